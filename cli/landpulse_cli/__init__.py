@@ -1,0 +1,1 @@
+"""The `landpulse` command, and the one place that wires services together."""

@@ -1,0 +1,3 @@
+from landpulse_cli.main import main
+
+main(prog_name="landpulse")

@@ -1,0 +1,1 @@
+"""The read side: HTTP routes and the map page."""

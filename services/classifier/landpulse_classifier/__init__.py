@@ -1,0 +1,1 @@
+"""Land use: tree kernels, models and their evaluation."""

@@ -1,0 +1,1 @@
+"""Features: per-cell BOC vectors, Geo-Trees and activity."""

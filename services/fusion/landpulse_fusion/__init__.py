@@ -1,0 +1,1 @@
+"""Fusion: agreement, fused confidence and regions."""

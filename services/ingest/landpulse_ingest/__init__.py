@@ -1,0 +1,1 @@
+"""Ingest: readers, validation and publishing."""

@@ -1,0 +1,1 @@
+"""Functions of areas: composition patterns and the topic model."""

@@ -1,0 +1,1 @@
+"""What the Landpulse services have in common: grid, taxonomy, messages, bus and store."""
