@@ -19,7 +19,7 @@ _POSITION = {
     "category": pl.String,  # a path, a name or an id
     "category_id": pl.String,  # tried before `category` where a record has both
 }
-_SHAPE = {"id": pl.String, "geometry": pl.Binary, "closed": pl.Boolean}
+_SHAPE = {"id": pl.String, "geometry": pl.Binary, "closed": pl.Boolean, "time": pl.Int64}
 
 SCHEMAS: dict[Kind, pl.Schema] = {
     "places": pl.Schema(

@@ -1,0 +1,1 @@
+"""File formats, each opened as a table or as OpenStreetMap objects."""

@@ -1,0 +1,97 @@
+"""Tells formats apart by their content, since a pipe or a URL has no file name to go by."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+
+from landpulse.errors import InputError
+from landpulse_ingest.formats.delimited import delimited_table
+from landpulse_ingest.formats.table import Table
+from landpulse_ingest.formats.text import encoding_of
+from landpulse_ingest.options import ReadOptions
+from landpulse_ingest.sources import Source
+
+__all__ = ["OSM_FORMATS", "files_in", "format_of", "named_columns", "tables"]
+
+OSM_FORMATS = ("pbf", "osm", "osc")
+_MAGIC = {
+    b"PAR1": "parquet",
+    b"SQLite format 3": "gpkg",
+    b"\0\0\x27\x0a": "shp",
+    b"fgb\x03": "fgb",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PK": "zip",
+}
+
+
+def format_of(source: Source) -> str:
+    head = source.head(4096)
+    if b"OSMHeader" in head[:20]:
+        return "pbf"
+    form = next((form for magic, form in _MAGIC.items() if head.startswith(magic)), None)
+    if form == "zip" and head[2:4] in (b"\3\4", b"\5\6"):
+        return "workbook" if _is_workbook(source) else form
+    if form and form != "zip":
+        return form
+    # Dropping what is not ASCII leaves the same start in every encoding.
+    start = bytes(byte for byte in head if 0 < byte < 128).decode().lstrip()
+    if not head.strip():
+        raise InputError("the file is empty")
+    if root := re.match(r"(?s)(?:<[?!].*?>\s*)*<([\w:]+)", start):
+        if root[1] not in ("osm", "osmChange"):
+            raise InputError(f"this is a page of <{root[1]}>, not data; did the download fail?")
+        return "osm" if root[1] == "osm" else "osc"
+    if re.match(r'\{\s*["}]|\[\s*([\[\]{"]|$)', start):
+        return "json"
+    if b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise InputError("not a format that Landpulse reads; docs/inputs.md lists them")
+    return "delimited"
+
+
+def _is_workbook(source: Source) -> bool:
+    try:
+        with zipfile.ZipFile(source.unpacked(".zip")) as archive:
+            return not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(
+                archive.namelist()
+            )
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
+        raise InputError("the archive is truncated or damaged") from None
+
+
+def files_in(source: Source) -> Iterator[tuple[Source, str]]:
+    """The source itself or, for a zip archive, its members; each with its format."""
+    form = format_of(source)
+    if form != "zip":
+        yield source, form
+        return
+    for member in source.members():
+        yield member, format_of(member)
+
+
+def named_columns(options: ReadOptions) -> list[str]:
+    return [*options.columns.values(), *filter(None, [options.label_column])]
+
+
+def tables(source: Source, form: str, options: ReadOptions) -> Iterator[Table]:
+    """The tables in a file: one, or one for each layer or sheet."""
+    if form in (*OSM_FORMATS, "zip"):
+        raise InputError("this is not a table, GeoJSON, GeoPackage or shapefile")
+    if form == "delimited":
+        yield delimited_table(
+            source, options.encoding or encoding_of(source), named_columns(options)
+        )
+    elif form == "json":
+        from landpulse_ingest.formats.documents import json_table
+
+        yield json_table(source, options.encoding or encoding_of(source))
+    else:
+        from landpulse_ingest.formats import binary  # PyArrow is slow to import
+
+        if form == "parquet":
+            yield binary.parquet_table(source.unpacked(".parquet"), options)
+        elif form == "workbook":
+            yield from binary.workbook_tables(
+                source.unpacked(""), options, named_columns(options), raw=False
+            )
+        else:
+            yield from binary.gdal_tables(source.unpacked(f".{form}"), options)

@@ -1,0 +1,108 @@
+"""Decoded JSON objects as columns."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from landpulse.errors import TooLarge
+from landpulse_ingest.limits import MAX_COLUMNS
+
+__all__ = ["Unreadable", "column_names", "decode", "decode_lines", "object_columns", "scalars"]
+
+_MAX_DEPTH = 4  # deeper fields are never ones we read
+_decoder = msgspec.json.Decoder()
+
+
+class Unreadable(str):
+    """Stands in for a record that could not be decoded, and says why."""
+
+
+def decode(text: bytes | str) -> Any:
+    """A JSON value, or `Unreadable`. NaN and lone surrogates, which Python writes, are let in."""
+    try:
+        try:
+            return _decoder.decode(text)
+        except (msgspec.DecodeError, UnicodeError):
+            return json.loads(
+                text, parse_int=lambda digits: int(digits) if len(digits) < 300 else digits
+            )
+    except RecursionError:
+        return Unreadable("nested too deeply")
+    except json.JSONDecodeError as error:
+        return Unreadable(
+            f"not valid JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}"
+        )
+    except UnicodeError:
+        return Unreadable("not UTF-8 text")
+
+
+def decode_lines(lines: Sequence[bytes] | Sequence[str], first: int) -> tuple[list[Any], list[int]]:
+    """The value on each line that is not blank, and its line number."""
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        return list(map(_decoder.decode, lines)), list(range(first, first + len(lines)))
+    filled = [(number, line) for number, line in enumerate(lines, first) if line.strip()]
+    return [decode(line) for _, line in filled], [number for number, _ in filled]
+
+
+def scalars(name: str, values: list[Any]) -> pl.Series:
+    """Values of any mix of types as one column, which is text unless all are of one type."""
+    types = set(map(type, values)) - {type(None)}
+    if len(types) <= 1 and types <= {str, float, bool, int}:
+        dtype = {float: pl.Float64, bool: pl.Boolean, int: pl.Int64}.get(
+            next(iter(types), str), pl.String
+        )
+        with suppress(TypeError, ValueError, OverflowError):
+            return pl.Series(name, values, dtype)
+    return pl.Series(name, list(map(_text, values)), pl.String)
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-8", "replace").decode()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        return str(int(value))
+    return None if value is None or isinstance(value, dict | list) else str(value)
+
+
+def column_names(records: list[dict[str, Any]]) -> list[str]:
+    return [name for name, _ in _leaves(records, "", None, 1)]
+
+
+def object_columns(records: list[dict[str, Any]], wanted: Collection[str]) -> list[pl.Series]:
+    """The wanted fields, nested ones under names such as `geocodes.main.latitude`."""
+    found = dict(_leaves(records, "", wanted, 1))
+    return [scalars(name, found.get(name, [None] * len(records))) for name in wanted]
+
+
+def _leaves(
+    records: list[dict[str, Any]], prefix: str, wanted: Collection[str] | None, depth: int
+) -> Iterator[tuple[str, list[Any]]]:
+    keys = dict.fromkeys(chain.from_iterable(records))
+    if wanted is None and len(keys) > MAX_COLUMNS:
+        raise TooLarge(f"the records have more than {MAX_COLUMNS:,} different fields")
+    for key in keys:
+        name = prefix + str(_text(key)).strip()
+        if wanted is not None and not any(f"{path}.".startswith(f"{name}.") for path in wanted):
+            continue
+        values = [record.get(key) for record in records]
+        types = set(map(type, values))
+        if list in types:
+            values = [_single(name, value) if type(value) is list else value for value in values]
+            types = set(map(type, values))
+        if dict in types and depth < _MAX_DEPTH:
+            inner = [value if type(value) is dict else {} for value in values]
+            yield from _leaves(inner, f"{name}.", wanted, depth + 1)
+        if dict not in types or types - {dict, type(None)}:
+            yield name, values
+
+
+def _single(name: str, items: list[Any]) -> Any:
+    """A list gives its first item, and a hierarchy its path."""
+    if name.endswith(("hierarchy", "path")):
+        return " > ".join(item for item in items if isinstance(item, str))
+    return items[0] if items else None

@@ -1,0 +1,147 @@
+"""OpenStreetMap PBF, XML and change files.
+
+Osmium filters the objects, gives ways their coordinates and writes them out as OPL text, all in
+C++. Polars then parses that text, so Python never sees a single object.
+"""
+
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import numpy as np
+import osmium
+import polars as pl
+import shapely
+
+from landpulse.errors import InputError
+from landpulse_ingest.formats.text import blocks
+from landpulse_ingest.osm_objects import TAGS, OsmObjects, joined_areas, way_lines
+from landpulse_ingest.sources import Source, scratch_file
+
+__all__ = ["osm_file_objects", "osm_file_time"]
+
+_FIELDS = dict.fromkeys(("ref", "version", "state", "stamp", "tags", "first", "second"), pl.String)
+_IN_MEMORY_BYTES = 200 << 20  # node positions of larger files are kept on disk
+
+
+def osm_file_time(path: Path, form: str) -> str | None:
+    """When the snapshot was taken, if its header says."""
+    with osmium.io.Reader(osmium.io.File(str(path), form), osmium.osm.NOTHING) as reader:
+        header = reader.header()
+    return header.get("osmosis_replication_timestamp") or header.get("timestamp") or None
+
+
+def osm_file_objects(path: Path, form: str, keys: Collection[str]) -> Iterator[OsmObjects]:
+    """The objects that have one of `keys`; of a change file, all of them."""
+    folder = scratch_file("").parent
+    large = path.stat().st_size > _IN_MEMORY_BYTES
+    index = osmium.index.create_map(f"sparse_file_array,{folder}/nodes" if large else "flex_mem")
+    locations = osmium.NodeLocationsForWays(index)
+    locations.ignore_errors()
+
+    def passed(entities: osmium.osm.osm_entity_bits, *steps: object) -> Iterator[pl.DataFrame]:
+        text = folder / "objects.opl"
+        target = osmium.io.File(
+            str(text), "opl,locations_on_ways=true,add_metadata=version+timestamp"
+        )
+        try:
+            with (
+                osmium.io.Reader(osmium.io.File(str(path), form), entities) as reader,
+                osmium.SimpleWriter(target, overwrite=True) as writer,
+            ):
+                osmium.apply(reader, *steps, writer)  # type: ignore[arg-type]
+        except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
+            raise InputError(f"the OSM file is truncated or damaged ({error})") from None
+        return map(_parsed, blocks(Source(text.name, text), "utf-8"))
+
+    try:
+        changes = form == "osc"
+        wanted = [] if changes else [osmium.filter.KeyFilter(*keys)]
+        relations = []
+        for frame in passed(osmium.osm.OBJECT, locations, *wanted):
+            nodes, ways, related = (frame.filter(type=t) for t in ("node", "way", "relation"))
+            relations.append(related)
+            if nodes.height:
+                yield _nodes(nodes)
+            if ways.height:
+                yield OsmObjects(ways, *_lines(ways))
+        areas = pl.concat(relations) if relations else pl.DataFrame()
+        if areas.height:
+            drawn = pl.col("relation").is_in(["multipolygon", "boundary"])
+            members = pl.when(drawn).then(pl.col("first").str.extract_all(r"w-?\d+@"))
+            outlines = [
+                [int(ref[1:-1]) for ref in refs or ()]
+                for refs in areas.select(members)["first"].to_list()
+            ]
+            lines: dict[int, shapely.Geometry] = {}
+            if ids := {way for ways in outlines for way in ways if way > 0}:
+                for ways in passed(osmium.osm.WAY, osmium.filter.IdFilter(ids), locations):
+                    shapes, whole = _lines(ways)
+                    lines.update(zip(ways["number"].filter(whole), shapes[whole], strict=True))
+            shapes = joined_areas([[lines.get(way) for way in ways] for ways in outlines])
+            yield OsmObjects(areas, shapes, ~shapely.is_missing(shapes))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _parsed(text: str) -> pl.DataFrame:
+    header = " ".join(_FIELDS)
+    frame = pl.read_csv(
+        f"{header}\n{text}".encode(), separator=" ", schema=_FIELDS, quote_char=None
+    )
+    pairs = (
+        frame.select(pl.col("tags").str.slice(1).str.split(","))
+        .with_row_index()
+        .explode("tags")
+        .select("index", pl.col("tags").str.splitn("=", 2).struct.rename_fields(["key", "value"]))
+        .unnest("tags")
+        .filter(pl.col("key").is_in([*TAGS, "type"]))
+        .with_columns(pl.col("value").map_batches(_unescaped, pl.String))
+    )
+    tags = {
+        key: pl.repeat(None, frame.height, dtype=pl.String, eager=True) for key in (*TAGS, "type")
+    }
+    for (key,), found in pairs.partition_by("key", as_dict=True).items():
+        tags[key] = tags[key].scatter(found["index"], found["value"])
+    tags["relation"] = tags.pop("type")
+    stamp = pl.col("stamp").str.to_datetime("t%Y-%m-%dT%H:%M:%SZ", time_unit="us", strict=False)
+    return frame.select(
+        "first",
+        "second",
+        type=pl.col("ref").str.head(1).replace({"n": "node", "w": "way", "r": "relation"}),
+        number=pl.col("ref").str.slice(1).cast(pl.Int64),
+        time=stamp.cast(pl.Int64),
+        deleted=pl.col("state") == "dD",
+        new=pl.col("version") == "v1",
+        **tags,
+    )
+
+
+def _unescaped(values: pl.Series) -> pl.Series:
+    """OPL writes awkward characters as `%hex%`."""
+    escaped = values.filter(values.str.contains("%", literal=True)).unique()
+    plain = [re.sub("%([0-9a-f]+)%", lambda code: chr(int(code[1], 16)), text) for text in escaped]
+    return values.replace(escaped, pl.Series(plain, dtype=pl.String))
+
+
+def _nodes(nodes: pl.DataFrame) -> OsmObjects:
+    lon, lat = (
+        nodes[name].str.slice(1).cast(pl.Float64, strict=False) for name in ("first", "second")
+    )
+    placed = lon.is_not_null().to_numpy()
+    return OsmObjects(nodes, np.where(placed, shapely.points(lon, lat), None), placed)
+
+
+def _lines(ways: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Ways from node lists such as `Nn1x24.9y60.1,n2xy`, where the second node is missing."""
+    position = pl.col("first").str.splitn("x", 2).struct[1].str.splitn("y", 2)
+    nodes = (
+        ways.select(pl.col("first").str.split(","))
+        .with_row_index()
+        .explode("first")
+        .select("index", position.struct.rename_fields(["lon", "lat"]).alias("at"))
+        .unnest("at")
+        .cast({"lon": pl.Float64, "lat": pl.Float64}, strict=False)
+    )
+    return way_lines(nodes["index"].to_numpy(), nodes.select("lon", "lat").to_numpy(), ways.height)

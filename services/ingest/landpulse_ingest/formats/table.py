@@ -1,0 +1,52 @@
+"""What every format is opened as: named columns, read a chunk at a time."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from landpulse.errors import TooLarge
+from landpulse_ingest.limits import MAX_COLUMNS
+
+__all__ = ["LINE", "PROBLEM", "Chunks", "Table", "distinct_names", "flattened"]
+
+# Every chunk has these two columns besides the file's own, whose names never start with a space.
+LINE = " line"
+PROBLEM = " problem"  # why the row could not be parsed
+
+Chunks = Callable[[Collection[str] | None], Iterator[pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]  # nested fields are spelled `names.primary`
+    chunks: Chunks  # of the columns asked for, or of all as they are stored; can be called again
+    crs: str | None = None
+    geometry: str | None = None  # the column that the format itself marks as holding WKB
+    layer: str | None = None
+
+
+def distinct_names(header: Iterable[str | None]) -> list[str]:
+    """Column names, with the blank ones numbered and the repeated ones told apart."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, 1):
+        if number > MAX_COLUMNS:
+            raise TooLarge(f"the table has more than {MAX_COLUMNS:,} columns")
+        name = (cell or "").strip() or f"column {number}"
+        while name in names:
+            name = f"{name}_{number}"
+        names[name] = None
+    return list(names)
+
+
+def flattened(column: pl.Series) -> Iterator[pl.Series]:
+    """A nested column as plain ones. A list gives its first item, and a hierarchy its path."""
+    if isinstance(column.dtype, pl.Struct):
+        for part in column.struct.unnest():
+            yield from flattened(part.alias(f"{column.name}.{part.name}"))
+    elif column.dtype == pl.List(pl.String) and column.name.endswith(("hierarchy", "path")):
+        yield column.list.join(" > ")
+    elif isinstance(column.dtype, pl.List):
+        yield from flattened(column.list.first())
+    else:
+        yield column

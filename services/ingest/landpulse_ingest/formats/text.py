@@ -1,0 +1,50 @@
+"""A file as text, in blocks of whole lines."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import charset_normalizer
+
+from landpulse.errors import InputError, TooLarge
+from landpulse_ingest.limits import MAX_RECORD_CHARS
+from landpulse_ingest.sources import Source
+
+__all__ = ["BLOCK_CHARS", "blocks", "encoding_of", "opened"]
+
+BLOCK_CHARS = 8 << 20
+
+
+def encoding_of(source: Source) -> str:
+    with source.open() as stream:
+        sample = stream.read(1 << 20) + stream.readline(1 << 20)
+    sample += b"\0" * (sample.startswith(b"\xff\xfe") and len(sample) % 2)  # half of a line end
+    found = charset_normalizer.from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
+    )
+    fitting = {name for match in found for name in match.could_be_from_charset}
+    return "utf-8-sig" if "utf_8" in fitting else min(fitting, default="latin-1")
+
+
+@contextmanager
+def opened(source: Source, encoding: str) -> Iterator[io.TextIOWrapper]:
+    try:
+        with source.open() as stream:
+            yield io.TextIOWrapper(stream, encoding)  # type: ignore[type-var]
+    except UnicodeError as error:
+        raise InputError(f"{error}; name its encoding, as in --encoding cp1252") from None
+
+
+def blocks(source: Source, encoding: str, size: int = BLOCK_CHARS) -> Iterator[str]:
+    """Runs of lines, each of which ends in a line feed."""
+    unpacked = 0
+    with opened(source, encoding) as text:
+        while block := text.read(size):
+            if not block.endswith("\n"):
+                rest = text.readline(MAX_RECORD_CHARS)
+                if len(rest) == MAX_RECORD_CHARS:
+                    raise TooLarge(f"a line is longer than {MAX_RECORD_CHARS >> 20} MB")
+                block += rest if rest.endswith("\n") else rest + "\n"
+            unpacked += len(block)
+            source.check_expansion(unpacked)
+            yield block

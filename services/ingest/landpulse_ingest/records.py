@@ -1,0 +1,74 @@
+"""Places and check-ins as the POST routes and the raw topics receive them."""
+
+import codecs
+from typing import Any, Literal
+
+import polars as pl
+
+from landpulse.errors import InputError, TooLarge
+from landpulse_ingest.batch import Batch
+from landpulse_ingest.formats.objects import Unreadable, decode, decode_lines, scalars
+from landpulse_ingest.formats.table import LINE, PROBLEM
+from landpulse_ingest.layout import Layout
+from landpulse_ingest.limits import MAX_BODY_BYTES
+from landpulse_ingest.options import ReadOptions
+from landpulse_ingest.rows import Converter
+
+__all__ = ["parse_records"]
+
+_SHARED = ("lon", "lat", "category", "category_id", "time")
+_FIELDS = {
+    "places": ("id", *_SHARED, "name", "brand", "closed", "visitors"),
+    "checkins": ("place_id", "user_id", *_SHARED),
+}
+_OPTIONS = ReadOptions()
+
+
+def parse_records(kind: Literal["places", "checkins"], body: bytes) -> Batch:
+    """A JSON array, one object or NDJSON. A bad record is rejected alone, under its position.
+
+    >>> batch = parse_records("places", b'[{"id": 7, "closed": true}, {"id": 8}]')
+    >>> batch.rows["id"].to_list(), batch.rejected["line"].to_list()
+    (['7'], [2])
+    """
+    records, lines = _decoded(body)
+    problems: list[str | None] = [None] * len(records)
+    if set(map(type, records)) - {dict}:
+        for row, record in enumerate(records):
+            if type(record) is not dict:
+                problems[row] = str(record) if type(record) is Unreadable else "not a JSON object"
+                records[row] = {}
+    columns = []
+    for name in _FIELDS[kind]:
+        values = [record.get(name) for record in records]
+        types = set(map(type, values))
+        if wrong := types & ({dict, list} if name == "closed" else {dict, list, bool}):
+            for row, value in enumerate(values):
+                if type(value) in wrong:
+                    problems[row], values[row] = f"{name} has the wrong type", None
+        if types - {type(None)} or name in ("lon", "lat"):
+            columns.append(scalars(name, values))
+    layout = Layout(kind, {column.name: column.name for column in columns})
+    converter = Converter(layout, _OPTIONS, lambda: None, whole_file=False)
+    chunk = pl.DataFrame(
+        [*columns, pl.Series(LINE, lines, pl.Int64), pl.Series(PROBLEM, problems, pl.String)]
+    )
+    return converter.batch(converter.given(chunk))
+
+
+def _decoded(body: bytes) -> tuple[list[Any], list[int]]:
+    if len(body) > MAX_BODY_BYTES:
+        raise TooLarge(f"the body is larger than {MAX_BODY_BYTES >> 20} MB; send it in parts")
+    body = body.removeprefix(codecs.BOM_UTF8).rstrip()
+    if not body:
+        raise InputError("the body is empty; send a JSON array, one object or NDJSON")
+    whole = decode(body)
+    if type(whole) is dict:
+        return [whole], [1]
+    if type(whole) is list:
+        return whole, list(range(1, len(whole) + 1))
+    records, lines = decode_lines(body.split(b"\n"), 1)
+    if body.lstrip().startswith(b"[") or dict not in map(type, records):
+        why = whole if type(whole) is Unreadable else "not an array or an object"
+        raise InputError(f"the body is {why}")
+    return records, lines
