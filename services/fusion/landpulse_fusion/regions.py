@@ -1,0 +1,137 @@
+"""The final regions of section 4.5: a yolk that follows the components, inside an egg of topic."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+import polars as pl
+import shapely
+
+from landpulse.grid import Cells, Grid
+from landpulse_fusion.cores import LINK, clusters, outline, read_parts
+
+__all__ = ["COLUMNS", "Region", "find_regions"]
+
+COLUMNS = ("fused_pattern", "fused_topic", "holds", "outline")
+_EGG_REACH = 500.0  # metres around a core's cells
+
+
+class Region(msgspec.Struct, frozen=True):
+    """One place that works as a `function`. `core` and `area` are WKB in grid metres.
+
+    `places` counts the components that the core is drawn around, and `digest` identifies them.
+    """
+
+    id: str
+    function: str
+    confidence: float
+    rank: int
+    satisfies: list[str]
+    places: int
+    core: bytes
+    area: bytes
+    digest: str
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(self)
+
+    @classmethod
+    def from_json(cls, text: bytes | str) -> Self:
+        return msgspec.json.decode(text, type=cls)
+
+    def to_feature(self, grid: Grid) -> dict[str, Any]:
+        """A GeoJSON Feature of the core, with the wider area as the geometry in `area`."""
+        shapes = shapely.from_wkb([self.core, self.area])
+        degrees = shapely.transform(grid.unproject_shapes(shapes), lambda xy: xy.round(7))
+        core, area = map(msgspec.json.decode, shapely.to_geojson(shapely.orient_polygons(degrees)))
+        names = ("id", "function", "confidence", "rank", "satisfies", "places")
+        properties = {name: getattr(self, name) for name in names}
+        properties |= {"core_m2": round(shapes[0].area), "area": area}
+        return {"type": "Feature", "id": self.id, "geometry": core, "properties": properties}
+
+
+def find_regions(
+    function: str,
+    cells: pl.DataFrame,
+    grid: Grid,
+    previous: Sequence[Region] = (),
+    threshold: float = 0.5,
+) -> list[Region]:
+    """The regions of a function F, best first.
+
+    `cells` has `cell`, the scorer's `F_holds` and `F_outline`, and `F_fused_pattern` and
+    `F_fused_topic`. A cell passes if both fused values reach `threshold`. A region's confidence is
+    the mean of the two in its best cell. It takes the id of the `previous` region it overlaps most.
+    """
+    columns = {f"{function}_{name}": name for name in COLUMNS}
+    if not {"cell", *columns} <= set(cells.columns):
+        return []
+    cells = cells.select("cell", *columns).rename(columns).sort("cell")
+    ids = cells["cell"].to_numpy()
+    pattern, topic = (cells[name].cast(pl.Float64).to_numpy() for name in COLUMNS[:2])
+    passing = (pattern >= threshold) & (topic >= threshold)
+    near = np.flatnonzero(np.isin(ids, grid.within_reach(ids[passing], LINK + grid.size / 2)))
+    parts = read_parts(cells["outline"][near], ids[near], grid)
+    rows, holds = near[parts.rows], cells["holds"].cast(pl.List(pl.String))
+    topical = ids[topic >= threshold]
+    previous = [region for region in previous if region.function == function]
+    drawn = {region.digest: region.core for region in previous}
+
+    found = []
+    for members in clusters(parts.shapes, passing[rows]):
+        if parts.shares[members].sum() < 1 - 1e-9:
+            continue
+        own = np.unique(rows[members][passing[rows[members]]])
+        corners = shapely.get_coordinates(parts.shapes[members])
+        digest = hashlib.blake2b(function.encode() + corners.tobytes(), digest_size=8).hexdigest()
+        core = drawn.get(digest) or outline(parts.shapes[members]).wkb
+        region = Region(
+            id=f"{function}-{digest}",
+            function=function,
+            confidence=round(float((pattern[own] + topic[own]).max() / 2), 4),
+            rank=0,
+            satisfies=sorted({name for names in holds[own].to_list() for name in names}),
+            places=len(members),
+            core=core,
+            area=_egg(grid, shapely.from_wkb(core), ids[own], topical).wkb,
+            digest=digest,
+        )
+        found.append(region)
+    found.sort(key=lambda region: (-region.confidence, -region.places, region.digest))
+    return [
+        msgspec.structs.replace(region, id=name, rank=rank)
+        for rank, (region, name) in enumerate(zip(found, _ids(found, previous), strict=True), 1)
+    ]
+
+
+def _egg(grid: Grid, core: shapely.Geometry, own: Cells, topical: Cells) -> shapely.Geometry:
+    """The cells around a core that pass on the fused topic and join on to it, with the core itself."""
+    around = np.intersect1d(grid.within_reach(own, _EGG_REACH), topical, assume_unique=True)
+    pieces = shapely.get_parts(shapely.union(shapely.union_all(grid.squares(around)), core))
+    return shapely.union_all(pieces[shapely.intersects(pieces, core)]).simplify(0)
+
+
+def _ids(regions: Sequence[Region], previous: Sequence[Region]) -> list[str]:
+    """Each old id goes to one region at most, largest overlaps first."""
+    new, old = (
+        shapely.from_wkb(np.array([r.core for r in rs], object)) for rs in (regions, previous)
+    )
+    i, j = shapely.STRtree(old).query(new, "intersects")
+    # An overlap needs measuring only where a region has split or merged.
+    contested = (np.bincount(i)[i] > 1) | (np.bincount(j)[j] > 1)
+    overlaps = np.zeros(len(i))
+    overlaps[contested] = shapely.area(shapely.intersection(new[i[contested]], old[j[contested]]))
+    heirs: dict[int, str] = {}
+    taken = set()
+    for pair in np.lexsort((j, i, -overlaps)):
+        if i[pair] not in heirs and previous[j[pair]].id not in taken:
+            heirs[i[pair]] = previous[j[pair]].id
+            taken.add(heirs[i[pair]])
+    for position, region in enumerate(regions):
+        name = region.id
+        while position not in heirs and name in taken:
+            name += "0"  # a region has come back to where another one started out
+        taken.add(heirs.setdefault(position, name))
+    return [heirs[position] for position in range(len(regions))]

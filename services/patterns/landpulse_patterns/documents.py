@@ -1,0 +1,100 @@
+"""Windows as documents: a word is a category, weighted by its places' visitors (section 2.2.1)."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from landpulse.grid import Floats
+from landpulse_patterns.geometry import Indices
+from landpulse_patterns.measures import Mask
+from landpulse_patterns.windows import Nearby, Windows
+
+__all__ = ["Documents", "Weighting", "documents"]
+
+Weighting = Literal["default", "printed"]
+# Weights are summed as whole 1024ths, so that the order of places cannot change a sum.
+_UNIT = 1024
+_CENTRES_AT_ONCE = 256
+
+
+class Documents(NamedTuple):
+    """Document `i` has `words[starts[i]:starts[i + 1]]`, in rising order, with their `weights`."""
+
+    starts: Indices
+    words: Indices
+    weights: Floats
+
+    def lengths(self) -> Floats:
+        return np.diff(np.append(0, np.cumsum(self.weights))[self.starts])
+
+    def take(self, chosen: Indices) -> "Documents":
+        sizes = np.diff(self.starts)[chosen]
+        starts = np.append(0, np.cumsum(sizes))
+        entries = np.repeat(self.starts[chosen] - starts[:-1], sizes) + np.arange(starts[-1])
+        return Documents(starts, self.words[entries], self.weights[entries])
+
+    def restricted_to(self, kept: Indices) -> "Documents":
+        """The documents with only the sorted words `kept`, numbered by their place among those."""
+        entries = np.isin(self.words, kept)
+        starts = np.append(0, np.cumsum(entries))[self.starts]
+        return Documents(starts, np.searchsorted(kept, self.words[entries]), self.weights[entries])
+
+
+def documents(
+    places: Nearby,
+    x: Floats,
+    y: Floats,
+    radius: float,
+    weighting: Weighting = "default",
+    among: Mask | None = None,
+) -> Documents:
+    """A document for each centre, whose words index `places.categories`.
+
+    As printed, a place weighs ⌈ln visitors⌉, which is nothing unless it has had two. By default it
+    weighs one more, and fades towards the window's edge. Either way, every category that a window
+    holds is among its words.
+    """
+    printed = weighting == "printed"
+    weights = np.maximum(places.visitor_steps, 1) - float(printed)
+    sizes, words, totals = [np.zeros(1, np.int64)], [np.empty(0, np.int64)], [np.empty(0)]
+    for first in range(0, len(x), _CENTRES_AT_ONCE):
+        cx, cy = x[first : first + _CENTRES_AT_ONCE], y[first : first + _CENTRES_AT_ONCE]
+        found = _tally(
+            places.windows(cx, cy, radius, among),
+            (places.x, places.y, places.codes, weights),
+            cx,
+            cy,
+            0.0 if printed else 1 / radius**2,
+            len(places.categories),
+        )
+        for gathered, part in zip((sizes, words, totals), found, strict=True):
+            gathered.append(part)
+    return Documents(np.cumsum(np.concatenate(sizes)), *map(np.concatenate, (words, totals)))
+
+
+@njit(cache=True, nogil=True)
+def _tally(
+    windows: Windows,
+    places: tuple[Floats, Floats, Indices, Floats],
+    x: Floats,
+    y: Floats,
+    fading: float,
+    vocabulary: int,
+) -> tuple[Indices, Indices, Floats]:
+    (starts, members), (px, py, codes, weights) = windows, places
+    sizes, totals = np.empty(len(x), np.int64), np.full(vocabulary, -1, np.int64)
+    words, sums, made = np.empty(len(members), np.int64), np.empty(len(members)), 0
+    for i in range(len(x)):
+        first = made
+        for place in members[starts[i] : starts[i + 1]]:
+            word = codes[place]
+            if totals[word] < 0:
+                totals[word], words[made], made = 0, word, made + 1
+            nearness = 1 - fading * ((px[place] - x[i]) ** 2 + (py[place] - y[i]) ** 2)
+            totals[word] += int(_UNIT * weights[place] * nearness**3 + 0.5)
+        words[first:made].sort()
+        for at in range(first, made):
+            sums[at], totals[words[at]] = totals[words[at]] / _UNIT, -1
+        sizes[i] = made - first
+    return sizes, words[:made].copy(), sums[:made].copy()

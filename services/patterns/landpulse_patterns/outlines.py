@@ -1,0 +1,63 @@
+"""The places that a region's core is drawn around, in a form that travels with a cell's scores."""
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from landpulse.grid import Cells
+from landpulse_patterns.geometry import Indices
+from landpulse_patterns.measures import Mask
+from landpulse_patterns.pattern import Pattern
+from landpulse_patterns.selection import Selection, footprints
+from landpulse_patterns.windows import Nearby
+
+__all__ = ["lists_of", "outline_parts"]
+
+_DETAIL = 3.0  # metres that a footprint may move when it is simplified
+
+
+def lists_of(values: pa.Array, sizes: Indices) -> pa.Array:
+    """Consecutive `values` as lists of these sizes."""
+    return pa.LargeListArray.from_arrays(np.append(0, np.cumsum(sizes)), values)
+
+
+def outline_parts(
+    pattern: Pattern, places: Nearby, selection: Selection, cells: Cells, wanted: Mask
+) -> pa.Array:
+    """For each of the sorted `cells`, a list of its own outline places: empty unless `wanted`.
+
+    A place is `[n, x, y]`, or `[n, x0, y0, x1, y1, ...]` for the ring of its footprint, in whole
+    metres from the cell's centre. It takes `n` such places to make a region. Homes are left out.
+    """
+    needed = np.zeros(len(selection), dtype=np.int64)
+    for count, component in sorted(pattern.outline, key=lambda part: -part[0]):
+        needed[selection[component]] = count
+    rows = np.flatnonzero(needed)
+    owner = np.searchsorted(cells, places.cells[rows]).clip(max=len(cells) - 1)
+    keep = (cells[owner] == places.cells[rows]) & wanted[owner] & ~places.homes[rows]
+    rows, owner = rows[keep], owner[keep]
+    order = np.lexsort((places.keys[rows], owner))
+    rows, owner = rows[order], owner[order]
+
+    corners, sizes = _corners(places, rows)
+    centres = np.column_stack(places.grid.centres(cells[owner])).repeat(sizes, axis=0)
+    offsets = np.rint(corners - centres).astype(np.int64).ravel()
+    values = np.insert(offsets, 2 * (np.cumsum(sizes) - sizes), needed[rows])
+    parts = lists_of(pa.array(values), 2 * sizes + 1)
+    return lists_of(parts, np.bincount(owner, minlength=len(cells)))
+
+
+def _corners(places: Nearby, rows: Indices) -> tuple[np.ndarray, Indices]:
+    """The places' corners end to end, and how many each has."""
+    corners, place = np.column_stack([places.x[rows], places.y[rows]]), np.arange(len(rows))
+    mapped, areas = footprints(places, rows)
+    if len(mapped):
+        for i in np.flatnonzero(shapely.get_num_geometries(areas) > 1):
+            areas[i] = max(areas[i].geoms, key=shapely.area)
+        rings = shapely.get_exterior_ring(shapely.get_geometry(areas, 0))
+        rings = shapely.simplify(rings, _DETAIL, preserve_topology=False)
+        ring_corners, ring = shapely.get_coordinates(rings, return_index=True)
+        points = np.delete(place, mapped[ring])
+        place = np.concatenate([points, mapped[ring]])
+        corners = np.concatenate([corners[points], ring_corners])[np.argsort(place, kind="stable")]
+    return corners, np.bincount(place, minlength=len(rows))

@@ -1,0 +1,153 @@
+"""Scoring cells: each function's pattern score V_P and topic score V_T."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from landpulse.city import City
+from landpulse.grid import Cells, Floats
+from landpulse_patterns.evaluation import HOLDS, Evaluation, layers_of
+from landpulse_patterns.explanation import explain_pattern, rounded
+from landpulse_patterns.geometry import Indices
+from landpulse_patterns.measures import Mask
+from landpulse_patterns.outlines import lists_of, outline_parts
+from landpulse_patterns.pattern import Pattern, Rule, Source
+from landpulse_patterns.scene import Scene, Stage
+from landpulse_patterns.selection import Matcher, Selection
+from landpulse_patterns.topic_model import Reader, TopicModel
+from landpulse_patterns.windows import Nearby, covering
+
+__all__ = ["Scorer"]
+
+_CELLS_AT_ONCE = 2500
+
+
+class Scorer:
+    """Scores cells from what lies within `reach` metres of their centres, and from nothing else.
+
+    Given the `cell_size`, or a topic model that knows it, no window is smaller than its cell.
+    """
+
+    def __init__(
+        self, patterns: Sequence[Pattern], topics: TopicModel | None, cell_size: float | None = None
+    ) -> None:
+        self.patterns, self.topics = list(patterns), topics
+        size = cell_size or (topics.cell_size if topics else 0.0)
+        self._radii = {pattern: covering(pattern.radius, size) for pattern in patterns}
+        self.reach = max([*self._radii.values(), topics.radius if topics else 0.0])
+        self._matcher = Matcher([kind for pattern in patterns for kind in pattern.kinds])
+        self._reader = Reader(topics, patterns) if topics else None
+        self._layers: dict[Source, float] = {}
+        for pattern in sorted(patterns, key=self._radii.__getitem__):
+            for rule in pattern.rules:
+                self._layers.update(dict.fromkeys(layers_of(rule), self._radii[pattern]))
+
+    def score(self, city: City, cells: Cells) -> pl.DataFrame:
+        """A row for each of `cells` that has a place within `reach`, sorted by `cell`.
+
+        Each function F has `F_pattern` and `F_topic`, null where unknown. Where its pattern scores,
+        `F_holds` lists the functions that hold and `F_outline` the cell's own components (see
+        `outline_parts`). `topics` is the cell's topic mixture.
+        """
+        cells = np.unique(np.asarray(cells, dtype=np.int64))
+        batches = np.split(cells, range(_CELLS_AT_ONCE, len(cells), _CELLS_AT_ONCE))
+        return pl.concat([self._score(city, batch) for batch in batches])
+
+    def explain(self, city: City, cell: int) -> dict[str, dict[str, Any]]:
+        """For each function, the cell's scores and the reasons for them. It names no place."""
+        cells = np.array([cell], dtype=np.int64)
+        places = Nearby(city, cells, self.reach)
+        selection = Selection.of_places(places, self._matcher)
+        shares = self._mixtures(places, cells)
+        weights = self._reader.weights_at(places, *city.grid.centres(cells)) if self._reader else {}
+        categories = [{"category": c, "weight": rounded(w)} for c, w in islice(weights.items(), 8)]
+        explained = {}
+        for evaluation, _ in self._evaluations(city, places, selection, cells, screen=False):
+            name = evaluation.pattern.name
+            topic = {"score": rounded(self._topic(name, shares)[0]), "categories": categories}
+            explained[name] = {**explain_pattern(evaluation), "topic": topic}
+            if not places.any_within(*city.grid.centres(cells), self.reach)[0]:
+                explained[name]["score"] = None
+        return explained
+
+    def _score(self, city: City, cells: Cells) -> pl.DataFrame:
+        places = Nearby(city, cells, self.reach)
+        cells = cells[places.any_within(*city.grid.centres(cells), self.reach)]
+        selection = Selection.of_places(places, self._matcher)
+        shares = self._mixtures(places, cells)
+        columns = {"cell": pa.array(cells)}
+        for evaluation, possible in self._evaluations(city, places, selection, cells, screen=True):
+            pattern, name = evaluation.pattern, evaluation.pattern.name
+            scores = evaluation.scores(evaluation.run(possible))
+            columns[f"{name}_pattern"] = _column(scores)
+            columns[f"{name}_topic"] = _column(self._topic(name, shares))
+            columns[f"{name}_holds"] = _holding(evaluation, scores > 0)
+            columns[f"{name}_outline"] = outline_parts(
+                pattern, places, selection, cells, scores > 0
+            )
+        columns["topics"] = pa.LargeListArray.from_arrays(
+            np.arange(len(cells) + 1) * shares.shape[1],
+            shares.round(4).ravel(),
+            mask=pa.array(np.isnan(shares[:, 0])),
+        )
+        return pl.DataFrame(pa.table(columns))
+
+    def _mixtures(self, places: Nearby, cells: Cells) -> Floats:
+        """Each cell's topic mixture, which is NaN with no model or with no place in the window."""
+        if not self._reader:
+            return np.full((len(cells), 1), np.nan)
+        return self._reader.mixtures(places, *places.grid.centres(cells))
+
+    def _evaluations(
+        self, city: City, places: Nearby, selection: Selection, cells: Cells, screen: bool
+    ) -> Iterator[tuple[Evaluation, Indices]]:
+        """Each pattern's evaluation, ready to run on the windows that come with it.
+
+        Counting places rules out most windows, so shapes are fetched only for the rest.
+        """
+        (x, y), everywhere = city.grid.centres(cells), np.arange(len(cells))
+        staged, shaped = np.zeros(len(cells), dtype=bool), np.zeros(len(selection), dtype=bool)
+        plans = []
+        for pattern, radius in self._radii.items():
+            windows = places.windows(x, y, radius, _operands(selection, pattern.rules))
+            counting = Evaluation(pattern, Scene(windows, [selection]))
+            possible = counting.possible(everywhere) if screen else everywhere
+            measured = [rule for rule in pattern.rules if rule.measure not in ("count", "ratio")]
+            seen = windows.members[np.repeat(_mask(possible, len(cells)), np.diff(windows.starts))]
+            shaped |= _mask(seen, len(selection)) & _operands(selection, measured)
+            staged[possible] = True
+            plans.append((pattern, windows, possible))
+        stage = Stage(city, (places, selection, shaped), cells[staged], self._layers, self._matcher)
+        for pattern, windows, possible in plans:
+            scene = stage.scene(windows, np.flatnonzero(staged), self._radii[pattern])
+            yield Evaluation(pattern, scene), possible
+
+    def _topic(self, function: str, shares: Floats) -> Floats:
+        return self._reader.scores(function, shares) if self._reader else shares[:, 0]
+
+
+def _mask(chosen: Indices, size: int) -> Mask:
+    mask = np.zeros(size, dtype=bool)
+    mask[chosen] = True
+    return mask
+
+
+def _operands(selection: Selection, rules: Sequence[Rule]) -> Mask:
+    """The places that any of `rules` is about."""
+    masks = map(selection.__getitem__, {operand for rule in rules for operand in rule.operands})
+    return reduce(np.logical_or, masks, np.zeros(len(selection), dtype=bool))
+
+
+def _column(scores: Floats) -> pa.Array:
+    return pa.array(scores.round(4), from_pandas=True)
+
+
+def _holding(evaluation: Evaluation, wanted: Mask) -> pa.Array:
+    holds = (np.column_stack(list(evaluation.states.values())) == HOLDS) & wanted[:, None]
+    names = pa.array([function.name for function in evaluation.states])
+    return lists_of(names.take(holds.nonzero()[1]), holds.sum(axis=1))

@@ -1,0 +1,77 @@
+"""Areas compared by their topic mixtures: the most alike, and zones (section 2.2.1)."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from landpulse.errors import InputError, NotFound
+from landpulse.grid import Cells, Floats, Grid
+
+__all__ = ["MAX_ZONES", "most_like", "zones", "zones_at"]
+
+MAX_ZONES = 1000
+Method = Literal["kmeans", "delaunay"]
+
+
+def most_like(cells: Cells, mixtures: ArrayLike, cell: int, limit: int) -> tuple[Cells, Floats]:
+    """The other cells most like `cell`, best first, and one minus their Hellinger distance."""
+    cells = np.asarray(cells)
+    if not (is_it := cells == cell).any():
+        raise NotFound("that area has no topic mixture, as it has no place in its window")
+    roots = _roots(mixtures)
+    gaps = np.linalg.norm(roots[~is_it] - roots[is_it][0], axis=1) / np.sqrt(2)
+    others, similarity = cells[~is_it], (1 - gaps).clip(0, 1).round(4)
+    best = np.lexsort((others, -similarity))[: max(limit, 0)]
+    return others[best], similarity[best]
+
+
+def zones(
+    grid: Grid, cells: Cells, mixtures: ArrayLike, count: int, method: Method = "kmeans"
+) -> Cells:
+    """A zone for each cell, numbered from the largest. The order of cells does not matter."""
+    return zones_at(*grid.centres(np.asarray(cells, dtype=np.int64)), mixtures, count, method)
+
+
+def zones_at(x: Floats, y: Floats, mixtures: ArrayLike, count: int, method: Method) -> Cells:
+    """Zones of areas at any centres.
+
+    `kmeans` groups alike areas wherever they lie. `delaunay` merges, by Ward's criterion, only
+    areas that an edge of the centres' Delaunay triangulation joins, so each zone is in one piece.
+    """
+    from sklearn.cluster import AgglomerativeClustering, KMeans  # a second to import
+
+    if method not in ("kmeans", "delaunay"):
+        raise InputError("zones are made by 'kmeans' or 'delaunay'")
+    if not 1 <= count <= min(len(x), MAX_ZONES):
+        raise InputError(f"{len(x):,} areas can make 1 to {min(len(x), MAX_ZONES):,} zones")
+    if count == 1:
+        return np.zeros(len(x), dtype=np.int64)
+    order = np.lexsort((y, x))
+    roots = _roots(mixtures)[order]
+    if method == "kmeans":
+        count = min(count, len(np.unique(roots, axis=0)))
+        found = KMeans(count, n_init=3, random_state=0).fit_predict(roots)
+    else:
+        edges = _delaunay_edges(x[order], y[order])
+        found = AgglomerativeClustering(count, connectivity=edges).fit_predict(roots)
+    labels = np.empty(len(x), dtype=np.int64)
+    labels[order] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
+    return labels
+
+
+def _roots(mixtures: ArrayLike) -> Floats:
+    """Between square roots of mixtures, Euclidean distance is Hellinger's."""
+    return np.sqrt(np.asarray(mixtures, dtype=float))
+
+
+def _delaunay_edges(x: Floats, y: Floats) -> object:
+    from scipy.sparse import coo_matrix
+    from scipy.spatial import Delaunay
+
+    if len(x) < 4:
+        return None
+    # Joggling lets Qhull triangulate a grid, repeated centres, and centres in one line.
+    corners = Delaunay(np.column_stack([x - x[0], y - y[0]]), qhull_options="QJ Qbb").simplices
+    ends = corners.ravel(), np.roll(corners, 1, axis=1).ravel()
+    return coo_matrix((np.ones(corners.size), ends), shape=(len(x), len(x))).tocsr()

@@ -1,0 +1,134 @@
+"""Training the topic model of section 2.2.1: LDA over windows, weighted by visitors."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from landpulse.city import City
+from landpulse.errors import InputError, TooLittleData
+from landpulse.grid import Floats
+from landpulse.progress import Progress, silent
+from landpulse_patterns.documents import Documents, Weighting, documents
+from landpulse_patterns.inference import infer
+from landpulse_patterns.measures import Mask
+from landpulse_patterns.pattern import Pattern
+from landpulse_patterns.selection import seeds_among
+from landpulse_patterns.topic_model import TopicModel
+from landpulse_patterns.windows import Nearby, covering
+
+__all__ = ["MAX_TOPICS", "MIN_PLACES", "Corpus", "TopicModel", "fit_topics", "train_topics"]
+
+MIN_PLACES = 100
+MAX_TOPICS = 200
+MAX_RADIUS = 20_000
+CANDIDATES = (8, 12, 18, 27)
+_MOST_DOCUMENTS, _FEW_DOCUMENTS, _MOST_WORDS = 3000, 100, 3000
+_TRIAL_DOCUMENTS, _TRIAL_PASSES, _PASSES = 1000, 15, 40
+
+
+class Corpus(NamedTuple):
+    """Documents whose words index `categories`, for `fit_topics`.
+
+    `halves` are the same documents with their places dealt into two, and `held_out` marks those
+    on which the number of topics is judged.
+    """
+
+    categories: list[str]
+    documents: Documents
+    halves: tuple[Documents, Documents]
+    held_out: Mask
+
+
+def train_topics(
+    city: City,
+    patterns: Sequence[Pattern],
+    progress: Progress = silent,
+    *,
+    radius: float = 500.0,
+    centres: tuple[Floats, Floats] | None = None,
+    topics: int | None = None,
+    weighting: Weighting = "default",
+    seed: int = 0,
+) -> TopicModel:
+    """A model of the windows around a sample of the city's cells, or around `centres` (x, y).
+
+    The seeds of `patterns` are its prior. Without `topics`, their number is chosen by measurement.
+    """
+    if len(city.places) < MIN_PLACES:
+        raise TooLittleData(f"topics need {MIN_PLACES} places, and there are {len(city.places)}")
+    if not 25 <= radius <= MAX_RADIUS:
+        raise InputError(f"the radius of a topic window must be 25 to {MAX_RADIUS:,} metres")
+    grid, random = city.grid, np.random.default_rng(seed)
+    if centres is None:
+        radius = covering(radius, grid.size)
+        cells = city.places["cell"].unique().sort().to_numpy()
+        centres = grid.centres(
+            grid.within_reach(cells, radius / 2) if len(cells) < _FEW_DOCUMENTS else cells
+        )
+    chosen = np.sort(random.permutation(len(centres[0]))[:_MOST_DOCUMENTS])
+    x, y = (np.asarray(values, dtype=float)[chosen] for values in centres)
+    progress(f"Reading {len(x):,} windows for the topic model")
+    places = Nearby(city, grid.cells_at(x, y), radius + grid.size)
+    # Keys are hashes, but a user's own need not be: mix them before dealing places by one bit.
+    first = (places.keys * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(63) == 0
+    whole, *halves = (documents(places, x, y, radius, weighting, m) for m in (None, first, ~first))
+    # Neighbouring windows share places, so whole blocks of them are held out.
+    held_out = (x // (3 * radius) + 2 * (y // (3 * radius))) % 4 == 0
+    corpus = Corpus(places.categories, whole, (halves[0], halves[1]), held_out)
+    model = fit_topics(corpus, patterns, progress, topics=topics, seed=seed)
+    return replace(model, radius=float(radius), cell_size=grid.size, weighting=weighting)
+
+
+def fit_topics(
+    corpus: Corpus,
+    patterns: Sequence[Pattern] = (),
+    progress: Progress = silent,
+    *,
+    topics: int | None = None,
+    candidates: Sequence[int] = CANDIDATES,
+    seed: int = 0,
+) -> TopicModel:
+    """A model of any documents, which need no grid."""
+    from landpulse_patterns.lda import fit, perplexity  # gensim takes a second to import
+
+    if topics is not None and not 2 <= topics <= MAX_TOPICS:
+        raise InputError(f"the number of topics must be 2 to {MAX_TOPICS}")
+    totals = np.bincount(corpus.documents.words, corpus.documents.weights, len(corpus.categories))
+    kept = np.sort(np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), _MOST_WORDS)])
+    if len(kept) < 2:
+        raise TooLittleData(
+            "topics need two categories that carry weight inside the windows; "
+            "with the printed weighting, only places with two visitors or more do"
+        )
+    whole, seen, unseen = (d.restricted_to(kept) for d in (corpus.documents, *corpus.halves))
+    categories = [corpus.categories[i] for i in kept]
+    ordered = sorted(patterns, key=lambda pattern: pattern.name)
+    seeds = [mask for pattern in ordered if (mask := seeds_among(pattern, categories)).any()]
+    filled = whole.lengths() > 0
+    tried: list[tuple[int, float]] = []
+    tests = np.flatnonzero(corpus.held_out & (unseen.lengths() > 0))
+    trials = np.random.default_rng(seed).permutation(np.flatnonzero(filled & ~corpus.held_out))
+    if topics is None and len(tests) and len(trials):
+        for count in candidates:
+            progress(f"Trying {count} topics")
+            sample = whole.take(trials[:_TRIAL_DOCUMENTS])
+            trial = fit(sample, len(kept), count, seeds, _TRIAL_PASSES, seed)
+            tried.append((count, round(perplexity(trial, seen.take(tests), unseen.take(tests)), 2)))
+        best = min(score for _, score in tried)
+        topics = min(count for count, score in tried if score <= 1.01 * best)
+    topics = topics or candidates[0]
+    progress(f"Training {topics} topics")
+    whole = whole.take(np.flatnonzero(filled))
+    words, likelihoods, alpha = fit(whole, len(kept), topics, seeds, _PASSES, seed)
+    weights = np.maximum(infer(whole, likelihoods, alpha, np.empty((0, 0))) - alpha, 0)
+    model = TopicModel(500.0, 0.0, "default", categories, words, likelihoods, alpha, weights)
+    return replace(model, functions=_functions(model, ordered), perplexities=tried)
+
+
+def _functions(model: TopicModel, patterns: Sequence[Pattern]) -> list[str | None]:
+    """For each topic, the function that it stands for most."""
+    names = [None, *(pattern.name for pattern in patterns)]
+    affinities = np.stack([np.zeros_like(model.alpha), *map(model.affinities, patterns)])
+    return [names[best] for best in affinities.argmax(axis=0)]
