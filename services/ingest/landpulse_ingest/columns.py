@@ -13,7 +13,7 @@ __all__ = ["FIELDS", "find_column", "is_known", "listed", "match_columns", "plai
 _VENUE = "placeid venueid poiid fsqplaceid fsqid locationid locid businessid spotid storeid"
 # The usual names of each field, best first, as `plain` spells them.
 _NAMES = {
-    "id": f"{_VENUE} id osmid gersid uuid uid identifier bbl objectid fid gid",
+    "id": f"{_VENUE} id osmid gersid uuid identifier",
     "place_id": f"{_VENUE} place venue poi",
     "user_id": "userid user uid visitorid visitor deviceid customerid personid username",
     "lon": """lon longitude lng long geocodesmainlongitude locationlng locationlon locationlongitude
@@ -104,7 +104,7 @@ def match_columns(columns: Sequence[str]) -> dict[str, str]:
         for column in columns:
             spelled.setdefault(_spellings(column)[variant], column)
     return {
-        field: column
+        field: found
         for field, names in FIELDS.items()
-        if (column := next((spelled[name] for name in names if name in spelled), None))
+        if (found := next((spelled[name] for name in names if name in spelled), None))
     }

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 
 from landpulse.errors import InputError
 
-__all__ = ["Shapes", "as_wkb", "inner_points", "is_area", "parsed", "repaired", "to_wgs84"]
+__all__ = [
+    "Shapes",
+    "as_wkb",
+    "inner_points",
+    "is_area",
+    "parsed",
+    "points",
+    "repaired",
+    "to_wgs84",
+]
 
 Shapes = NDArray[np.object_]
 
@@ -51,6 +60,16 @@ def parsed(column: pl.Series) -> Shapes:
     return shapes
 
 
+def points(lon: pl.Series, lat: pl.Series) -> Shapes:
+    x, y = lon.to_numpy(), lat.to_numpy()
+    return only(np.isfinite(x) & np.isfinite(y), shapely.points(x, y))
+
+
+def only(kept: NDArray[np.bool_], shapes: Shapes) -> Shapes:
+    """The shapes, with None for those not kept."""
+    return np.where(kept, shapes, np.array(None))
+
+
 def is_area(shapes: Shapes) -> NDArray[np.bool_]:
     return shapely.get_dimensions(shapes) == 2
 
@@ -69,10 +88,10 @@ def repaired(shapes: Shapes) -> Shapes:
 
 def inner_points(shapes: Shapes) -> tuple[pl.Series, pl.Series]:
     """The x and y of a point on each shape."""
-    points = shapes.copy()
+    inner = shapes.copy()
     spread = shapely.get_type_id(shapes) > 0
-    points[spread] = shapely.point_on_surface(shapes[spread])
-    x, y = shapely.bounds(points).T[:2]
+    inner[spread] = shapely.point_on_surface(shapes[spread])
+    x, y = shapely.bounds(inner).T[:2]
     return pl.Series(x, nan_to_null=True), pl.Series(y, nan_to_null=True)
 
 

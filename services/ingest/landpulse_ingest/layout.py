@@ -1,8 +1,9 @@
 """What a table holds and where, worked out from its column names and its first rows."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 
-import polars as pl
+import numpy as np
 import shapely
 
 from landpulse.errors import InputError
@@ -14,27 +15,53 @@ from landpulse_ingest.land_use import Scheme
 from landpulse_ingest.options import ReadOptions
 from landpulse_ingest.osm_objects import TAGS
 
-__all__ = ["Layout", "geographic_layout", "recognise"]
+__all__ = ["WHERE", "Layout", "Unrecognised", "geographic_layout", "recognise", "require_position"]
 
-_WHERE = ("lon", "lat", "geometry", "lat_lon")
+WHERE = ("lon", "lat", "geometry", "lat_lon")
 _WHAT = ("category", "category_id")
 _USES: dict[Kind, tuple[str, ...]] = {
     "places": (
-        *("id", *_WHERE, *_WHAT, "name", "brand", "time", "closed", "open", "status"),
+        *("id", *WHERE, *_WHAT, "name", "brand", "time", "closed", "open", "status"),
         *("date_closed", "confidence", "visitors"),
     ),
-    "checkins": ("place_id", "user_id", "time", "date", *_WHERE, *_WHAT, "name"),
-    "streets": ("id", "geometry", "street", "walkable", "closed"),
-    "buildings": ("id", "geometry", "building", "levels", "closed"),
-    "labels": ("id", *_WHERE, "land_use", "area", "closed"),
+    "checkins": ("place_id", "user_id", "time", "date", *WHERE, *_WHAT, "name"),
+    "streets": ("id", "geometry", "street", "walkable"),
+    "buildings": ("id", "geometry", "building", "levels"),
+    "labels": ("id", *WHERE, "land_use", "area"),
 }
-_SIGNS = {
-    "foursquare": {"venueid", "fsqplaceid", "fsqid", "fsqcategorylabels", "categoriespluralname"},
-    "overture": {"categoriesprimary", "categoriesmain", "taxonomyhierarchy", "namesprimary"},
+_PROVIDERS = {
+    "foursquare": {
+        "fsqplaceid",
+        "fsqid",
+        "fsqcategorylabels",
+        "categoriespluralname",
+        "venuecategoryid",
+        "userscount",
+    },
+    "overture": {
+        "categoriesprimary",
+        "categoriesmain",
+        "taxonomyhierarchy",
+        "namesprimary",
+        "names",
+    },
 }
 _OSM_PLACES = {"amenity", "shop", "tourism", "leisure", "publictransport"}
 _OSM_IDS = {"@id", "osm_id", "osmid", "osm_way_id", "@type", "osm_type"}
+_OSM_FIELDS = {
+    "id": ("osmid", "id", "fullid"),
+    "way_id": ("osmwayid",),
+    "type": ("osmtype", "elementtype", "element", "type"),
+    "time": ("timestamp",),
+}
+_VAGUE = ("type", "class", "kind", "fclass")  # may be a category, or a kind of street or building
 _PLUTO_CRS = "EPSG:2263"
+
+
+class Unrecognised(InputError):
+    """A table lacks a column that it needs."""
+
+    nearly = False  # it is clearly meant as data, so it must not be passed over
 
 
 @dataclass(frozen=True)
@@ -45,52 +72,47 @@ class Layout:
     provider: str | None = None
     scheme: Scheme = "own"
     tagged: bool = False  # a table of OSM objects, with a column for each tag
+    posted: bool = False  # separate records, of which none says anything about another
 
 
 def geographic_layout(table: Table, options: ReadOptions) -> Layout:
-    """Every field that has a column, before it is known what the table holds."""
+    """The CRS and every field that has a column, before it is known what the table holds."""
     fields = match_columns(table.columns)
+    chosen = _chosen(table, options, fields)
     if table.geometry:
         fields["geometry"] = table.geometry
-    chosen = _chosen(table, options)
-    if "geometry" in fields and "lon" not in chosen and (table.geometry or "lon" not in fields):
-        fields = {field: name for field, name in fields.items() if field not in ("lon", "lat")}
     fields = {field: name for field, name in fields.items() if name not in chosen.values()} | chosen
-    if "lon" in fields and "lat" in fields and "geometry" not in chosen:
-        fields.pop("geometry", None)
+    drawn = "geometry" in chosen or (table.geometry and "lon" not in chosen)
+    unused = (
+        ("lon", "lat")
+        if drawn or (not fields.keys() >= {"lon", "lat"} and "geometry" in fields)
+        else ("geometry",)
+    )
+    fields = {field: name for field, name in fields.items() if name and field not in unused}
     stated = table.crs if "geometry" in fields else None
-    in_degrees = plain(fields.get("lat", "")).startswith("lat") and "lat" not in chosen
-    crs = stated or options.input_crs
-    if not crs and _is_pluto(table) and not in_degrees and "geometry" not in fields:
-        crs = _PLUTO_CRS
-    return Layout("labels", fields, crs)
+    return Layout(
+        "labels", fields, stated or options.input_crs or (_PLUTO_CRS if _is_pluto(table) else None)
+    )
 
 
-def _chosen(table: Table, options: ReadOptions) -> dict[str, str]:
-    """The user's columns. They apply to every file given, so one may be for another file."""
+def _chosen(table: Table, options: ReadOptions, usual: dict[str, str]) -> dict[str, str]:
+    """The columns that the user named and this table has; "" for those to be ignored."""
     wanted = dict(options.columns)
-    if options.label_column:
-        wanted["land_use"] = options.label_column
-    usual = match_columns(table.columns)
+    label = options.label_column
+    if label and (options.kind == "labels" or plain(label) != plain(usual.get("category", ""))):
+        wanted["land_use"] = label
     chosen = {}
     for field, name in wanted.items():
         if field not in FIELDS:
             raise InputError(f"--column {field}={name}: the fields are {listed(FIELDS, 40)}")
-        try:
-            chosen[field] = find_column(name, table.columns)
-        except InputError:
-            needed = field in (*_WHERE, "category") and field not in usual and not table.geometry
-            if (needed and "user_id" not in usual) or (field, options.kind) == (
-                "land_use",
-                "labels",
-            ):
-                raise
+        with suppress(InputError):
+            chosen[field] = name and find_column(name, table.columns)
     return chosen
 
 
 def _is_pluto(table: Table) -> bool:
     names = {plain(name) for name in table.columns}
-    return "landuse" in names and not names.isdisjoint({"bbl", "bldgclass", "borough", "lotarea"})
+    return "landuse" in names and not names.isdisjoint({"bbl", "bldgclass", "borough", "xcoord"})
 
 
 def recognise(table: Table, options: ReadOptions) -> Layout:
@@ -98,74 +120,85 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
     layout = geographic_layout(table, options)
     fields, names = layout.fields, {plain(name) for name in table.columns}
     from_osm = not _OSM_IDS.isdisjoint(name.lower() for name in table.columns)
-    if (
-        options.kind is None
-        and "category" not in options.columns
-        and "user_id" not in options.columns
-    ):
-        own = plain(fields.get("category", "type")) not in ("type", "class", "kind")
-        tags = names & _OSM_PLACES or (from_osm and names & {"highway", "building", "landuse"})
-        visits = "user_id" in fields and "place_id" in fields and not from_osm
-        if tags and not own and not visits:
-            return _tagged(table, layout, options)
+    if from_osm and "fclass" in names and "landuse" in plain(table.layer or ""):  # Geofabrik's
+        fields["land_use"] = fields["category"]
+    elif _is_tagged(fields, names, from_osm, options):
+        return _tagged(table, layout, from_osm, options)
     kind = options.kind or _kind(table, fields, names)
-    if kind == "checkins" and "id" in options.columns and "place_id" not in fields:
-        fields["place_id"] = fields["id"]
+    if kind == "checkins" and "id" in options.columns and "id" in fields:
+        fields.setdefault("place_id", fields["id"])
+    if kind == "places" and "place_id" in options.columns and "place_id" in fields:
+        fields.setdefault("id", fields["place_id"])
     if kind == "checkins" and "time" not in fields and "date" in fields:
         fields["time"] = fields.pop("date")
     fields = {field: fields[field] for field in _USES[kind] if field in fields}
     _require(kind, fields, table, options)
-    provider = next((name for name, signs in _SIGNS.items() if names & signs), None)
+    provider = next((name for name, signs in _PROVIDERS.items() if names & signs), None)
     scheme: Scheme = "own"
-    if kind == "labels" and plain(fields["land_use"]) == "landuse":
-        scheme = "pluto" if _is_pluto(table) else "osm" if from_osm else "own"
-    if kind == "labels" and from_osm and scheme == "osm":
-        return _tagged(table, layout, options)
+    if kind == "labels" and plain(fields["land_use"]) in ("landuse", "fclass"):
+        scheme = (
+            "pluto"
+            if _is_pluto(table) and _coded(table, fields["land_use"])
+            else "osm"
+            if from_osm
+            else "own"
+        )
     return Layout(kind, fields, layout.crs, provider, scheme)
 
 
-def _tagged(table: Table, layout: Layout, options: ReadOptions) -> Layout:
+def _is_tagged(
+    fields: dict[str, str], names: set[str], from_osm: bool, options: ReadOptions
+) -> bool:
+    """Whether OSM tags, rather than one column of categories, say what each row is."""
+    if options.kind == "labels":
+        return from_osm and plain(fields.get("land_use", "")) == "landuse"
+    visits = fields.keys() >= {"user_id", "place_id"} and not from_osm
+    if visits or options.kind == "checkins" or "category" in options.columns:
+        return False
+    tags = names & (_OSM_PLACES | {"highway", "building", "landuse"} if from_osm else _OSM_PLACES)
+    if plain(fields.get("category", "type")) in _VAGUE:
+        return bool(tags)
+    return from_osm and len(tags) > 2  # `category` is itself a rare tag
+
+
+def _tagged(table: Table, layout: Layout, from_osm: bool, options: ReadOptions) -> Layout:
     by_name = {plain(name): name for name in reversed(table.columns)}
-    fields = {field: layout.fields[field] for field in _WHERE if field in layout.fields}
-    _require("places", fields | {"category": ""}, table, options)
+    fields = {field: layout.fields[field] for field in WHERE if field in layout.fields}
+    require_position(fields, table, options)
     fields |= {tag: by_name[plain(tag)] for tag in TAGS if plain(tag) in by_name}
-    for field, names in (
-        ("id", ("osmid", "id", "fullid")),
-        ("way_id", ("osmwayid",)),
-        ("type", ("osmtype", "elementtype", "element", "type")),
-        ("time", ("timestamp",)),
-    ):
-        fields |= {field: by_name[name] for name in reversed(names) if name in by_name}
+    for field, usual in _OSM_FIELDS.items():
+        if found := [by_name[name] for name in usual if name in by_name]:
+            fields[field] = found[0]
+    if not from_osm and "id" in layout.fields:
+        fields["id"] = layout.fields["id"]
     fields |= {name[1:]: name for name in ("@id", "@type") if name in table.columns}
-    return replace(layout, kind="places", fields=fields, provider="osm", scheme="osm", tagged=True)
+    return Layout("places", fields, layout.crs, "osm" if from_osm else None, "osm", tagged=True)
 
 
 def _kind(table: Table, fields: dict[str, str], names: set[str]) -> Kind:
     timed = "time" in fields or "date" in fields
-    if (
-        "user_id" in fields
-        and fields["user_id"] != fields.get("id")
-        and (timed or "place_id" in fields)
-    ):
+    if "user_id" in fields and (timed or "place_id" in fields):
         return "checkins"
-    if timed and "place_id" in fields and fields.keys().isdisjoint({*_WHERE, *_WHAT, "closed"}):
+    if timed and "place_id" in fields and fields.keys().isdisjoint({*WHERE, *_WHAT, "closed"}):
         return "checkins"
-    categorised = plain(fields.get("category", "type")) not in ("type", "class", "kind", "fclass")
+    categorised = plain(fields.get("category", "type")) not in _VAGUE
     if "land_use" in fields and not categorised:
         return "labels"
     dimension = _dimension(table, fields.get("geometry"))
     if dimension == 1:
         return "streets"
-    built = fields.keys() & {"building", "levels"} or "height" in names
-    if dimension == 2 and not categorised and (built or fields.keys().isdisjoint(_WHAT)):
-        if built or any(
-            "building" in name or "bldg" in name for name in (*names, plain(table.layer or ""))
+    if dimension == 2 and not categorised:
+        words = (*names, plain(table.layer or ""))
+        if "levels" in fields or any(
+            sign in word for word in words for sign in ("building", "height")
         ):
             return "buildings"
-        raise InputError(
-            "these polygons have no land_use, building or category column; name the class column "
-            f"with --label-column, or give --kind buildings. The columns are {listed(table.columns)}"
-        )
+        if "name" not in fields or "category" not in fields:
+            raise Unrecognised(
+                "these polygons have no land_use, building or category column. Name their class "
+                "column with --label-column, give --kind buildings, or use them as a --boundary. "
+                f"The columns are {listed(table.columns)}"
+            )
     return "places"
 
 
@@ -174,29 +207,72 @@ def _dimension(table: Table, geometry: str | None) -> int:
     first = next(table.chunks([geometry]), None) if geometry else None
     if first is None or geometry is None:
         return 0
-    found = pl.Series(shapely.get_dimensions(parsed(first[geometry].drop_nulls().head(200))))
-    return int(found.mode().sort()[0]) if len(found) else 0
+    found = shapely.get_dimensions(parsed(first[geometry].drop_nulls().head(200)))
+    return int(np.bincount(found[found >= 0], minlength=1).argmax())
+
+
+def _coded(table: Table, column: str) -> bool:
+    """Whether a column holds numbers, as PLUTO's does until someone writes the classes out."""
+    first = next(table.chunks([column]), None)
+    return (
+        first is None
+        or first[column].dtype.is_numeric()
+        or first[column].cast(str).str.contains(r"\d").any()
+    )
+
+
+def require_position(fields: dict[str, str], table: Table, options: ReadOptions) -> None:
+    if "geometry" not in fields and "lat_lon" not in fields:
+        for field in ("lat", "lon"):
+            _need(field, fields, table, options)
 
 
 def _require(kind: Kind, fields: dict[str, str], table: Table, options: ReadOptions) -> None:
-    placed = "geometry" in fields or "lat_lon" in fields
-    position = [] if placed else ["lat", "lon"]
-    closures = "id" in fields and "closed" in fields and fields.keys().isdisjoint({*_WHERE, *_WHAT})
-    needed = {
-        "places": []
-        if closures
-        else [*position, *([] if "category_id" in fields else ["category"])],
-        "checkins": ["user_id", "time", *([] if placed or "lon" in fields else ["place_id"])],
-        "streets": ["geometry"],
-        "buildings": ["geometry"],
-        "labels": [*position, "land_use"],
-    }[kind]
-    for field in needed:
-        if field not in fields:
-            if field in options.columns:
-                find_column(options.columns[field], table.columns)
-            option = "--label-column " if field == "land_use" else f"--column {field}="
-            raise InputError(
-                f"no {field} column, which {kind} need; name it with {option}NAME. "
-                f"The columns are {listed(table.columns)}"
-            )
+    # The user's columns apply to every file given, so only some must be in this one.
+    strict = {"places": set(_USES[kind]) - {"time"}, "checkins": {"user_id", "place_id", "time"}}
+    for field, name in options.columns.items():
+        if (
+            name
+            and field in strict.get(kind, ())
+            and not (table.geometry and field in WHERE)
+            and fields.keys() & {*WHERE, "user_id"}
+        ):
+            find_column(name, table.columns)
+    if kind == "labels" and options.label_column:
+        _need("land_use", {}, table, options, options.label_column)
+    if kind == "checkins":
+        unplaced = fields.keys().isdisjoint(WHERE)
+        for field in ("user_id", "time", *["place_id"] * unplaced):
+            _need(field, fields, table, options)
+        if "place_id" not in fields:
+            require_position(fields, table, options)
+    elif kind in ("streets", "buildings"):
+        _need("geometry", fields, table, options)
+    elif not (
+        kind == "places"
+        and fields.keys() >= {"id", "closed"}
+        and fields.keys().isdisjoint({*WHERE, *_WHAT})
+    ):
+        require_position(fields, table, options)
+        if "category_id" not in fields:
+            _need("land_use" if kind == "labels" else "category", fields, table, options)
+
+
+def _need(
+    field: str, fields: dict[str, str], table: Table, options: ReadOptions, named: str | None = None
+) -> None:
+    if field in fields:
+        return
+    option = "--label-column " if field == "land_use" else f"--column {field}="
+    message = (
+        f"no {field} column; name it with {option}NAME. The columns are {listed(table.columns)}"
+    )
+    if named := named or options.columns.get(field):
+        try:
+            find_column(named, table.columns)
+            return
+        except InputError as missing:
+            message = str(missing)
+    error = Unrecognised(message)
+    error.nearly = options.kind is None and len(fields) > 2
+    raise error

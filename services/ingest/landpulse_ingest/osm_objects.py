@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from landpulse_ingest.batch import Batch, Kind
 from landpulse_ingest.cells import numbers
-from landpulse_ingest.geometry import Shapes, as_wkb, inner_points, is_area, repaired
+from landpulse_ingest.geometry import Shapes, as_wkb, inner_points, is_area, only, repaired
 from landpulse_ingest.land_use import classes
 from landpulse_ingest.options import ReadOptions
 from landpulse_ingest.osm_tree import PLACE_KEYS, SUPPLEMENTS, osm_path
@@ -40,7 +40,7 @@ _GONE = (
 
 @dataclass(frozen=True)
 class OsmObjects:
-    rows: pl.DataFrame  # type, number, time, deleted, new, perhaps line, and a column for each tag
+    rows: pl.DataFrame  # id, type, time, deleted, new and each tag; from a table, line and problem
     shapes: Shapes  # a closed way is still a line
     whole: NDArray[np.bool_]  # none of the object's nodes is missing
 
@@ -76,16 +76,15 @@ def osm_batches(
 ) -> Iterator[Batch]:
     """A batch of each kind that is wanted. In `changes`, what an object no longer is, is closed."""
     rows = objects.rows.with_columns(
-        id=pl.format("osm:{}/{}", "type", "number"),
         category=_categories(objects.rows),
         land_use=classes(objects.rows["landuse"], "osm", options.label_map),
     )
     # A change file holds only the nodes that changed, so part of a way is not its new shape.
-    shapes = np.where(objects.whole, objects.shapes, None) if changes else objects.shapes
+    shapes = only(objects.whole, objects.shapes) if changes else objects.shapes
     drawn = pl.col("type") != "node"
     unlabelled = pl.col("land_use").is_null()
     being: dict[Kind, pl.Expr] = {
-        "places": pl.col("category").is_not_null(),
+        "places": pl.any_horizontal(pl.col("^(category|problem)$").is_not_null()),
         "streets": drawn & is_street(pl.col("highway")),
         "buildings": drawn & (pl.col("building") != "no") & unlabelled,
         "labels": drawn & ~unlabelled,
@@ -113,7 +112,7 @@ def _categories(rows: pl.DataFrame) -> pl.Series:
 
 def _fields(kind: Kind, rows: pl.DataFrame, shapes: Shapes, changes: bool) -> pl.DataFrame:
     """The columns of `kind`, for objects that are of that kind or are closed."""
-    shared = [name for name in ("line", "id", "time", "closed") if name in rows.columns]
+    shared = [name for name in ("line", "problem", "id", "time", "closed") if name in rows.columns]
     if kind == "places":
         shapes = _filled(shapes)
         lon, lat = inner_points(shapes)
@@ -126,17 +125,17 @@ def _fields(kind: Kind, rows: pl.DataFrame, shapes: Shapes, changes: bool) -> pl
             "brand",
             lon=lon,
             lat=lat,
-            footprint=as_wkb(np.where(outlined, shapes, None)),
+            footprint=as_wkb(only(outlined, shapes)),
             yields=~pl.col("category").str.contains_any(list(SUPPLEMENTS)).fill_null(False),
         ).filter(pl.col("lon").is_not_null() | pl.col("closed") | ("line" in shared) | changes)
     if kind == "streets":
         paved = (rows["area"] == "yes").fill_null(False).to_numpy()
-        shapes = np.where(paved, _filled(np.where(paved, shapes, None)), shapes)
-        shapes = np.where(shapely.get_dimensions(shapes) > 0, shapes, None)
+        shapes = np.where(paved, _filled(only(paved, shapes)), shapes)
+        shapes = only(shapely.get_dimensions(shapes) > 0, shapes)
         own = {"kind": pl.col("highway"), "walkable": is_walkable(pl.col("highway"), rows.columns)}
     else:
         shapes = _filled(shapes)
-        shapes = np.where(is_area(shapes), shapes, None)
+        shapes = only(is_area(shapes), shapes)
         levels = pl.lit(numbers(rows["building:levels"]))
         building = {"kind": pl.col("building"), "levels": levels}
         own = building if kind == "buildings" else {"land_use": pl.col("land_use")}

@@ -69,7 +69,7 @@ def osm_path(tags: Mapping[str, str | None]) -> str | None:
 
 @cache
 def osm_taxonomy() -> Taxonomy:
-    """The tree, in which a node is also found by its tag (`shop=supermarket`) or the tag's value."""
+    """The tree, in which a node is also found by its tag (`shop=bakery`) or the tag's value."""
     listed = {tag: path for tag, path in _tags().items() if tag[1] != "*"}
     ids = {f"{key}={value}": path for (key, value), path in listed.items()}
     by_value = defaultdict(list)

@@ -6,60 +6,103 @@ import shapely
 
 from landpulse.errors import InputError
 from landpulse_ingest.cells import numbers
-from landpulse_ingest.geometry import Shapes, parsed, repaired, to_wgs84
+from landpulse_ingest.geometry import Shapes, inner_points, parsed, repaired, to_wgs84
+from landpulse_ingest.layout import Layout
+from landpulse_ingest.options import ReadOptions
 
-__all__ = ["check_degrees", "coordinates", "shapes_of"]
+__all__ = ["Locator"]
 
-
-def coordinates(x: pl.Series, y: pl.Series, crs: str | None) -> tuple[pl.Series, pl.Series]:
-    """Longitude and latitude. 0,0 means "unknown" in any CRS, so it stays 0,0."""
-    transformer = to_wgs84(crs)
-    large = transformer is not None and transformer.source_crs.is_projected  # type: ignore[union-attr]
-    x, y = numbers(x, large), numbers(y, large)
-    if transformer is None:
-        return x, y
-    moved = transformer.transform(x.to_numpy(), y.to_numpy())
-    kept = ((x == 0) & (y == 0)).fill_null(True)
-    return x.zip_with(kept, pl.Series(moved[0])), y.zip_with(kept, pl.Series(moved[1]))
+_SAMPLE = 25
+_PAIR = r"(-?\d+\.?\d*)[,; ]+(-?\d+\.?\d*)"
 
 
-def shapes_of(column: pl.Series, crs: str | None) -> Shapes:
-    """Valid shapes in longitude and latitude; none where there is no such shape."""
-    shapes = parsed(column)
-    if transformer := to_wgs84(crs):
-        shapes[(shapely.bounds(shapes) == 0).all(axis=1)] = None
-        shapes = shapely.transform(shapes, transformer.transform, interleaved=False)
-    points, owner = shapely.get_coordinates(shapes, return_index=True)
-    shapes[owner[~np.isfinite(points).all(axis=1)]] = None
-    return repaired(shapes)
+class Locator:
+    """Places the chunks of one table. The first positions it meets settle the CRS."""
+
+    def __init__(self, layout: Layout, options: ReadOptions) -> None:
+        self._layout = layout
+        self._transformer = to_wgs84(layout.crs)
+        self._settled = layout.posted
+        self._vouched = bool(options.input_crs) or self._projected or "lat" in options.columns
+
+    def locate(self, given: dict[str, pl.Series]) -> tuple[dict[str, pl.Series], Shapes | None]:
+        """`lon` and `lat` if the table has positions, and valid shapes if it has those."""
+        if "lon" in given and "lat" in given:
+            return self._from_numbers(given["lon"], given["lat"]), None
+        if "geometry" in given:
+            shapes = self._from_shapes(parsed(given["geometry"]))
+            return dict(zip(("lon", "lat"), inner_points(shapes), strict=True)), shapes
+        if "lat_lon" in given:
+            pair = given["lat_lon"].cast(pl.String, strict=False).str.extract_groups(_PAIR)
+            return self._from_numbers(pair.struct[1], pair.struct[0]), None
+        return {}, None
+
+    def _from_numbers(self, east: pl.Series, north: pl.Series) -> dict[str, pl.Series]:
+        x, y = numbers(east, self._projected), numbers(north, self._projected)
+        if not self._settled:
+            self._settle(np.column_stack([x.to_numpy(), y.to_numpy()]))
+        if self._transformer is None:
+            return {"lon": x, "lat": y}
+        lon, lat = map(pl.Series, self._transformer.transform(x.to_numpy(), y.to_numpy()))
+        unknown = ((x == 0) & (y == 0)).fill_null(True)  # 0,0 means that in any CRS
+        return {
+            "lon": x.zip_with(unknown, lon.fill_nan(None)),
+            "lat": y.zip_with(unknown, lat.fill_nan(None)),
+        }
+
+    def _from_shapes(self, shapes: Shapes) -> Shapes:
+        if not self._settled:
+            self._settle(shapely.bounds(shapes)[:, :2])
+        if self._transformer is not None:
+            shapes[(shapely.bounds(shapes) == 0).all(axis=1)] = None
+            shapes = shapely.transform(shapes, self._transformer.transform, interleaved=False)
+        points, owner = shapely.get_coordinates(shapes, return_index=True)
+        shapes[owner[~(abs(points) < 1e9).all(axis=1)]] = None
+        return repaired(shapes)
+
+    @property
+    def _projected(self) -> bool:
+        source = self._transformer.source_crs if self._transformer else None
+        return source is not None and source.is_projected
+
+    def _settle(self, points: np.ndarray) -> None:
+        points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
+        if not len(points):
+            return
+        x, y = points[:: -(-len(points) // _SAMPLE)].T
+        large = np.maximum(abs(x), abs(y)) > 1000
+        self._settled = True
+        if self._projected and not large.any():
+            # --input-crs is for whichever of the files need it, and this one is in degrees.
+            self._transformer, self._vouched = None, False
+        if not self._projected and large.mean() > 0.5:
+            raise InputError(
+                f"coordinates such as {x[large][0]:.10g}, {y[large][0]:.10g} are not degrees. "
+                "If they are projected, name their CRS, as in --input-crs EPSG:2263"
+            )
+        if not self._vouched and _looks_swapped(x, y):
+            names = self._layout.fields
+            mend = "Exchange them in the file"
+            if "lat" in names:
+                mend = f"Give --column lat={names['lon']} --column lon={names['lat']}"
+            raise InputError(
+                f"latitude and longitude look swapped: nobody lives at lat {y[0]:.6g}, "
+                f"lon {x[0]:.6g}. {mend}, or give --input-crs EPSG:4326 if they are right"
+            )
 
 
-def check_degrees(lon: pl.Series, lat: pl.Series, swap: str | None) -> None:
-    """Refuses a file whose positions are mostly projected or, if `swap` says how to mend it, swapped."""
-    points = np.column_stack([lon.to_numpy(), lat.to_numpy()])
-    points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
-    if not len(points):
-        return
-    x, y = points[:: -(-len(points) // 25)].T
-    projected = np.maximum(abs(x), abs(y)) > 1000
-    if projected.mean() > 0.5:
-        raise InputError(
-            f"coordinates such as {x[projected][0]:.10g}, {y[projected][0]:.10g} are not degrees. "
-            "If they are projected, name their CRS, as in --input-crs EPSG:2263"
-        )
-    if swap and _inhabited(x, y) < 0.2 and _inhabited(y, x) > 0.8:
-        raise InputError(
-            f"latitude and longitude look swapped: nobody lives at lat {y[0]:.6g}, lon {x[0]:.6g}. "
-            f"{swap}, or give --input-crs EPSG:4326 if they are right"
-        )
+def _looks_swapped(lon: np.ndarray, lat: np.ndarray) -> bool:
+    """Whether the points are nowhere as they stand, and somewhere if exchanged."""
+    exchangeable = bool(np.mean(abs(lon) <= 90) > 0.8)
+    return exchangeable and _inhabited(lon, lat) < 0.2 and _inhabited(lat, lon) > 0.8
 
 
 def _inhabited(lon: np.ndarray, lat: np.ndarray) -> float:
-    """The share of points that lie in some country's time zone, and not on the ice or high seas."""
+    """The share of points that lie in some country's time zone, not on the ice or the high seas."""
     import tzfpy  # loads the world's outlines
 
     zones = [
-        tzfpy.get_tz(x, y) if abs(x) <= 180 and -60 < y < 80 else ""
+        tzfpy.get_tz(x, y) if abs(x) <= 180 and -60 < y < 72 else ""
         for x, y in zip(lon, lat, strict=True)
     ]
     return float(np.mean([bool(zone) and not zone.startswith("Etc/") for zone in zones]))

@@ -1,17 +1,18 @@
 """Users' files as batches. This is the module that the rest of Landpulse reads through."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
 import polars as pl
 
 from landpulse.errors import InputError
+from landpulse_ingest.areas import read_areas, read_boundary
 from landpulse_ingest.batch import Batch
 from landpulse_ingest.formats.detection import OSM_FORMATS, files_in, tables
 from landpulse_ingest.formats.opl import osm_file_objects, osm_file_time
-from landpulse_ingest.formats.table import LINE, Table
-from landpulse_ingest.layout import Layout, recognise
+from landpulse_ingest.formats.table import LINE, PROBLEM, Table
+from landpulse_ingest.layout import Layout, Unrecognised, recognise
 from landpulse_ingest.options import DateOrder, ReadOptions
 from landpulse_ingest.osm_objects import osm_batches, osm_keys
 from landpulse_ingest.rows import Converter
@@ -20,70 +21,115 @@ from landpulse_ingest.sources import Source, naming, sources
 from landpulse_ingest.taxonomies import read_taxonomy
 from landpulse_ingest.times import parse_times, settle_date_order
 
-__all__ = ["ReadOptions", "Source", "excluded", "read", "read_labels", "read_taxonomy", "sources"]
+__all__ = [
+    "ReadOptions",
+    "Source",
+    "TableReader",
+    "excluded",
+    "read",
+    "read_areas",
+    "read_boundary",
+    "read_labels",
+    "read_taxonomy",
+    "sources",
+]
 
-Recognised = Callable[[str, Layout | None], None]
+# Hears a format and what was made of a table in it: its layout, or why it was passed over.
+Listener = Callable[[str, Layout | Unrecognised | None], None]
 
 
 def read(
-    source: Source, options: ReadOptions | None = None, recognised: Recognised | None = None
+    source: Source, options: ReadOptions | None = None, listener: Listener = lambda *_: None
 ) -> Iterator[Batch]:
-    """Everything in a file, in bounded batches. `recognised` hears each format and layout."""
+    """Everything in a file, in bounded batches.
+
+    A workbook, GeoPackage or archive may hold notes beside its data, so a table that is not
+    recognised is an error only if no other is.
+    """
     options = options or ReadOptions()
+    failures: list[Unrecognised] = []
+    understood = False
     with naming(source.name):
         for file, form in files_in(source):
-            reader = _osm if form in OSM_FORMATS else _tables
-            for batch in reader(file, form, options, recognised or (lambda *_: None)):
-                batch = selected(batch, options)
-                if batch.rows.height or batch.rejected.height:
-                    yield batch
+            if form in OSM_FORMATS:
+                listener(form, None)
+                understood = True
+                yield from _osm(file, form, options)
+                continue
+            for table in tables(file, form, options):
+                try:
+                    reader = TableReader(table, options)
+                except Unrecognised as error:
+                    if error.nearly:
+                        raise
+                    failures.append(error)
+                    listener(form, error)
+                    continue
+                listener(form, reader.layout)
+                understood = True
+                if reader.layout.tagged or options.wants(reader.layout.kind):
+                    yield from reader.batches(table.chunks(reader.wanted))
+        if failures and not understood:
+            raise failures[0]
 
 
 def read_labels(source: Source, options: ReadOptions | None = None) -> Iterator[Batch]:
     """The land-use labels in a file, and nothing else."""
+    options = replace(options or ReadOptions(), kind="labels", kinds=frozenset({"labels"}))
     found = False
-    for batch in read(
-        source, replace(options or ReadOptions(), kind="labels", kinds=frozenset({"labels"}))
-    ):
+    for batch in read(source, options):
         found = True
         yield batch
     if not found:
-        raise InputError(
-            f"{source.name}: no land-use labels in the file, or none in the chosen area"
+        within = "" if options.area is None else " within the chosen area"
+        raise InputError(f"{source.name}: the file has no land-use labels{within}")
+
+
+class TableReader:
+    """Recognises a table, and turns chunks of its `wanted` columns into batches."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self._table, self._options = table, options
+        self.layout = recognise(table, options)
+        self.wanted = set(self.layout.fields.values())
+        self._converter = Converter(self.layout, options, cache(self._date_order))
+
+    def batches(self, chunks: Iterable[pl.DataFrame]) -> Iterator[Batch]:
+        for chunk in chunks:
+            self._widen([name for name in chunk.columns if name not in (LINE, PROBLEM)])
+            yield from _kept(self._converter.batches(chunk), self._options, self._table.as_of)
+
+    def _widen(self, columns: list[str]) -> None:
+        """Takes in the fields that a JSON record is the first to have."""
+        if late := [name for name in columns if name not in self._table.columns]:
+            self._table = replace(self._table, columns=[*self._table.columns, *late])
+            kind = None if self.layout.tagged else self.layout.kind
+            wider = recognise(self._table, replace(self._options, kind=kind or self._options.kind))
+            self.layout = self._converter.layout = replace(
+                self.layout, fields=wider.fields | self.layout.fields
+            )
+            self.wanted |= set(self.layout.fields.values())
+
+    def _date_order(self) -> DateOrder:
+        fields = self.layout.fields
+        names = sorted({fields[field] for field in ("time", "date") if field in fields})
+        parts = (
+            (chunk[LINE], chunk[name]) for chunk in self._table.chunks(names) for name in names
         )
+        return self._options.date_order or settle_date_order(parts)
 
 
-def _osm(
-    source: Source, form: str, options: ReadOptions, recognised: Recognised
-) -> Iterator[Batch]:
-    recognised(form, None)
+def _osm(source: Source, form: str, options: ReadOptions) -> Iterator[Batch]:
     path = source.unpacked(f".{form}")
-    as_of = parse_times(pl.Series([osm_file_time(path, form)], dtype=pl.String), lambda: None)[
-        "time"
-    ][0]
+    as_of = osm_file_time(path, form)
     if keys := osm_keys(options):
         for objects in osm_file_objects(path, form, keys):
-            for batch in osm_batches(objects, options, changes=form == "osc"):
-                yield replace(batch, as_of=as_of)
+            yield from _kept(osm_batches(objects, options, changes=form == "osc"), options, as_of)
 
 
-def _tables(
-    source: Source, form: str, options: ReadOptions, recognised: Recognised
-) -> Iterator[Batch]:
-    for table in tables(source, form, options):
-        layout = recognise(table, options)
-        recognised(form, layout)
-        if layout.tagged or options.wants(layout.kind):
-            converter = Converter(layout, options, _date_order(table, layout, options))
-            for chunk in table.chunks(set(layout.fields.values())):
-                yield from converter.batches(chunk)
-
-
-def _date_order(table: Table, layout: Layout, options: ReadOptions) -> Callable[[], DateOrder]:
-    @cache
-    def settled() -> DateOrder:
-        names = {layout.fields[field] for field in ("time", "date") if field in layout.fields}
-        parts = ((chunk[LINE], chunk[name]) for chunk in table.chunks(names) for name in names)
-        return options.date_order or settle_date_order(parts)
-
-    return settled
+def _kept(batches: Iterable[Batch], options: ReadOptions, as_of: str | None) -> Iterator[Batch]:
+    stamp = parse_times(pl.Series([as_of]), lambda: None)["time"][0] if as_of else None
+    for batch in batches:
+        batch = selected(batch, options)
+        if batch.rows.height or batch.rejected.height:
+            yield replace(batch, as_of=stamp)

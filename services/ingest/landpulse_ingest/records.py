@@ -7,8 +7,8 @@ import polars as pl
 
 from landpulse.errors import InputError, TooLarge
 from landpulse_ingest.batch import Batch
-from landpulse_ingest.formats.objects import Unreadable, decode, decode_lines, scalars
-from landpulse_ingest.formats.table import LINE, PROBLEM
+from landpulse_ingest.cells import texts
+from landpulse_ingest.formats.objects import Unreadable, decode, decode_lines, only_objects, scalars
 from landpulse_ingest.layout import Layout
 from landpulse_ingest.limits import MAX_BODY_BYTES
 from landpulse_ingest.options import ReadOptions
@@ -32,13 +32,8 @@ def parse_records(kind: Literal["places", "checkins"], body: bytes) -> Batch:
     (['7'], [2])
     """
     records, lines = _decoded(body)
-    problems: list[str | None] = [None] * len(records)
-    if set(map(type, records)) - {dict}:
-        for row, record in enumerate(records):
-            if type(record) is not dict:
-                problems[row] = str(record) if type(record) is Unreadable else "not a JSON object"
-                records[row] = {}
-    columns = []
+    problems = only_objects(records)
+    given = {}
     for name in _FIELDS[kind]:
         values = [record.get(name) for record in records]
         types = set(map(type, values))
@@ -46,14 +41,17 @@ def parse_records(kind: Literal["places", "checkins"], body: bytes) -> Batch:
             for row, value in enumerate(values):
                 if type(value) in wrong:
                     problems[row], values[row] = f"{name} has the wrong type", None
-        if types - {type(None)} or name in ("lon", "lat"):
-            columns.append(scalars(name, values))
-    layout = Layout(kind, {column.name: column.name for column in columns})
-    converter = Converter(layout, _OPTIONS, lambda: None, whole_file=False)
-    chunk = pl.DataFrame(
-        [*columns, pl.Series(LINE, lines, pl.Int64), pl.Series(PROBLEM, problems, pl.String)]
-    )
-    return converter.batch(converter.given(chunk))
+        if types - {type(None)}:
+            column = scalars(name, values)
+            given[name] = texts(column, markers=False) if column.dtype == pl.String else column
+    for name in {"lon", "lat"} - given.keys() if given.keys() & {"lon", "lat"} else ():
+        given[name] = pl.Series([None] * len(records), dtype=pl.Float64)
+    layout = Layout(kind, {name: name for name in given}, posted=True)
+    given |= {
+        "line": pl.Series(lines, dtype=pl.Int64),
+        "problem": pl.Series(problems, dtype=pl.String),
+    }
+    return Converter(layout, _OPTIONS, lambda: None).batch(given)
 
 
 def _decoded(body: bytes) -> tuple[list[Any], list[int]]:

@@ -1,33 +1,36 @@
-"""Turns a chunk of a table, with its own column names and spellings, into batches."""
+"""Turns chunks of a table, with its own column names and spellings, into batches."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
-import polars_hash
 import shapely
 
 from landpulse.categories import UNCATEGORISED
+from landpulse.taxonomy import fold
 from landpulse_ingest.batch import Batch
 from landpulse_ingest.cells import flags, numbers, texts, unwrapped
 from landpulse_ingest.columns import plain
 from landpulse_ingest.formats.table import LINE, PROBLEM
-from landpulse_ingest.geometry import Shapes, as_wkb, inner_points, is_area
+from landpulse_ingest.geometry import Shapes, as_wkb, is_area, only, points
+from landpulse_ingest.identity import identified
 from landpulse_ingest.land_use import classes
 from landpulse_ingest.layout import Layout
 from landpulse_ingest.options import DateOrder, ReadOptions
-from landpulse_ingest.osm_objects import TAGS, OsmObjects, osm_batches
-from landpulse_ingest.positions import check_degrees, coordinates, shapes_of
+from landpulse_ingest.osm_objects import osm_batches
+from landpulse_ingest.osm_tables import table_objects
+from landpulse_ingest.positions import Locator
 from landpulse_ingest.streets import is_walkable
-from landpulse_ingest.times import parse_times
-from landpulse_ingest.validation import validated
+from landpulse_ingest.times import parse_times, with_dates
+from landpulse_ingest.validation import NULL_ISLAND, validated
 
 __all__ = ["Converter"]
 
 _SQUARE_FOOT = 0.09290304
-_CLOSED = r"(?i)^(closed|permanently.?closed|closed.?permanently|verylikelyclosed|inactive|vacant|disused)$"
-_Fields = dict[str, pl.Series]
+_CLOSED = r"(?i)^((permanently.?|(very)?likely)?closed(.?permanently)?|inactive|vacant|disused)$"
+_NO_TIME = "is not a time between 1970 and 2100; write it like 2024-05-01T18:30:00Z"
+_Columns = dict[str, pl.Series]
 
 
 @dataclass
@@ -37,147 +40,107 @@ class Converter:
     layout: Layout
     options: ReadOptions
     date_order: Callable[[], DateOrder | None]
-    whole_file: bool = True  # else separate records, of which none says anything about another
-    _checked: bool = False
+    _spellings: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._locator = Locator(self.layout, self.options)
 
     def batches(self, chunk: pl.DataFrame) -> Iterator[Batch]:
-        given = self.given(chunk)
-        if not given["line"].is_empty():
-            yield from self._tagged(given) if self.layout.tagged else [self.batch(given)]
+        given = self._given(chunk)
+        if given["line"].is_empty():
+            return
+        if not self.layout.tagged:
+            yield self.batch(given)
+            return
+        fields, shapes = self._located(given)
+        if "time" in given:
+            fields["time"] = parse_times(given["time"], self.date_order)["time"]
+        shapes = points(fields["lon"], fields["lat"]) if shapes is None else shapes
+        objects = table_objects(given, fields, shapes, osm_ids=self.layout.provider == "osm")
+        for batch in osm_batches(objects, self.options):
+            if self.layout.provider is None and batch.kind == "places":
+                batch = replace(batch, rows=batch.rows.with_columns(yields=False))
+            yield replace(batch, provider=self.layout.provider)
 
-    def given(self, chunk: pl.DataFrame) -> _Fields:
+    def _given(self, chunk: pl.DataFrame) -> _Columns:
         """The chunk under our field names and trimmed, without blank rows and repeated headers."""
         given = {"line": chunk[LINE], "problem": chunk[PROBLEM]}
-        for field, name in self.layout.fields.items():
-            column = chunk[name]
+        headers = []
+        for ours, theirs in self.layout.fields.items():
+            column = chunk[theirs]
             if column.dtype in (pl.String, pl.Null, pl.Categorical, pl.Enum):
-                column = texts(column, markers=self.whole_file and field != "name")
-            given[field] = column
-        if not self.whole_file:
-            return given
-        frame = pl.DataFrame(given)
-        cells = pl.exclude("line")
-        headers = [
-            pl.col(f).cast(pl.String) == n
-            for f, n in self.layout.fields.items()
-            if given[f].dtype == pl.String
-        ]
+                column = texts(column, markers=ours != "name")
+                headers.append(pl.col(ours) == theirs)
+            given[ours] = column
         repeated = (
             pl.all_horizontal(headers).fill_null(False) if len(headers) > 1 else pl.lit(False)
         )
-        return frame.filter(pl.any_horizontal(cells.is_not_null()) & ~repeated).to_dict()
+        filled = pl.any_horizontal(pl.exclude("line").is_not_null())
+        return pl.DataFrame(given).filter(filled & ~repeated).to_dict()
 
-    def batch(self, given: _Fields) -> Batch:
-        kind, provider = self.layout.kind, self.layout.provider
-        fields = {"line": given["line"], "problem": given["problem"]}
-        shapes = self.locate(given, fields)
+    def batch(self, given: _Columns) -> Batch:
+        """Trimmed columns under our field names, with `line` and `problem`, as a batch."""
+        kind = self.layout.kind
+        fields, shapes = self._located(given)
         for name in ("id", "place_id", "user_id", "category", "category_id", "name", "brand"):
             if name in given:
-                column = given[name] if given[name].dtype == pl.String else texts(given[name])
-                nested = self.whole_file and name.startswith("category")
-                nested |= (
-                    name in ("name", "brand")
-                    and plain(self.layout.fields["category"]) in ("categories", "taxonomy")
-                    if "category" in given
-                    else False
-                )
-                fields[name] = unwrapped(column) if nested else column
+                fields[name] = given[name] if given[name].dtype == pl.String else texts(given[name])
+        if not self.layout.posted:
+            nested = ("name", "brand") if self.layout.provider == "overture" else ()
+            for name in fields.keys() & {"category", "category_id", *nested}:
+                fields[name] = unwrapped(fields[name])
         if "time" in given:
             self._times(given, fields)
         if kind != "checkins":
-            fields["closed"] = self._closed(given, fields)
+            fields["closed"] = _closed(given, fields)
         if kind == "places":
             self._place(given, fields, shapes)
         elif kind != "checkins":
-            self._shape(given, fields, shapes)
-        frame = self._identified(pl.DataFrame(fields))
+            self._shape(
+                given, fields, points(fields["lon"], fields["lat"]) if shapes is None else shapes
+            )
+        frame = pl.DataFrame(fields)
+        if not self.layout.posted:
+            frame = identified(kind, frame)
         if "confidence" in given and self.options.min_confidence:
             doubtful = numbers(given["confidence"]) < self.options.min_confidence
             frame = frame.filter(~doubtful.fill_null(False))
-        return validated(kind, frame, provider)
+        return validated(kind, frame, self.layout.provider)
 
-    def locate(self, given: _Fields, fields: _Fields) -> Shapes | None:
-        """Sets `lon` and `lat`, and gives the shapes if the table has any."""
-        shapes, crs, names = None, self.layout.crs, self.layout.fields
-        swap = "Exchange them in the file"
-        if "lon" in given and "lat" in given:
-            fields["lon"], fields["lat"] = coordinates(given["lon"], given["lat"], crs)
-            swap = f"Give --column lat={names['lon']} --column lon={names['lat']}"
-            _unreadable("lon", given, fields, "is not a number")
-            _unreadable("lat", given, fields, "is not a number")
-        elif "geometry" in given:
-            shapes = shapes_of(given["geometry"], crs)
-            fields["lon"], fields["lat"] = inner_points(shapes)
-        elif "lat_lon" in given:
-            pair = (
-                given["lat_lon"]
-                .cast(pl.String)
-                .str.extract_groups(r"(-?\d+\.?\d*)[,; ]+(-?\d+\.?\d*)")
-            )
-            fields["lon"], fields["lat"] = coordinates(pair.struct[1], pair.struct[0], crs)
-        if self.whole_file and not self._checked and "lon" in fields:
-            vouched = self.options.input_crs or "lat" in self.options.columns
-            check_degrees(fields["lon"], fields["lat"], None if vouched else swap)
-            self._checked = True
-        return shapes
+    def _located(self, given: _Columns) -> tuple[_Columns, Shapes | None]:
+        position, shapes = self._locator.locate(given)
+        fields = {"line": given["line"], "problem": given["problem"]} | position
+        for name in sorted(position.keys() & given.keys()):
+            _unreadable(name, given, fields, "is not a number")
+        return fields, shapes
 
-    def _times(self, given: _Fields, fields: _Fields) -> None:
+    def _times(self, given: _Columns, fields: _Columns) -> None:
         if "date" in given:
             given["time"] = with_dates(given["date"], given["time"])
         fields |= parse_times(given["time"], self.date_order).to_dict()
-        if "utc" in plain(self.layout.fields["time"]) or "gmt" in plain(self.layout.fields["time"]):
+        names = plain(self.layout.fields["time"] + self.layout.fields.get("date", ""))
+        if "utc" in names or "gmt" in names:
             del fields["local"]
-        _unreadable(
-            "time",
-            given,
-            fields,
-            "is not a time between 1970 and 2100; write it like 2024-05-01T18:30:00Z",
-        )
+        _unreadable("time", given, fields, _NO_TIME)
 
-    def _closed(self, given: _Fields, fields: _Fields) -> pl.Series:
-        closed = pl.repeat(False, len(given["line"]), eager=True)
-        if "closed" in given:
-            fields["closed"] = flags(given["closed"])
-            _unreadable("closed", given, fields, "is not true or false")
-            closed |= fields["closed"].fill_null(False)
-        if "open" in given:
-            closed |= ~flags(given["open"]).fill_null(True)
-        if "status" in given:
-            closed |= texts(given["status"]).str.contains(_CLOSED).fill_null(False)
-        if "date_closed" in given:
-            closed |= given["date_closed"].is_not_null()
-        return closed
-
-    def _place(self, given: _Fields, fields: _Fields, shapes: Shapes | None) -> None:
+    def _place(self, given: _Columns, fields: _Columns, shapes: Shapes | None) -> None:
         if shapes is not None:
-            fields["footprint"] = as_wkb(np.where(is_area(shapes), shapes, None))
+            fields["footprint"] = as_wkb(only(is_area(shapes), shapes))
         if "visitors" in given:
-            fields["visitors"] = numbers(given["visitors"], large=True).cast(
-                pl.UInt32, strict=False
-            )
+            visitors = numbers(given["visitors"], large=True)
+            fields["visitors"] = visitors.cast(pl.UInt32, strict=False)
         if self.layout.provider and "category" in fields:
             # Providers list real places that they have not classified; those still count.
-            fields["category"] = (
-                fields["category"]
-                .fill_null(fields.get("category_id", UNCATEGORISED))
-                .fill_null(UNCATEGORISED)
-            )
+            known = fields["category"].fill_null(fields.get("category_id", UNCATEGORISED))
+            fields["category"] = known.fill_null(UNCATEGORISED)
 
-    def _shape(self, given: _Fields, fields: _Fields, shapes: Shapes | None) -> None:
-        kind = self.layout.kind
-        lon, lat = fields["lon"], fields["lat"]
-        if shapes is None:
-            shapes = shapely.points(lon.to_numpy(), lat.to_numpy())
-        least = {"labels": 0, "streets": 1, "buildings": 2}[kind]
+    def _shape(self, given: _Columns, fields: _Columns, shapes: Shapes) -> None:
+        kind, lon, lat = self.layout.kind, fields["lon"], fields["lat"]
         dimension = shapely.get_dimensions(shapes)
-        usable = (dimension >= least) & ((dimension != 1) | (kind == "streets"))
-        usable &= ((lon.abs() <= 180) & (lat.abs() <= 90)).fill_null(False).to_numpy()
-        _note(
-            fields,
-            (lon == 0) & (lat == 0),
-            pl.lit("the position is 0,0, which stands for a missing one"),
-        )
-        fields["geometry"] = as_wkb(np.where(usable, shapes, None))
+        usable = np.isin(dimension, {"labels": (0, 2), "streets": (1, 2), "buildings": (2,)}[kind])
+        usable &= (abs(shapely.bounds(shapes)) <= (180, 90, 180, 90)).all(axis=1)
+        _note(fields, (lon == 0) & (lat == 0), pl.lit(NULL_ISLAND))
+        fields["geometry"] = as_wkb(only(usable, shapes))
         blank = pl.repeat(None, len(shapes), dtype=pl.String, eager=True)
         if kind == "streets":
             fields["kind"] = texts(given.get("street", blank)).fill_null("road")
@@ -187,105 +150,55 @@ class Converter:
             fields["kind"] = texts(given.get("building", blank)).fill_null("yes")
             fields["levels"] = numbers(given.get("levels", blank))
         else:
-            values = given["land_use"] = texts(given["land_use"])
-            fields["land_use"] = classes(values, self.layout.scheme, self.options.label_map)
-            _unreadable(
-                "land_use", given, fields, "belongs to no class; give it one with --label-map"
-            )
-            unit = (
-                _SQUARE_FOOT
-                if plain(self.layout.fields.get("area", "")) == "lotarea"
-                and self.layout.scheme == "pluto"
-                else 1
-            )
-            area = numbers(given.get("area", blank), large=True) * unit
+            given["land_use"] = texts(given["land_use"])
+            fields["land_use"] = self._classes(given["land_use"])
+            _unreadable("land_use", given, fields, "has no class; give it one with --label-map")
+            area = numbers(given.get("area", blank), large=True)
+            if (
+                self.layout.scheme == "pluto"
+                and plain(self.layout.fields.get("area", "")) == "lotarea"
+            ):
+                area *= _SQUARE_FOOT
             fields["area"] = area.set(
                 pl.Series(dimension > 0) | (area < 0) | area.is_infinite(), None
             )
 
-    def _identified(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """A row with no id gets one from its content, so that sending it again changes nothing."""
-        kind = self.layout.kind
-        key = "place_id" if kind == "checkins" else "id"
-        own = pl.col(key) if key in frame.columns else pl.lit(None, pl.String)
-        if kind not in ("places", "checkins"):
-            # Two files of shapes both number their rows from 1, and a lot may come in parts.
-            content = [own, pl.col("geometry").bin.encode("base64")]
-            return frame.with_columns(id=content_id(content))
-        if (
-            not self.whole_file
-            or "lon" not in frame.columns
-            or (key in frame.columns and not frame[key].has_nulls())
-        ):
-            return frame
-        content = [
-            pl.col("lon", "lat").round(6),
-            *(name for name in ("category", "name") if name in frame.columns),
-        ]
-        return frame.with_columns(
-            own.fill_null(pl.when(pl.col("lon").is_not_null()).then(content_id(content))).alias(key)
-        )
-
-    def _tagged(self, given: _Fields) -> Iterator[Batch]:
-        fields = {"line": given["line"], "problem": given["problem"]}
-        shapes = self.locate(given, fields)
-        if shapes is None:
-            shapes = shapely.points(fields["lon"].to_numpy(), fields["lat"].to_numpy())
-            shapes[(fields["lon"] + fields["lat"]).is_null().to_numpy()] = None
-        blank = pl.repeat(None, len(shapes), dtype=pl.String, eager=True)
-        tags = {
-            tag: texts(given.get(tag, blank), markers=False)
-            for tag in (*TAGS, "id", "way_id", "type")
-        }
-        frame = pl.DataFrame(tags | fields | {"flat": shapely.get_dimensions(shapes) <= 0})
-        initial = pl.coalesce(
-            pl.col("id", "type")
-            .str.to_lowercase()
-            .str.extract(r"^(n|w|r)(?:ode|ay|elation)?(?:/?\d+)?$")
-        )
-        kinds = {"n": "node", "w": "way", "r": "relation"}
-        guess = pl.when("flat").then(pl.lit("node")).otherwise(pl.lit("way"))
-        rows = frame.with_columns(
-            type=initial.replace(kinds).fill_null(guess),
-            number=pl.coalesce(
-                pl.col("id").str.replace(r"^[a-z]+/?(\d+)$", "$1"),
-                "way_id",
-                content_id([pl.col("lon", "lat", *TAGS)]),
-            ),
-            time=parse_times(given.get("time", blank), self.date_order)["time"],
-            deleted=False,
-            new=True,
-        )
-        yield from osm_batches(OsmObjects(rows, shapes, ~shapely.is_missing(shapes)), self.options)
+    def _classes(self, values: pl.Series) -> pl.Series:
+        """`Retail` and `retail` are one class, spelled as the file first spells it."""
+        found = classes(values, self.layout.scheme, self.options.label_map)
+        names = found.drop_nulls().unique(maintain_order=True)
+        spelled = [self._spellings.setdefault(fold(name), name) for name in names]
+        return found.replace(names, pl.Series(spelled, dtype=pl.String))
 
 
-def content_id(parts: list) -> pl.Expr:
-    joined = polars_hash.concat_str(parts, separator="\x1f", ignore_nulls=True)
-    return pl.lit("auto:") + joined.nchash.xxh3_64().cast(pl.String)
+def _closed(given: _Columns, fields: _Columns) -> pl.Series:
+    closed = pl.Series(np.zeros(len(given["line"]), dtype=bool))
+    if "closed" in given:
+        fields["closed"] = flags(given["closed"])
+        _unreadable("closed", given, fields, "is not true or false")
+        closed |= fields["closed"].fill_null(False)
+    if "open" in given:
+        closed |= ~flags(given["open"]).fill_null(True)
+    if "status" in given:
+        closed |= texts(given["status"]).str.contains(_CLOSED).fill_null(False)
+    if "date_closed" in given:
+        closed |= given["date_closed"].is_not_null()
+    return closed
 
 
-def with_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
-    """Times of day joined to the dates in another column; full times stay as they are."""
-    day = dates.cast(pl.String).str.replace(r"[ T]00:00:00(\.0+)?$", "")
-    clock = times.cast(pl.String).str.replace(r"^1899-12-3\d ", "")
-    return (day + " " + clock).zip_with(
-        clock.str.contains(r"^\d\d?(:|\s*[AaPp])").fill_null(False), clock
-    )
-
-
-def _unreadable(name: str, given: _Fields, fields: _Fields, complaint: str) -> None:
+def _unreadable(name: str, given: _Columns, fields: _Columns, complaint: str) -> None:
+    """Notes the rows whose value was lost in conversion."""
     if fields[name].null_count() > given[name].null_count():
-        value = given[name].cast(pl.String).str.head(40)
+        value = texts(given[name], markers=False).str.head(40).fill_null("NaN")
         # In a check-in whose columns have slipped, the value could be the user's id.
         shown = (
             pl.lit(f"{name} ")
             if "user_id" in given
             else pl.format(f"{name} '{{}}' ", pl.lit(value))
         )
-        _note(fields, fields[name].is_null() & value.is_not_null(), shown + complaint)
+        _note(fields, fields[name].is_null() & given[name].is_not_null(), shown + complaint)
 
 
-def _note(fields: _Fields, rows: pl.Series, problem: pl.Expr) -> None:
-    fields["problem"] = pl.select(
-        pl.coalesce(fields["problem"], pl.when(rows).then(problem))
-    ).to_series()
+def _note(fields: _Columns, rows: pl.Series, problem: pl.Expr) -> None:
+    first = pl.coalesce(fields["problem"], pl.when(rows).then(problem))
+    fields["problem"] = pl.select(first).to_series()

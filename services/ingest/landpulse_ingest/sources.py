@@ -48,6 +48,10 @@ class Source:
             return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
     @property
+    def packed(self) -> bool:
+        return self._opener is not None
+
+    @property
     def _opener(self) -> Callable[..., Any] | None:
         with self.path.open("rb") as file:
             start = file.read(8)
@@ -72,7 +76,7 @@ class Source:
 
     def unpacked(self, suffix: str) -> Path:
         """The content as a plain file, for the libraries that need to seek in one."""
-        if self._opener is None:
+        if not self.packed:
             return self.path
         copy = scratch_file(suffix)
         with self.open() as stream, copy.open("wb") as file:

@@ -23,7 +23,7 @@ from landpulse_ingest.sources import Source, naming, sources
 __all__ = ["read_taxonomy"]
 
 _NAMES = {
-    "path": "newprimaryhierarchy overturetaxonomy categorylabel path categorypath hierarchy fullpath fulllabel",
+    "path": "newprimaryhierarchy overturetaxonomy categorylabel path categorypath hierarchy",
     "id": "newprimarycategory id categoryid categorycode code key",
     "name": "name categoryname category label title child",
     "parent": "parentid parent parentcategoryid parentcategory parentcode parentname",
@@ -38,16 +38,21 @@ _Row = dict[str, str]
 _Rows = list[tuple[int, list[str]]]
 
 
-def read_taxonomy(name: str | Path) -> Taxonomy:
-    """The taxonomy in a file; the name `osm` stands for Landpulse's own tree."""
+def read_taxonomy(name: str | Path | Source, guess: bool = True) -> Taxonomy:
+    """The taxonomy in a file; the name `osm` stands for Landpulse's own tree.
+
+    Unless `guess`, bare names are not taken for levels: the file must have ids, paths or a header.
+    """
     if name == "osm":
         return osm_taxonomy()
-    source = next(sources([name]))
+    source = name if isinstance(name, Source) else next(sources([name]))
     with naming(source.name):
         files = files_in(source)
         file, form = next(files)
-        taxonomy = _from_json(_text(file)) if form == "json" else _from_rows(_rows(file, form))
-        if not taxonomy.paths:
+        taxonomy = (
+            _from_json(_text(file)) if form == "json" else _from_rows(_rows(file, form), guess)
+        )
+        if not taxonomy.paths or (form == "json" and not (guess or taxonomy.ids)):
             raise InputError("no categories in the file")
         if len(taxonomy) > MAX_TAXONOMY_NODES:
             raise TooLarge(f"the taxonomy has more than {MAX_TAXONOMY_NODES:,} categories")
@@ -109,7 +114,7 @@ def _header(cells: list[str]) -> dict[str, int]:
     return found
 
 
-def _from_rows(rows: _Rows) -> Taxonomy:
+def _from_rows(rows: _Rows, guess: bool = True) -> Taxonomy:
     rows = [
         (line, [cell.strip() for cell in cells]) for line, cells in rows if "".join(cells).strip()
     ]
@@ -118,7 +123,7 @@ def _from_rows(rows: _Rows) -> Taxonomy:
     if len(fields) > 1 or "path" in fields or (fields and fields is headers[0]):
         rows = rows[headers.index(fields) + 1 :]
     else:
-        rows, fields = _headerless(rows)
+        rows, fields = _headerless(rows, guess)
     records = [
         {"line": str(line)}
         | {field: cells[i] for field, i in fields.items() if i < len(cells) and cells[i]}
@@ -129,7 +134,7 @@ def _from_rows(rows: _Rows) -> Taxonomy:
     return _from_paths(records)
 
 
-def _headerless(rows: _Rows) -> tuple[_Rows, dict[str, int]]:
+def _headerless(rows: _Rows, guess: bool) -> tuple[_Rows, dict[str, int]]:
     """Paths, perhaps after an id; or id, name and parent; or name and parent; or levels."""
     width = max((i + 1 for _, cells in rows for i, cell in enumerate(cells) if cell), default=0)
     columns = [
@@ -144,7 +149,11 @@ def _headerless(rows: _Rows) -> tuple[_Rows, dict[str, int]]:
         if len(values & columns[0]) * 2 > len(values):
             titled = next(n for n, (_, cells) in enumerate(rows) if any(cells[1:]) or i == 1)
             return rows[titled:], {"id": 0, "parent": i} | ({"name": 3 - i} if width > 2 else {})
-    if width > MAX_CATEGORY_DEPTH or any(all(map(str.isdecimal, values)) for values in columns):
+    if (
+        not guess
+        or width > MAX_CATEGORY_DEPTH
+        or any(all(map(str.isdecimal, values)) for values in columns)
+    ):
         raise InputError(
             "not a taxonomy: it needs the columns id, name and parent, or a column path"
         )
@@ -169,10 +178,9 @@ def _from_paths(records: list[_Row]) -> Taxonomy:
             if "id" in record:
                 ids[record["id"]] = path
     for record in records:
-        if "former" in record and (
-            path := ids.get(record.get("successor", ""), ids.get(record.get("id", "")))
-        ):
-            former[record["former"]] = path
+        now = ids.get(record.get("successor", "")) or ids.get(record.get("id", ""))
+        if now and "former" in record:
+            former[record["former"]] = now
     return Taxonomy.of(paths, former | ids)
 
 

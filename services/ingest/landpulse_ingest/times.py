@@ -8,7 +8,7 @@ import polars as pl
 from landpulse.errors import InputError
 from landpulse_ingest.options import DateOrder
 
-__all__ = ["parse_times", "settle_date_order"]
+__all__ = ["parse_times", "settle_date_order", "with_dates"]
 
 _EARLIEST, _LATEST = 0, 4_102_444_800_000_000  # 1970 to 2100
 _DAY = 86_400_000_000
@@ -161,6 +161,16 @@ def _spelled(text: pl.Series, order: Callable[[], DateOrder | None]) -> pl.DataF
         .then(counted["local"])
         .otherwise(pl.col("zone").fill_null("") == ""),
     )
+
+
+def with_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
+    """Times of day joined to the dates in another column; full times stay as they are."""
+    if times.dtype == pl.Datetime:
+        return times
+    day = dates.cast(pl.String).str.replace(r"[ T]00:00:00(\.0+)?$", "")
+    clock = times.cast(pl.String).str.replace(r"^1899-12-3\d ", "")  # a workbook's day zero
+    alone = clock.str.contains(r"^\d\d?(:|\s*[AaPp]\.?[Mm])").fill_null(False)
+    return (day + " " + clock).zip_with(alone, clock)
 
 
 def settle_date_order(column: Iterable[tuple[pl.Series, pl.Series]]) -> DateOrder:

@@ -7,8 +7,9 @@ import polars as pl
 from landpulse_ingest.batch import REJECTED, SCHEMAS, Batch, Kind
 from landpulse_ingest.limits import MAX_CATEGORY_DEPTH, MAX_ID_CHARS, MAX_TEXT_CHARS
 
-__all__ = ["validated"]
+__all__ = ["NULL_ISLAND", "validated"]
 
+NULL_ISLAND = "the position is 0,0, which stands for a missing one"
 _RECORD = ("id", "place_id", "lon", "lat", "category", "category_id", "name", "brand", "closed")
 _NO_ROWS = pl.DataFrame(schema=REJECTED)
 _Rule = tuple[pl.Expr, pl.Expr | str]
@@ -76,7 +77,7 @@ def _position() -> list[_Rule]:
     return [
         (_lon.is_null() & _lat.is_not_null(), "no lon"),
         (_lat.is_null() & _lon.is_not_null(), "no lat"),
-        ((_lon == 0) & (_lat == 0), "the position is 0,0, which stands for a missing one"),
+        ((_lon == 0) & (_lat == 0), NULL_ISLAND),
         (
             _lat.abs().is_between(90, 180, "right") & (_lon.abs() <= 90),
             at + " is out of range: latitude and longitude look swapped",

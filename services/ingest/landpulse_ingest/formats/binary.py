@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -137,7 +138,7 @@ def workbook_tables(
             with zipfile.ZipFile(path) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
                     raise TooLarge(
-                        f"the workbook unpacks to over {MAX_WORKBOOK_BYTES >> 20} MB; save it as CSV"
+                        f"it unpacks to over {MAX_WORKBOOK_BYTES >> 20} MB; save it as CSV"
                     )
         book = fastexcel.read_excel(path.read_bytes())
         for name in _picked(book.sheet_names, options.layer):
@@ -145,12 +146,12 @@ def workbook_tables(
             head = [[cell or "" for cell in row] for row in sheet.head(HEAD_ROWS).iter_rows()]
             columns, skip = (sheet.columns, 0) if raw else find_header(head, named)
             if columns:
-                rows = _numbered(
-                    sheet.select(pl.nth(i).alias(column) for i, column in enumerate(columns)), 1
-                )
-                yield Table(
-                    columns, lambda _, rows=rows[skip:]: rows.iter_slices(BATCH_ROWS), layer=name
-                )  # type: ignore[misc]
+                cells = sheet.select(pl.nth(i).alias(column) for i, column in enumerate(columns))
+                yield Table(columns, partial(_slices, _numbered(cells, 1)[skip:]), layer=name)
+
+
+def _slices(rows: pl.DataFrame, wanted: Collection[str] | None) -> Iterator[pl.DataFrame]:
+    return rows.iter_slices(BATCH_ROWS)
 
 
 def gdal_tables(path: Path, options: ReadOptions) -> Iterator[Table]:

@@ -21,6 +21,7 @@ __all__ = ["Dialect", "delimited_table", "sniff", "split_rows"]
 
 _MAX_RECORD_LINES = 200
 _SPARE = " spare"
+_CUT = "the last line has too few fields; is the file truncated?"
 csv.field_size_limit(MAX_RECORD_CHARS)
 
 
@@ -34,7 +35,9 @@ class Dialect:
 def delimited_table(source: Source, encoding: str, named: Collection[str]) -> Table:
     dialect = sniff(next(blocks(source, encoding, 1 << 18), ""), named)
     return Table(
-        dialect.columns, lambda wanted: split_rows(blocks(source, encoding), dialect, wanted)
+        dialect.columns,
+        lambda wanted: split_rows(blocks(source, encoding), dialect, wanted),
+        more=lambda text, line, wanted: split_rows([text], dialect, wanted, line),
     )
 
 
@@ -70,11 +73,29 @@ def split_rows(
             *skipped, text = text.split("\n", dialect.skip - line + 1)
             line += len(skipped)
         following = next(texts, None)
-        frame, held = _block(text, dialect, wanted, line, last=following is None)
+        ended = text if text.endswith("\n") or not text else text + "\n"
+        frame, held = _block(ended, dialect, wanted, line, last=following is None)
+        if ended != text and _is_cut(text, dialect):
+            final = pl.int_range(pl.len()) == frame.height - 1
+            frame = frame.with_columns(
+                pl.when(final).then(pl.lit(_CUT)).otherwise(PROBLEM).alias(PROBLEM)
+            )
         line += text.count("\n") - held.count("\n")
         if frame.height:
             yield frame
         text = None if following is None else held + following
+
+
+def _is_cut(text: str, dialect: Dialect) -> bool:
+    """Whether the last line, which has no line end, stops short of the fields of the one before."""
+    *before, last = text[-65536:].split("\n")
+    needed = len(dialect.columns) - 1
+    whole = (
+        bool(before)
+        and before[-1].count(dialect.separator) >= needed
+        and before[-1].count('"') % 2 == 0
+    )
+    return whole and bool(last.strip("\x1a \t")) and last.count(dialect.separator) < needed
 
 
 def _block(

@@ -3,9 +3,12 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from typing import Any
 
 from landpulse.errors import InputError
 from landpulse_ingest.formats.delimited import delimited_table
+from landpulse_ingest.formats.documents import json_table, numbered, records_table
+from landpulse_ingest.formats.overpass import element_records, xml_elements
 from landpulse_ingest.formats.table import Table
 from landpulse_ingest.formats.text import encoding_of
 from landpulse_ingest.options import ReadOptions
@@ -40,7 +43,9 @@ def format_of(source: Source) -> str:
     if root := re.match(r"(?s)(?:<[?!].*?>\s*)*<([\w:]+)", start):
         if root[1] not in ("osm", "osmChange"):
             raise InputError(f"this is a page of <{root[1]}>, not data; did the download fail?")
-        return "osm" if root[1] == "osm" else "osc"
+        if root[1] == "osmChange":
+            return "osc"
+        return "overpass" if 'generator="Overpass' in start else "osm"
     if re.match(r'\{\s*["}]|\[\s*([\[\]{"]|$)', start):
         return "json"
     if b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -80,10 +85,14 @@ def tables(source: Source, form: str, options: ReadOptions) -> Iterator[Table]:
         yield delimited_table(
             source, options.encoding or encoding_of(source), named_columns(options)
         )
-    elif form == "json":
-        from landpulse_ingest.formats.documents import json_table
-
-        yield json_table(source, options.encoding or encoding_of(source))
+    elif form in ("json", "overpass"):
+        table = (
+            _overpass_table(source)
+            if form == "overpass"
+            else json_table(source, options.encoding or encoding_of(source))
+        )
+        if table.columns:
+            yield table
     else:
         from landpulse_ingest.formats import binary  # PyArrow is slow to import
 
@@ -95,3 +104,9 @@ def tables(source: Source, form: str, options: ReadOptions) -> Iterator[Table]:
             )
         else:
             yield from binary.gdal_tables(source.unpacked(f".{form}"), options)
+
+
+def _overpass_table(source: Source) -> Table:
+    header: dict[str, Any] = {}
+    records = list(element_records(xml_elements(source, header), header))
+    return records_table(lambda: numbered(records), header)

@@ -7,6 +7,7 @@ C++. Polars then parses that text, so Python never sees a single object.
 import re
 import shutil
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import shapely
 
 from landpulse.errors import InputError
 from landpulse_ingest.formats.text import blocks
+from landpulse_ingest.geometry import points
 from landpulse_ingest.osm_objects import TAGS, OsmObjects, joined_areas, way_lines
 from landpulse_ingest.sources import Source, scratch_file
 
@@ -25,9 +27,21 @@ _FIELDS = dict.fromkeys(("ref", "version", "state", "stamp", "tags", "first", "s
 _IN_MEMORY_BYTES = 200 << 20  # node positions of larger files are kept on disk
 
 
+@contextmanager
+def _opened(
+    path: Path, form: str, entities: osmium.osm.osm_entity_bits
+) -> Iterator[osmium.io.Reader]:
+    try:
+        # Osmium would take a relative name such as `http:x` for a URL.
+        with osmium.io.Reader(osmium.io.File(str(path.resolve()), form), entities) as reader:
+            yield reader
+    except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
+        raise InputError(f"the OSM file is truncated or damaged ({error})") from None
+
+
 def osm_file_time(path: Path, form: str) -> str | None:
     """When the snapshot was taken, if its header says."""
-    with osmium.io.Reader(osmium.io.File(str(path), form), osmium.osm.NOTHING) as reader:
+    with _opened(path, form, osmium.osm.NOTHING) as reader:
         header = reader.header()
     return header.get("osmosis_replication_timestamp") or header.get("timestamp") or None
 
@@ -45,14 +59,11 @@ def osm_file_objects(path: Path, form: str, keys: Collection[str]) -> Iterator[O
         target = osmium.io.File(
             str(text), "opl,locations_on_ways=true,add_metadata=version+timestamp"
         )
-        try:
-            with (
-                osmium.io.Reader(osmium.io.File(str(path), form), entities) as reader,
-                osmium.SimpleWriter(target, overwrite=True) as writer,
-            ):
-                osmium.apply(reader, *steps, writer)  # type: ignore[arg-type]
-        except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
-            raise InputError(f"the OSM file is truncated or damaged ({error})") from None
+        with (
+            _opened(path, form, entities) as reader,
+            osmium.SimpleWriter(target, overwrite=True) as writer,
+        ):
+            osmium.apply(reader, *steps, writer)
         return map(_parsed, blocks(Source(text.name, text), "utf-8"))
 
     try:
@@ -115,7 +126,7 @@ def _parsed(text: str) -> pl.DataFrame:
         deleted=pl.col("state") == "dD",
         new=pl.col("version") == "v1",
         **tags,
-    )
+    ).with_columns(id=pl.format("osm:{}/{}", "type", "number"))
 
 
 def _unescaped(values: pl.Series) -> pl.Series:
@@ -129,8 +140,7 @@ def _nodes(nodes: pl.DataFrame) -> OsmObjects:
     lon, lat = (
         nodes[name].str.slice(1).cast(pl.Float64, strict=False) for name in ("first", "second")
     )
-    placed = lon.is_not_null().to_numpy()
-    return OsmObjects(nodes, np.where(placed, shapely.points(lon, lat), None), placed)
+    return OsmObjects(nodes, points(lon, lat), lon.is_not_null().to_numpy())
 
 
 def _lines(ways: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:

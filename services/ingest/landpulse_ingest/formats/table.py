@@ -24,6 +24,9 @@ class Table:
     crs: str | None = None
     geometry: str | None = None  # the column that the format itself marks as holding WKB
     layer: str | None = None
+    as_of: str | None = None  # the snapshot time that the file states
+    # For a format of lines: parses further text, given its first line's number and the columns.
+    more: Callable[[str, int, Collection[str]], Iterator[pl.DataFrame]] | None = None
 
 
 def distinct_names(header: Iterable[str | None]) -> list[str]:

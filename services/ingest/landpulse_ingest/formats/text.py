@@ -10,9 +10,7 @@ from landpulse.errors import InputError, TooLarge
 from landpulse_ingest.limits import MAX_RECORD_CHARS
 from landpulse_ingest.sources import Source
 
-__all__ = ["BLOCK_CHARS", "blocks", "encoding_of", "opened"]
-
-BLOCK_CHARS = 8 << 20
+__all__ = ["blocks", "encoding_of", "opened", "pieces"]
 
 
 def encoding_of(source: Source) -> str:
@@ -30,21 +28,28 @@ def encoding_of(source: Source) -> str:
 def opened(source: Source, encoding: str) -> Iterator[io.TextIOWrapper]:
     try:
         with source.open() as stream:
-            yield io.TextIOWrapper(stream, encoding)  # type: ignore[type-var]
+            yield io.TextIOWrapper(stream, encoding)
     except UnicodeError as error:
         raise InputError(f"{error}; name its encoding, as in --encoding cp1252") from None
 
 
-def blocks(source: Source, encoding: str, size: int = BLOCK_CHARS) -> Iterator[str]:
-    """Runs of lines, each of which ends in a line feed."""
+def pieces(
+    source: Source, encoding: str, size: int = 1 << 20, whole_lines: bool = False
+) -> Iterator[str]:
+    """The text in parts, with line feeds for whatever line ends the file has."""
     unpacked = 0
     with opened(source, encoding) as text:
-        while block := text.read(size):
-            if not block.endswith("\n"):
+        while piece := text.read(size):
+            if whole_lines and not piece.endswith("\n"):
                 rest = text.readline(MAX_RECORD_CHARS)
                 if len(rest) == MAX_RECORD_CHARS:
                     raise TooLarge(f"a line is longer than {MAX_RECORD_CHARS >> 20} MB")
-                block += rest if rest.endswith("\n") else rest + "\n"
-            unpacked += len(block)
+                piece += rest
+            unpacked += len(piece)
             source.check_expansion(unpacked)
-            yield block
+            yield piece
+
+
+def blocks(source: Source, encoding: str, size: int = 8 << 20) -> Iterator[str]:
+    """The text in runs of whole lines."""
+    return pieces(source, encoding, size, whole_lines=True)

@@ -1,0 +1,29 @@
+"""One whole file of a feed: a page, or a file in a drop folder."""
+
+import logging
+from collections.abc import Iterator
+
+import polars as pl
+
+from landpulse.errors import InputError
+from landpulse_ingest.batch import REJECTED, SCHEMAS, Batch
+from landpulse_ingest.reading import ReadOptions, Source, read
+
+__all__ = ["read_or_reject", "rejection"]
+
+log = logging.getLogger(__name__)
+
+
+def rejection(reason: str, line: int | None = None) -> Batch:
+    """A dead letter for input that holds no usable record."""
+    log.warning("%s", reason)
+    rejected = pl.DataFrame([(line, reason, "{}", None)], schema=REJECTED, orient="row")
+    return Batch("places", pl.DataFrame(schema=SCHEMAS["places"]), rejected)
+
+
+def read_or_reject(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    """A file's batches. One that cannot be read is a dead letter, and the feed goes on."""
+    try:
+        yield from read(source, options)
+    except InputError as error:
+        yield rejection(str(error))
