@@ -1,0 +1,184 @@
+"""The wiring: which store, bus and services make up a running Landpulse."""
+
+import hashlib
+import hmac
+import os
+import secrets
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from landpulse.atlas import Atlas
+from landpulse.bus import Bus
+from landpulse.bus.streams import StreamBus
+from landpulse.errors import Conflict, InputError
+from landpulse.settings import Settings
+from landpulse.store import Identity, Kind, Store
+from landpulse.worker import Service, Worker
+from landpulse_cli.valkey import valkey
+from landpulse_ingest.intake import Intake
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from landpulse_fusion.reader import MapReader
+
+__all__ = ["PIPELINE", "System", "embedded", "identity_of", "open_map"]
+
+PIPELINE = ("features", "classifier", "patterns", "fusion")
+
+
+@dataclass
+class System:
+    """One process's view of a map. A service's libraries are imported only where it runs."""
+
+    settings: Settings
+    store: Store
+    bus: Bus
+
+    @cached_property
+    def intake(self) -> Intake:
+        return Intake(self.store, self.bus, str(self.settings.secret), self.settings.max_backlog)
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        return Atlas(self.store)
+
+    @cached_property
+    def reader(self) -> "MapReader":
+        from landpulse_fusion.reader import MapReader
+        from landpulse_patterns.library import builtin_patterns
+
+        return MapReader(
+            self.store, {pattern.name: pattern.title for pattern in builtin_patterns()}
+        )
+
+    def service(self, name: str, frozen: bool = False) -> Service:
+        match name:
+            case "ingest":
+                from landpulse_ingest.service import IngestService
+
+                return IngestService(self.intake)
+            case "features":
+                from landpulse_features.service import FeatureService
+
+                return FeatureService(self.store, self.bus)
+            case "classifier":
+                from landpulse_classifier.service import ClassifierService
+
+                return ClassifierService(self.store, self.bus, self.atlas, frozen)
+            case "patterns":
+                from landpulse_patterns.service import PatternService
+
+                return PatternService(self.store, self.bus, self.atlas, frozen)
+        from landpulse_fusion.service import FusionService
+
+        return FusionService(self.store, self.bus, self.reader)
+
+    def worker(self, name: str, frozen: bool = False) -> Worker:
+        return Worker(self.service(name, frozen), self.store, self.bus)
+
+    def app(self, read: bool, write: bool) -> "FastAPI":
+        """Probes and metrics, with the API's routes, ingest's, both or neither."""
+        from landpulse.web import create_app
+
+        app = create_app(self.settings, self.store)
+        if write:
+            from landpulse_ingest.routes import write_routes
+
+            app.include_router(write_routes(self.store, self.bus, self.intake, self.vet))
+        if read:
+            from landpulse_cli.read_side import add_read_side
+
+            add_read_side(app, self)
+        return app
+
+    def vet(self, kind: Kind, content: bytes) -> dict[str, Any]:
+        """Check a pattern or model that a user brings, and give what to record about it."""
+        if kind is Kind.PATTERN:
+            from landpulse_patterns.language import parse_pattern
+
+            pattern = parse_pattern(content.decode("utf-8-sig", "replace"))
+            return {"name": pattern.name, "title": pattern.title}
+        if kind is Kind.TOPIC_MODEL:
+            from landpulse_patterns import service as patterns
+
+            about = patterns.about(patterns.TopicModel.from_bytes(content))
+        else:
+            from landpulse_classifier import service as classifier
+
+            about = classifier.about(classifier.LandUseModel.from_bytes(content))
+        if not self.store.has_grid():
+            raise InputError("the map is empty; load some places before a model")
+        if (size := self.store.grid.size) != about["cell_size"]:
+            raise Conflict(f"the model is for cells of {about['cell_size']:g} m, not {size:g} m")
+        return about
+
+    @contextmanager
+    def running(self, names: Iterable[str], frozen: bool = False) -> Iterator[dict[str, Worker]]:
+        """Run services as threads of this process, on the embedded bus."""
+        assert isinstance(self.bus, StreamBus)
+        workers = {name: self.worker(name, frozen) for name in names}
+        threads = [self.bus.start(worker) for worker in workers.values()]
+        try:
+            yield workers
+        finally:
+            for worker in workers.values():
+                worker.stopping.set()
+            deadline = time.monotonic() + 2  # whatever is cut short is redone at the next start
+            for thread in threads:
+                thread.join(max(deadline - time.monotonic(), 0))
+
+
+def identity_of(settings: Settings) -> Identity:
+    check = hmac.new(str(settings.secret).encode(), b"landpulse key check", hashlib.sha256)
+    return Identity(settings.partitions, check.hexdigest()[:16])
+
+
+def open_map(store: Store, settings: Settings) -> None:
+    """Start a map in an empty Redis, or make sure that the one there is ours."""
+    store.create(identity_of(settings))
+    if store.identity.key_check != identity_of(settings).key_check:
+        raise Conflict(
+            "LANDPULSE_SECRET is not the key that this map was made with; "
+            "with another, every visitor would count twice"
+        )
+
+
+@contextmanager
+def embedded(data_dir: Path | None, **given: Any) -> Iterator[System]:
+    """A map on its own Valkey. With no `data_dir`, it lasts only as long as the block."""
+    with ExitStack() as stack:
+        folder = data_dir or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        settings = Settings.from_environment(**given)
+        url = stack.enter_context(valkey(folder / "valkey", durable=data_dir is not None))
+        settings = msgspec.structs.replace(
+            settings,
+            prefix="landpulse",
+            redis=url,
+            redis_password=None,
+            partitions=1,
+            secret=_secret(folder / "valkey" / "secret", settings.secret),
+        )
+        store = Store(settings)
+        open_map(store, settings)
+        store.redis.delete(*(store.keys.trainer(kind) for kind in Kind))  # of a killed run
+        yield System(settings, store, StreamBus(store))
+
+
+def _secret(file: Path, given: str | None) -> str:
+    """The key that hashes user ids: made once, and kept beside the data."""
+    if not file.exists() or not file.stat().st_size:
+        file.touch(mode=0o600)
+        with file.open("w") as out:
+            out.write(given or secrets.token_hex(32))
+            out.flush()
+            os.fsync(out.fileno())
+    return file.read_text()

@@ -1,0 +1,92 @@
+"""Carries a command's `Inputs` and `Policy` into a map."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from landpulse.errors import InputError
+from landpulse.progress import Progress, silent
+from landpulse.store import Kind
+from landpulse.training import Schedule
+from landpulse_cli.options import Inputs, Policy
+from landpulse_cli.terminal import say, show_report
+from landpulse_ingest.intake import Door, Wishes
+from landpulse_ingest.loading import Loader
+from landpulse_ingest.reading import ReadOptions, read_taxonomy
+from landpulse_ingest.times import parse_times
+
+if TYPE_CHECKING:
+    from landpulse_cli.bootstrap import System
+
+__all__ = ["adopt_models", "load", "loader_for", "set_policy"]
+
+
+def loader_for(door: Door, inputs: Inputs, progress: Progress = silent) -> Loader:
+    """Checks the inputs' settings against the map's, and gives a loader for their files."""
+    taxonomy = read_taxonomy(inputs.taxonomy) if inputs.taxonomy else None
+    door.agree(Wishes(inputs.cell_size, inputs.crs, inputs.timezone, taxonomy))
+    if inputs.mix_sources is not None:
+        door.set_rule("mix-sources", inputs.mix_sources)
+    options = inputs.reading or ReadOptions()
+    return Loader(door, options, _as_of(inputs.as_of), inputs.source, inputs.snapshot, progress)
+
+
+def load(loader: Loader, inputs: Inputs, quiet: bool = False) -> None:
+    """Load the files and labels, telling the user what became of each."""
+    files = list(inputs.files)
+    if inputs.city:
+        from landpulse_ingest.cities import download_city
+
+        loader.progress(f"fetching {inputs.city} from OpenStreetMap")
+        files.insert(0, str(download_city(inputs.city)))
+    for report in loader.load(files):
+        if not quiet or report.rejected:
+            show_report(report, flat=not inputs.taxonomy and "osm" not in loader.providers)
+    if inputs.labels:
+        report = loader.load_labels(inputs.labels)
+        if not quiet:
+            show_report(report, flat=False)
+    if "osm" in loader.providers and len(loader.providers) > 1 and not inputs.mix_sources:
+        say(
+            "So that no shop counts twice, OSM supplies only streets, buildings, parking, transit "
+            "and labels. --mix-sources keeps all its places."
+        )
+
+
+def set_policy(system: "System", policy: Policy) -> None:
+    intake = system.intake
+    if policy.model and not Path(policy.model).is_file():
+        from landpulse_classifier.names import check_model_name
+
+        check_model_name(policy.model)
+        intake.set_rule("model", policy.model)
+    if policy.window is not None:
+        system.bus.expire_checkins(policy.window or None)
+        intake.set_rule("window", policy.window or None)
+    if policy.threshold is not None:
+        intake.set_rule("threshold", policy.threshold)
+    for name in policy.pattern:
+        text = Path(name).read_bytes()
+        try:
+            about = system.vet(Kind.PATTERN, text)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        system.bus.publish_document(Kind.PATTERN, about["name"], text, about)
+
+
+def adopt_models(system: "System", policy: Policy) -> None:
+    """Saved models are checked against the grid, so they come after the first places."""
+    saved = policy.model if policy.model and Path(policy.model).is_file() else None
+    for kind, name in ((Kind.LAND_USE_MODEL, saved), (Kind.TOPIC_MODEL, policy.topic_model)):
+        if name:
+            model = Path(name).read_bytes()
+            Schedule(system.store, kind).adopt(system.bus, model, system.vet(kind, model))
+
+
+def _as_of(given: str | None) -> int | None:
+    if given is None:
+        return None
+    if (stamp := parse_times(pl.Series([given]), lambda: None)["time"][0]) is None:
+        raise InputError(f"--as-of {given!r} is not a time; write one like 2026-05-01T12:00Z")
+    return stamp

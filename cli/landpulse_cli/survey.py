@@ -1,0 +1,41 @@
+"""Files as a `City`, for commands that study a city without mapping it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from landpulse.city import City, Layer
+from landpulse.errors import InputError
+from landpulse.progress import Progress, silent
+from landpulse.status import features_settled
+from landpulse_cli.bootstrap import embedded
+from landpulse_cli.feeding import load, loader_for
+from landpulse_cli.options import Inputs
+
+__all__ = ["Survey", "survey", "survey_inputs"]
+
+
+@dataclass(frozen=True)
+class Survey:
+    city: City
+    labels: Layer
+
+
+def survey(files: Sequence[Any], progress: Progress = silent, **given: Any) -> Survey:
+    """`given` are fields of `Inputs`, such as `taxonomy`, `labels`, `cell_size` and `reading`."""
+    return survey_inputs(Inputs(tuple(map(str, files)), **given), progress)
+
+
+def survey_inputs(inputs: Inputs, progress: Progress = silent) -> Survey:
+    """The files go through ingest and features, so this is the city that a map would see."""
+    with embedded(None) as system, system.running(["features"]):
+        system.bus.watched = ("features",)
+        loader = loader_for(system.intake, inputs, progress)
+        with loader.holding():
+            load(loader, inputs, quiet=True)
+        while not features_settled(system.store):
+            time.sleep(0.02)
+        if not system.store.has_grid():
+            raise InputError("the files hold no places")
+        return Survey(system.atlas.city(), system.atlas.labels())

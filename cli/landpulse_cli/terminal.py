@@ -1,0 +1,99 @@
+"""What a command tells the person who is waiting for it. All of it goes to standard error."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.text import Text
+
+from landpulse.progress import Progress
+
+if TYPE_CHECKING:
+    from landpulse.status import Status
+    from landpulse_ingest.loading import Report
+
+__all__ = ["log_to_terminal", "say", "show_models", "show_report", "wait_until_settled", "working"]
+
+_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_MODELS = {"land_use": "Land use", "topics": "Topics"}
+
+
+def say(message: str) -> None:
+    """Names from files may hold control characters, which a terminal would obey."""
+    _console.print("".join(c if c.isprintable() or c == "\n" else "?" for c in message))
+
+
+def log_to_terminal() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+
+
+@contextmanager
+def working() -> Iterator[Progress]:
+    """A spinner on a terminal; elsewhere, a line every few seconds."""
+    said = time.monotonic()
+
+    def plainly(message: str) -> None:
+        nonlocal said
+        if time.monotonic() - said > 4:
+            said = time.monotonic()
+            say(f"  {message}")
+
+    if not _console.is_terminal:
+        yield plainly
+        return
+    with _console.status("starting") as spinner:
+        yield lambda message: spinner.update(Text(message))
+
+
+def show_report(report: "Report", flat: bool) -> None:
+    say(str(report))
+    for error in report.errors:
+        say(f"  {error}")
+    if report.rejected > len(report.errors):
+        say(f"  and {report.rejected - len(report.errors):,} more; `landpulse inspect` lists them")
+    if report.unknown:
+        names = ", ".join(name for name, _ in report.unknown.most_common(3))
+        if flat:
+            say(
+                f"  Categories such as {names} have no hierarchy. With --taxonomy FILE, related "
+                "ones would share parents, which tree kernels and patterns use."
+            )
+        else:
+            say(
+                f"  Kept, though not in the taxonomy: {names}"
+                + " and more" * (len(report.unknown) > 3)
+            )
+
+
+def show_models(status: "Status") -> None:
+    for kind, model in status.models.items():
+        about = model.about
+        if model.problem and not model.due:
+            say(f"{_MODELS[kind]}: no {'new ' * bool(model.version)}model, as {model.problem}")
+        elif quality := about.get("quality"):
+            say(
+                f"{_MODELS[kind]}: {about['name']} model {model.version}, cross-validated "
+                f"accuracy {quality['accuracy']:.3f} and macro-F1 {quality['macro_f1']:.3f}"
+            )
+        elif "topics" in about:
+            say(f"{_MODELS[kind]}: model {model.version}, with {about['topics']} topics")
+
+
+def wait_until_settled(
+    read: Callable[[], "Status"], progress: Progress, models_only: bool = False
+) -> "Status":
+    while not (status := read()).settled:
+        doing = [model.doing for model in status.models.values() if model.doing]
+        due = any(model.due for model in status.models.values())
+        if models_only and not due:
+            break
+        waiting = max(status.waiting.values())
+        if doing or due:
+            progress(f"training: {'; '.join(doing) or 'about to start'}")
+        else:
+            progress(f"scoring: {waiting:,} cells to go" if waiting > 1 else "catching up")
+        time.sleep(0.1)
+    return status

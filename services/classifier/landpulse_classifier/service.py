@@ -1,0 +1,92 @@
+"""Changed cells in, land-use labels out."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from landpulse.atlas import Atlas, Loaded
+from landpulse.bus import Bus
+from landpulse.errors import TooLittleData
+from landpulse.grid import Cells
+from landpulse.messages import Change, Topic
+from landpulse.progress import Progress
+from landpulse.rescoring import Rescoring, cells_with
+from landpulse.store import Document, Kind, Store
+from landpulse.store.due import Claim
+from landpulse.training import Trainer
+from landpulse_classifier.labels import label_cells
+from landpulse_classifier.model import LandUseModel
+from landpulse_classifier.names import DEFAULT_MODEL
+from landpulse_classifier.training import train
+
+__all__ = ["ClassifierService", "about", "current_model"]
+
+NO_LABELS = (
+    "there are no labels to learn from; give --labels FILE (PLUTO, OSM, or polygons or points "
+    "with a land_use column), or run `landpulse train --labels FILE`"
+)
+
+
+def current_model(store: Store) -> Loaded[tuple[LandUseModel, str] | None]:
+    """Gives the map's model and its version, swapping when a new one is published."""
+
+    def load(found: list[Document]) -> tuple[LandUseModel, str] | None:
+        if not found:
+            return None
+        return LandUseModel.from_bytes(store.documents.read(found[0])), found[0].digest
+
+    return Loaded(store, [Kind.LAND_USE_MODEL], load)
+
+
+def about(model: LandUseModel) -> dict[str, Any]:
+    return {
+        "name": model.name,
+        "classes": list(model.classes),
+        "cell_size": model.cell_size,
+        "quality": model.quality,
+    }
+
+
+class ClassifierService(Rescoring):
+    name = "classifier"
+    depends_on = frozenset({Kind.LAND_USE_MODEL, Kind.STREETS, Kind.BUILDINGS})
+
+    def __init__(self, store: Store, bus: Bus, atlas: Atlas, frozen: bool) -> None:
+        super().__init__(store, bus, store.labels)
+        self._atlas, self.model = atlas, current_model(store)
+        self._trainer = Trainer(store, bus, Kind.LAND_USE_MODEL, self._train, frozen)
+
+    def work(self, partitions: Collection[int]) -> bool:
+        if 0 in partitions:
+            self._trainer.tick()
+        return super().work(partitions)
+
+    def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
+        if not (current := self.model()):
+            return np.empty(0, np.int64)  # the first model will make every cell due
+        model, _ = current
+        kinds = Change.PLACES | (Change.VISITORS | Change.RHYTHM if model.uses_activity else 0)
+        return self._store.grid.within_reach(cells_with(changed, kinds), model.reach)
+
+    def occupied_cells(self) -> Cells:
+        return self._atlas.occupied_cells()
+
+    def compute(self, cells: Cells) -> pl.DataFrame:
+        if not (current := self.model()):
+            return pl.DataFrame(schema={"cell": pl.Int64})
+        model, version = current
+        labels = model.predict(self._atlas.around(cells, model.reach), cells)
+        return labels.with_columns(model=pl.lit(version))
+
+    def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
+        self._pass_on(Topic.LABELS, claim, differences)
+
+    def _train(self, progress: Progress) -> tuple[bytes, dict[str, Any]]:
+        if not len(labels := self._atlas.labels()):
+            raise TooLittleData(NO_LABELS)
+        progress("labelling cells")
+        name = self._store.documents.rules().get("model", DEFAULT_MODEL)
+        model = train(self._atlas.city(), label_cells(labels, self._store.grid), name, progress)
+        return model.to_bytes(), about(model)

@@ -1,0 +1,84 @@
+"""Hash tables over 64-bit keys, filled an array at a time."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+__all__ = ["KeyIndex", "Keys", "mix"]
+
+Keys = NDArray[np.uint64]
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FULLEST = 0.75
+
+
+def mix(keys: Keys) -> Keys:
+    """A bijection that spreads every bit over the word (the finaliser of SplitMix64)."""
+    keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
+    return keys ^ (keys >> 31)
+
+
+class KeyIndex:
+    """A set that, if `numbered`, also remembers in what order its keys first came."""
+
+    def __init__(self, numbered: bool = False) -> None:
+        self._keys = np.zeros(1024, np.uint64)
+        self._numbers = np.zeros(1024 if numbered else 0, np.int32)
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def add(self, keys: Keys) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
+        """Which of `keys` are new, and (if numbered) the number of each."""
+        size = len(self._keys)
+        while self._count + len(keys) > size * _FULLEST:
+            size *= 2
+        if size > len(self._keys):
+            self._keys, self._numbers = _regrown(self._keys, self._numbers, size)
+        # Zero marks a free place, so the key 0 shares one with the key 1.
+        new, numbers = _add(self._keys, self._numbers, self._count, np.maximum(keys, 1))
+        self._count += int(np.count_nonzero(new))
+        return new, numbers
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _place_of(table: Keys, key: np.uint64) -> int:
+    at = np.int64(((key * _GOLDEN) >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32))
+    while table[at] != 0 and table[at] != key:
+        at = (at + 1) & (len(table) - 1)
+    return at  # type: ignore[return-value]
+
+
+@njit(cache=True, nogil=True)
+def _add(
+    table: Keys, numbers: NDArray[np.int32], count: int, keys: Keys
+) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
+    new = np.zeros(len(keys), np.bool_)
+    found = np.empty(len(keys) if len(numbers) else 0, np.int32)
+    for i, key in enumerate(keys):
+        at = _place_of(table, key)
+        new[i] = table[at] == 0
+        table[at] = key
+        if len(numbers):
+            if new[i]:
+                numbers[at] = count
+                count += 1
+            found[i] = numbers[at]
+    return new, found
+
+
+@njit(cache=True, nogil=True)
+def _regrown(
+    old: Keys, old_numbers: NDArray[np.int32], size: int
+) -> tuple[Keys, NDArray[np.int32]]:
+    table = np.zeros(size, np.uint64)
+    numbers = np.zeros(size if len(old_numbers) else 0, np.int32)
+    for i, key in enumerate(old):
+        if key:
+            at = _place_of(table, key)
+            table[at] = key
+            if len(numbers):
+                numbers[at] = old_numbers[i]
+    return table, numbers

@@ -1,0 +1,64 @@
+"""A cell as fusion stores it, and as users see it once the map-wide figures are applied."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from landpulse.grid import cell_names, unpack
+from landpulse_fusion.agreement import Figures, fuse
+
+__all__ = ["SCORES", "Function", "Overview", "flat_cell", "flat_cells", "record_schema"]
+
+SCORES = ("pattern", "topic", "agreement", "disagreement", "fused_pattern", "fused_topic")
+_STORED = ("pattern", "topic", "pattern_max")
+_PLAIN = {
+    "places": pl.Int64,
+    "checkins": pl.Int64,
+    "land_use": pl.String,
+    "land_use_confidence": pl.Float64,
+}
+
+
+class Function(msgspec.Struct, frozen=True):
+    title: str
+    figures: Figures = Figures()
+
+
+class Overview(msgspec.Struct, frozen=True):
+    """What is true of the whole map."""
+
+    functions: dict[str, Function]
+    classes: dict[str, int] = {}  # cells, by land use
+    models: dict[str, str] = {}  # versions, by kind
+    cells: int = 0
+
+
+def record_schema(functions: Iterable[str]) -> pl.Schema:
+    scores = {f"{name}_{score}": pl.Float64 for name in functions for score in _STORED}
+    return pl.Schema({"cell": pl.Int64, **_PLAIN, **scores})
+
+
+def flat_cell(record: dict[str, Any], overview: Overview) -> dict[str, Any]:
+    """One stored record as the public cell."""
+    column, row = unpack(record["cell"])
+    cell = {"cell_id": f"{column}_{row}"} | {name: record[name] for name in _PLAIN}
+    for name, function in overview.functions.items():
+        stored = [record.get(f"{name}_{score}") for score in _STORED]
+        fused = fuse(*(math.nan if value is None else value for value in stored), function.figures)
+        values = *stored[:2], *(None if v != v else round(v * 10_000) / 10_000 for v in fused)
+        cell.update(zip([f"{name}_{score}" for score in SCORES], values, strict=True))
+    return cell
+
+
+def flat_cells(records: pl.DataFrame, overview: Overview) -> pl.DataFrame:
+    """Stored records as public cells, with `cell` beside `cell_id`."""
+    columns = [records["cell"], cell_names(records["cell"].to_numpy()), *records.select(*_PLAIN)]
+    for name, function in overview.functions.items():
+        stored = [records[f"{name}_{score}"].to_numpy() for score in _STORED]
+        fused = (value.round(4) + 0.0 for value in fuse(*stored, function.figures))
+        for score, values in zip(SCORES, (*stored[:2], *fused), strict=True):
+            columns.append(pl.Series(f"{name}_{score}", values, nan_to_null=True))
+    return pl.DataFrame(columns)

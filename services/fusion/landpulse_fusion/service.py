@@ -1,0 +1,120 @@
+"""Labels, scores and counts in; the fused map and its changes out."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from landpulse import metrics
+from landpulse.bus import Bus
+from landpulse.grid import Cells, cell_names
+from landpulse.messages import Change, Message, Topic
+from landpulse.rescoring import Rescoring, cells_with
+from landpulse.store import Kind, Store
+from landpulse.store.due import Claim, partition_of
+from landpulse_fusion.agreement import window_maximum
+from landpulse_fusion.history import record_changes
+from landpulse_fusion.reader import MapReader
+from landpulse_fusion.records import flat_cells, record_schema
+from landpulse_fusion.summary import Summary
+
+__all__ = ["FusionService"]
+
+_LABELS = pl.Schema({"cell": pl.Int64, "land_use": pl.String, "land_use_confidence": pl.Float64})
+_CELLS_A_MESSAGE = 100
+_QUIET_SECONDS = 0.3
+
+
+class FusionService(Rescoring):
+    name = "fusion"
+    depends_on = frozenset({Kind.TOPIC_MODEL})  # its window may differ from the last one's
+
+    def __init__(self, store: Store, bus: Bus, reader: MapReader) -> None:
+        super().__init__(store, bus, store.map)
+        self._reader, self._summary = reader, Summary(store, bus, reader)
+        self._busy = 0.0
+
+    def handle(self, messages: Sequence[Message]) -> None:
+        super().handle(messages)
+        self._summary.due.ring()
+
+    def work(self, partitions: Collection[int]) -> bool:
+        if more := super().work(partitions):
+            self._busy = time.monotonic()
+        if 0 in partitions:
+            self._summary.tick(quiet=time.monotonic() - self._busy > _QUIET_SECONDS)
+        return more
+
+    def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
+        if topic is Topic.CELLS:
+            return cells_with(changed, Change.COUNTS)
+        cells = changed["cell"].to_numpy()
+        return (
+            cells if topic is Topic.LABELS else self._store.grid.within_reach(cells, self._window())
+        )
+
+    def occupied_cells(self) -> Cells:
+        return np.empty(0, np.int64)
+
+    def compute(self, cells: Cells) -> pl.DataFrame:
+        store, grid, window = self._store, self._store.grid, self._window()
+        functions = list(self._reader.titles())
+        schema = record_schema(functions)
+        scored = {f"{f}_{side}": pl.Float64 for f in functions for side in ("pattern", "topic")}
+        around = store.scores.read(
+            grid.within_reach(cells, window), pl.Schema({"cell": pl.Int64, **scored})
+        )
+        activity = store.features.read("activity", np.unique(grid.tiles_of(cells)))
+        counts = activity.group_by("cell").agg(pl.col("places", "checkins").sum())
+        labels = store.labels.read(cells, _LABELS)
+        parts = counts, labels, around
+        present = np.intersect1d(cells, np.concatenate([part["cell"].to_numpy() for part in parts]))
+        rows = pl.DataFrame({"cell": present})
+        for part in parts:
+            rows = rows.join(part, "cell", "left", maintain_order="left")
+        known = around["cell"].to_numpy()
+        best = (
+            pl.Series(
+                f"{name}_pattern_max",
+                window_maximum(grid, present, known, around[f"{name}_pattern"].to_numpy(), window),
+                nan_to_null=True,
+            )
+            for name in functions
+        )
+        return rows.with_columns(pl.col("places", "checkins").fill_null(0), *best).select(*schema)
+
+    def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
+        if differences:
+            history = record_changes(self._store, differences, claim.urgent)
+            with self._due.writing(claim) as pipe:
+                self._results.write(pipe, differences)
+                history(pipe)
+            lane = "urgent" if claim.urgent else "bulk"
+            metrics.EVENT_TO_MAP_SECONDS.labels(lane).observe(time.time() - claim.since)
+        cells = claim.cells if claim.retaken else np.array(list(differences), dtype=np.int64)
+        self._bus.announce(Topic.CHANGES, self._announcements(cells))
+        self._summary.due.ring()
+
+    def _window(self) -> float:
+        """The topic window, in which section 3.1 looks for the best pattern score."""
+        models = self._store.documents.of(Kind.TOPIC_MODEL)
+        return models[0].about["radius"] if models else 0.0
+
+    def _announcements(self, cells: Cells) -> Iterator[tuple[int, bytes]]:
+        store, overview = self._store, self._reader.overview()
+        for start in range(0, len(cells), _CELLS_A_MESSAGE):
+            part = cells[start : start + _CELLS_A_MESSAGE]
+            rows = flat_cells(store.map.read(part, record_schema(overview.functions)), overview)
+            lon, lat = store.grid.unproject(*store.grid.centres(rows["cell"].to_numpy()))
+            placed = rows.drop("cell").with_columns(lon=lon.round(6), lat=lat.round(6))
+            message: dict[str, Any] = {
+                "time": time.time(),
+                "models": overview.models,
+                "cells": msgspec.Raw(placed.write_json().encode()),
+                "removed": cell_names(np.setdiff1d(part, rows["cell"])).to_list(),
+            }
+            partition = int(partition_of(store.grid, part[:1], store.partitions)[0])
+            yield partition, msgspec.json.encode(message)

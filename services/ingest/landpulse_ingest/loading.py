@@ -1,0 +1,202 @@
+"""Loads files into a map, and keeps count of what they held."""
+
+import math
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import PurePath
+
+import msgspec
+import numpy as np
+import polars as pl
+import shapely
+
+from landpulse.errors import InputError, LandpulseError
+from landpulse.messages import Snapshot
+from landpulse.progress import Progress, silent
+from landpulse.store import TRANSIENT
+from landpulse_ingest.batch import Batch
+from landpulse_ingest.events import Origin, place_keys, source_key
+from landpulse_ingest.intake import Door, Receipt, positions
+from landpulse_ingest.reading import ReadOptions, Source, read, read_labels, sources
+
+__all__ = ["Loader", "Report"]
+
+CREDITS = {
+    "osm": "© OpenStreetMap contributors, ODbL",
+    "foursquare": "Places © Foursquare",
+    "overture": "Places © Overture Maps Foundation",
+}
+_LEASE_SECONDS = 6
+
+
+@dataclass
+class Report:
+    """What became of one file."""
+
+    name: str
+    accepted: Counter[str] = field(default_factory=Counter)
+    rejected: int = 0
+    errors: list[str] = field(default_factory=list)
+    unknown: Counter[str] = field(default_factory=Counter)
+
+    def add(self, kind: str, receipt: Receipt) -> None:
+        self.accepted[kind] += receipt.accepted
+        self.rejected += receipt.rejected
+        self.unknown.update(receipt.unknown_categories)
+        for error in receipt.errors[: 5 - len(self.errors)]:
+            self.errors.append(f"line {error.line}: {error.reason}" if error.line else error.reason)
+
+    def __str__(self) -> str:
+        words = {"checkins": "check-ins"}
+        counts = [f"{n:,} {words.get(kind, kind)}" for kind, n in self.accepted.items() if n]
+        counts += [f"{self.rejected:,} rejected"] if self.rejected else []
+        return f"{self.name}: {', '.join(counts) or 'nothing to load'}"
+
+
+@dataclass
+class Loader:
+    door: Door
+    options: ReadOptions = field(default_factory=ReadOptions)
+    as_of: int | None = None  # microseconds
+    source: str | None = None
+    snapshot: bool = False
+    progress: Progress = silent
+    providers: set[str | None] = field(default_factory=set)  # of the places loaded so far
+    _started: int = field(default_factory=lambda: time.time_ns() // 1000)
+    _credited: set[str | None] = field(default_factory=lambda: {None})
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Keep training back until everything in the block has loaded."""
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(_LEASE_SECONDS / 4):
+                with suppress(*TRANSIENT, LandpulseError):
+                    self.door.set_loading(_LEASE_SECONDS)
+
+        self.door.set_loading(_LEASE_SECONDS)
+        thread = threading.Thread(target=renew, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+            with suppress(*TRANSIENT):
+                self.door.set_loading(0)
+
+    def load(self, names: Iterable[str]) -> Iterator[Report]:
+        """Files that have no positions wait until another has placed the map and set its clock."""
+        put_off: deque[tuple[Source, Iterator[Batch]]] = deque()
+        listings: dict[str, _Listing] = {}
+        for source in list(sources(names)):  # a missing file stops the load before it starts
+            self.progress(f"reading {source.name}")
+            batches = read(source, self.options)
+            first = next(batches, None)
+            batches = chain([first] if first else [], batches)
+            if first and not self.door.has_grid() and not len(positions(first)):
+                put_off.append((source, batches))
+            else:
+                yield self._load(source, batches, listings)
+        for source, batches in put_off:
+            yield self._load(source, batches, listings)
+        for name, listing in listings.items():
+            if snapshot := listing.snapshot(name, self.options):
+                self.door.add_snapshot(msgspec.msgpack.encode(snapshot))
+
+    def load_labels(self, name: str) -> Report:
+        """These replace the map's labels. The whole file is read before any is sent."""
+        report = Report(name)
+        self.progress(f"reading {name}")
+        options = replace(self.options, columns={}, kind=None)
+        parts = [batch for source in sources([name]) for batch in read_labels(source, options)]
+        if not any(len(batch.rows) for batch in parts):
+            raise InputError(f"{name}: no usable label: {parts[0].rejected['reason'][0]}")
+        for number, batch in enumerate(parts):
+            self._send(batch, Origin(name, self._started, label_part=number), report)
+        return report
+
+    def feed(self, name: str, batches: Iterable[Batch]) -> Report:
+        """Send a feed's batches as they come, each stamped with its arrival."""
+        report = Report(name)
+        for batch in batches:
+            stamp = self.as_of or batch.as_of or time.time_ns() // 1000
+            self._send(batch, self._origin(name, batch, stamp), report)
+        return report
+
+    def _load(
+        self, source: Source, batches: Iterator[Batch], listings: dict[str, "_Listing"]
+    ) -> Report:
+        report, stamp = Report(source.name), None
+        for batch in _ahead(batches):
+            if stamp is None:  # check-ins carry their own times, and are the files too big to hash
+                stamp = self.as_of or batch.as_of
+                if not stamp and batch.kind != "checkins":
+                    stamp = self.door.first_stamp(source.digest(), self._started)
+            origin = self._origin(source.name, batch, stamp or self._started)
+            self._send(batch, origin, report)
+            if self.snapshot and batch.kind == "places":
+                listings.setdefault(origin.source, _Listing(origin.stamp)).add(batch)
+        return report
+
+    def _origin(self, name: str, batch: Batch, stamp: int) -> Origin:
+        source = self.source or batch.provider or PurePath(name).name.partition(".")[0]
+        return Origin(
+            name, stamp, source if batch.kind == "places" else "", tuple(self.options.exclude)
+        )
+
+    def _send(self, batch: Batch, origin: Origin, report: Report) -> None:
+        self.door.wait_for_room(math.inf)
+        report.add(batch.kind, self.door.accept(batch, origin))
+        self.progress(str(report))
+        if batch.provider not in self._credited:
+            self._credited.add(batch.provider)
+            self.door.set_rule(
+                f"credit-{batch.provider}", CREDITS.get(str(batch.provider), batch.provider)
+            )
+        places = batch.kind == "places" or (batch.provider and batch.kind == "checkins")
+        if places and len(batch.rows) and batch.provider not in self.providers:
+            self.providers.add(batch.provider)
+            # The user's own table stands in for OSM only when the two come in one command.
+            if batch.provider not in ("osm", None) or {"osm", None} <= self.providers:
+                self.door.set_rule("other-provider", True)
+
+
+@dataclass
+class _Listing:
+    """Which places a snapshot has, and how far they reach."""
+
+    stamp: int
+    keys: list[pl.Series] = field(default_factory=list)
+    corners: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, batch: Batch) -> None:
+        unreadable = batch.rejected["record"].str.json_path_match("$.id")  # but still listed
+        self.keys.append(place_keys(pl.concat([batch.rows["id"], unreadable.drop_nulls()])))
+        if len(points := positions(batch)):
+            self.corners += [points.min(axis=0), points.max(axis=0)]
+
+    def snapshot(self, source: str, options: ReadOptions) -> Snapshot | None:
+        if not self.corners:
+            return None
+        area = shapely.box(*(options.bbox or (*np.min(self.corners, 0), *np.max(self.corners, 0))))
+        if options.boundary is not None:
+            area = options.boundary & area if options.bbox else options.boundary
+        keys = pl.concat(self.keys).unique().sort().to_numpy().astype("<u8")
+        return Snapshot(source_key(source), self.stamp, shapely.to_wkb(area), keys.tobytes())
+
+
+def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Reads the next batch while the last is being sent."""
+    with ThreadPoolExecutor(1, "reader") as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch

@@ -1,0 +1,126 @@
+"""Both ends of `landpulse ingest --url`: a `Door` whose calls travel over HTTP.
+
+Files are read where they are, and batches cross as Arrow. The format is private to one release.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from landpulse.errors import InputError
+from landpulse.messages import Snapshot, decode, encode, from_arrow, to_arrow
+from landpulse_ingest.batch import REJECTED, SCHEMAS, Batch, Kind
+from landpulse_ingest.events import Origin
+from landpulse_ingest.intake import Intake, Receipt, Wishes
+
+__all__ = ["RemoteDoor", "answer"]
+
+
+class _Call(msgspec.Struct, tag=True):
+    pass
+
+
+class _Agree(_Call):
+    wishes: Wishes
+
+
+class _HasGrid(_Call):
+    pass
+
+
+class _Stamp(_Call):
+    digest: str
+    stamp: int
+
+
+class _Accept(_Call):
+    kind: Kind
+    provider: str | None
+    origin: Origin
+    wishes: Wishes
+    row_bytes: int
+
+
+class _Rule(_Call):
+    name: str
+    value: bool | str
+
+
+class _Snapshot(_Call):
+    pass
+
+
+class _Loading(_Call):
+    seconds: int
+
+
+_AnyCall = _Agree | _HasGrid | _Stamp | _Accept | _Rule | _Snapshot | _Loading
+
+
+class RemoteDoor:
+    def __init__(self, post: Callable[[bytes], Any]) -> None:
+        self._post, self._wishes = post, Wishes()
+
+    def agree(self, wishes: Wishes) -> None:
+        self._call(_Agree(wishes))
+        # Any worker behind the URL may be the one that sets the grid.
+        self._wishes = Wishes(wishes.cell_size, wishes.crs)
+
+    def has_grid(self) -> bool:
+        return self._call(_HasGrid())
+
+    def first_stamp(self, digest: str, stamp: int) -> int:
+        return self._call(_Stamp(digest, stamp))
+
+    def wait_for_room(self, seconds: float) -> None:
+        """The other end waits, and answers 429 if that takes too long."""
+
+    def accept(self, batch: Batch, origin: Origin) -> Receipt:
+        rows = to_arrow(batch.rows)
+        call = _Accept(batch.kind, batch.provider, origin, self._wishes, len(rows))
+        return msgspec.convert(self._call(call, rows + to_arrow(batch.rejected)), Receipt)
+
+    def set_rule(self, name: str, value: Any) -> None:
+        self._call(_Rule(name, value))
+
+    def add_snapshot(self, snapshot: bytes) -> None:
+        self._call(_Snapshot(), snapshot)
+
+    def set_loading(self, seconds: int) -> None:
+        self._call(_Loading(seconds))
+
+    def _call(self, call: _Call, payload: bytes = b"") -> Any:
+        return self._post(encode({"call": call}, payload))
+
+
+def answer(intake: Intake, body: bytes) -> Any:
+    """Carry out one call of a `RemoteDoor`."""
+    try:
+        header, payload = decode(body)
+        call = msgspec.json.decode(msgspec.json.encode(header["call"]), type=_AnyCall)
+        match call:
+            case _Agree(wishes):
+                intake.agree(wishes)
+            case _HasGrid():
+                return intake.has_grid()
+            case _Stamp(digest, stamp):
+                return intake.first_stamp(digest, stamp)
+            case _Accept(kind, provider, origin, wishes, row_bytes):
+                intake.wait_for_room(seconds=10)
+                intake.agree(wishes)
+                rows, rejected = from_arrow(payload[:row_bytes]), from_arrow(payload[row_bytes:])
+                if (rows.schema, rejected.schema) != (SCHEMAS[kind], REJECTED):
+                    raise KeyError(kind)
+                return intake.accept(Batch(kind, rows, rejected, provider), origin)
+            case _Rule(name, value) if name != "window":
+                intake.set_rule(name, value)
+            case _Snapshot():
+                msgspec.msgpack.decode(payload, type=Snapshot)
+                intake.add_snapshot(payload)
+            case _Loading(seconds):
+                intake.set_loading(min(max(seconds, 0), 60))
+    except (KeyError, msgspec.DecodeError, pl.exceptions.ComputeError):
+        raise InputError("this `landpulse ingest` is not of the same release as the map") from None
+    return None

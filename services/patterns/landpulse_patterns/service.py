@@ -1,0 +1,81 @@
+"""Changed cells in; pattern and topic scores out."""
+
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+
+from landpulse.atlas import Atlas, Loaded
+from landpulse.bus import Bus
+from landpulse.grid import Cells
+from landpulse.messages import Change, Topic
+from landpulse.progress import Progress
+from landpulse.rescoring import Rescoring, cells_with
+from landpulse.store import Document, Kind, Store
+from landpulse.store.due import Claim
+from landpulse.training import Trainer
+from landpulse_patterns.language import parse_pattern
+from landpulse_patterns.library import builtin_patterns
+from landpulse_patterns.scoring import Scorer
+from landpulse_patterns.topic_model import TopicModel
+from landpulse_patterns.topics import train_topics
+
+__all__ = ["PatternService", "about", "current_scorer"]
+
+
+def current_scorer(store: Store) -> Loaded[tuple[Scorer, str | None]]:
+    """Gives a scorer of the map's patterns, and the version of its topic model."""
+
+    def load(found: list[Document]) -> tuple[Scorer, str | None]:
+        patterns = {pattern.name: pattern for pattern in builtin_patterns()}
+        topics = version = None
+        for document in sorted(found, key=lambda document: document.name):
+            content = store.documents.read(document)
+            if document.kind is Kind.PATTERN:
+                patterns[document.name] = parse_pattern(content.decode("utf-8-sig", "replace"))
+            else:
+                topics, version = TopicModel.from_bytes(content), document.digest
+        return Scorer(list(patterns.values()), topics, store.grid.size), version
+
+    return Loaded(store, [Kind.PATTERN, Kind.TOPIC_MODEL], load)
+
+
+def about(model: TopicModel) -> dict[str, Any]:
+    return {"topics": len(model.alpha), "radius": model.radius, "cell_size": model.cell_size}
+
+
+class PatternService(Rescoring):
+    name = "patterns"
+    depends_on = frozenset({Kind.TOPIC_MODEL, Kind.PATTERN, Kind.STREETS, Kind.BUILDINGS})
+
+    def __init__(self, store: Store, bus: Bus, atlas: Atlas, frozen: bool) -> None:
+        super().__init__(store, bus, store.scores)
+        self._atlas, self.scorer = atlas, current_scorer(store)
+        self._trainer = Trainer(store, bus, Kind.TOPIC_MODEL, self._train, frozen)
+
+    def work(self, partitions: Collection[int]) -> bool:
+        if 0 in partitions:
+            self._trainer.tick()
+        return super().work(partitions)
+
+    def can_wait(self) -> bool:
+        return self._trainer.first_is_due()
+
+    def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
+        cells = cells_with(changed, Change.PLACES | Change.VISITORS)
+        return self._store.grid.within_reach(cells, self.scorer()[0].reach)
+
+    def occupied_cells(self) -> Cells:
+        return self._atlas.occupied_cells()
+
+    def compute(self, cells: Cells) -> pl.DataFrame:
+        scorer, version = self.scorer()
+        scores = scorer.score(self._atlas.around(cells, scorer.reach), cells)
+        return scores.with_columns(model=pl.lit(version, pl.String))
+
+    def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
+        self._pass_on(Topic.SCORES, claim, differences)
+
+    def _train(self, progress: Progress) -> tuple[bytes, dict[str, Any]]:
+        model = train_topics(self._atlas.city(), self.scorer()[0].patterns, progress)
+        return model.to_bytes(), about(model)

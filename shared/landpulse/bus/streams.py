@@ -1,0 +1,74 @@
+"""The embedded bus: Redis Streams, trimmed as soon as every reader has applied a message."""
+
+import threading
+from collections.abc import Iterable, Sequence
+
+from landpulse.bus import Bus, Outgoing
+from landpulse.messages import READERS, Message, Topic
+from landpulse.worker import Worker
+
+__all__ = ["StreamBus"]
+
+_AT_ONCE = 32
+
+
+class StreamBus(Bus):
+    """A message's offset is its entry id less one: `0-1`, `0-2`, and so on."""
+
+    watched = tuple(READERS)  # every unread message takes memory
+
+    def _send(self, messages: Sequence[Outgoing]) -> list[int]:
+        with self._store.redis.pipeline() as pipe:
+            for topic, partition, body in messages:
+                pipe.xadd(self._store.keys.stream(topic, partition), {"": body}, id="0-*")
+            return [_offset(entry) for entry in pipe.execute()]
+
+    def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
+        """Nothing outside the process can read this bus."""
+
+    def expire_checkins(self, window: int | None) -> None:
+        """This bus keeps nothing that has been applied."""
+
+    def consume(self, worker: Worker) -> None:
+        """Run the only worker of a service until it is stopped."""
+        partitions = range(self._store.partitions)
+        streams = {
+            self._store.keys.stream(topic, partition).encode(): (topic, partition)
+            for topic in READERS[worker.name]
+            for partition in partitions
+        }
+        more = True
+        while not worker.stopping.is_set():
+            with worker.patiently():
+                if messages := self._read(worker.name, streams, None if more else 50):
+                    worker.deliver(messages)
+                    self._trim({(message.topic, message.partition) for message in messages})
+                more = worker.work(partitions)
+
+    def start(self, worker: Worker) -> threading.Thread:
+        thread = threading.Thread(target=self.consume, args=[worker], name=worker.name, daemon=True)
+        thread.start()
+        return thread
+
+    def _read(
+        self, reader: str, streams: dict[bytes, tuple[Topic, int]], wait_ms: int | None
+    ) -> list[Message]:
+        applied = self._store.offsets.read()
+        after = {key: f"0-{applied.get((reader, *at), -1) + 1}" for key, at in streams.items()}
+        return [
+            Message(*streams[key], _offset(entry), fields[b""])
+            for key, entries in self._store.redis.xread(after, count=_AT_ONCE, block=wait_ms)
+            for entry, fields in entries
+        ]
+
+    def _trim(self, streams: set[tuple[Topic, int]]) -> None:
+        applied = self._store.offsets.read()
+        for topic, partition in streams:
+            readers = [reader for reader, topics in READERS.items() if topic in topics]
+            done = min(applied.get((reader, topic, partition), -1) for reader in readers)
+            key = self._store.keys.stream(topic, partition)
+            self._store.redis.xtrim(key, minid=f"0-{done + 2}", approximate=False)
+
+
+def _offset(entry: bytes) -> int:
+    return int(entry[2:]) - 1

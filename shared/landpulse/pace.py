@@ -1,0 +1,24 @@
+"""Keeps a recurring job to a share of the time, however large the map grows."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+__all__ = ["Pace"]
+
+
+class Pace:
+    """After working for t seconds, rest for `rest` times t, and for at least `least` seconds."""
+
+    def __init__(self, rest: float, least: float = 0) -> None:
+        self._rest, self._least, self._until = rest, least, 0.0
+
+    def ready(self) -> bool:
+        return time.monotonic() >= self._until
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        now = time.monotonic()
+        self._until = now + max(self._rest * (now - started), self._least)

@@ -1,0 +1,69 @@
+"""Every Redis key, and what it holds."""
+
+__all__ = ["Keys"]
+
+
+class Keys:
+    def __init__(self, prefix: str) -> None:
+        self.everything = f"{prefix}:*"
+        self._prefix = prefix
+        self.identity = self._key("identity")  # JSON; missing when Redis has lost the map
+        self.rebuilding = self._key("rebuilding")  # the identity, until a rebuild has finished
+        self.fixed = self._key("fixed")  # name -> a value that is set once: grid, taxonomy, stamps
+        self.documents = self._key("documents")  # kind/name -> JSON
+        self.revision = self._key("revision")  # changes with either of the last two
+        self.offsets = self._key("offsets")  # reader/topic/partition -> last offset
+        self.loading = self._key("loading")  # expires unless files are being loaded
+        self.heartbeats = self._key("heartbeats")  # service -> when a worker last ran
+        self.tallies = self._key("tallies")  # partition -> JSON
+        self.tiles = self._key("tiles")  # tile -> version of its places
+        self.training = self._key("training")  # model kind/fact -> JSON
+        self.labels = self._key("labels")  # cell -> JSON
+        self.scores = self._key("scores")  # cell -> JSON
+        self.map = self._key("map")  # cell -> JSON, and the fields overview, updated, born
+        self.sequence = self._key("sequence")  # grows with every write to the map
+        self.changed = self._key("changed")  # cells by the sequence of their last change
+        self.history = self._key("history")  # cell -> JSON list of its labels
+        self.relabelled = self._key("relabelled")  # cells by when their label last changed
+        self.regions = self._key("regions")  # function -> JSON
+        self.letters = self._key("letters")  # id -> JSON
+        self.letter_order = self._key("letter-order")  # ids by time
+        self.rejected = self._key("rejected")  # counts distinct dead letters
+
+    def _key(self, *parts: object) -> str:
+        return ":".join(map(str, (self._prefix, *parts)))
+
+    def chunks(self, document: str) -> str:
+        """Chunk number -> bytes."""
+        return self._key("chunks", document)
+
+    def stream(self, topic: str, partition: int) -> str:
+        return self._key("stream", topic, partition)
+
+    def journal(self, kind: str, partition: int) -> str:
+        """Entry id -> the places or check-ins that one write added."""
+        return self._key("journal", kind, partition)
+
+    def fence(self, partition: int) -> str:
+        """A token that every write of a features partition replaces."""
+        return self._key("fence", partition)
+
+    def owed(self, partition: int) -> str:
+        """Tiles whose features the journal is ahead of."""
+        return self._key("owed", partition)
+
+    def facet(self, name: str, tile: int) -> str:
+        """Partition -> its Arrow rows for the tile: "places", "trees" or "activity"."""
+        return self._key(name, tile)
+
+    def due(self, queue: str, partition: int) -> str:
+        """Cells to work on, most pressing first."""
+        return self._key("due", queue, partition)
+
+    def claim(self, queue: str, partition: int) -> str:
+        """The cells being worked on, and the token that fences their results."""
+        return self._key("claim", queue, partition)
+
+    def trainer(self, kind: str) -> str:
+        """A lock that expires."""
+        return self._key("trainer", kind)
