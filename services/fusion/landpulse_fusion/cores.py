@@ -1,5 +1,6 @@
 """A region's core, the yolk of section 4.2: an outline around the components themselves."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,17 @@ from scipy.spatial import KDTree
 
 from landpulse.grid import Cells, Floats, Grid
 
-__all__ = ["LINK", "Parts", "clusters", "outline", "read_parts"]
+__all__ = ["LINK", "Cluster", "Parts", "clusters", "outline", "read_parts"]
 
-LINK = 100.0  # metres between components that belong together
-MARGIN = 15.0  # metres of ground around them
+# All in metres.
+LINK = 130.0  # the longest step between components of one region
+_SHORTEST_LINK = 30.0
+_WIDEST = 1500.0  # a region that is any wider is split
+_BESIDE = 40.0  # how close a place must be to a region to join it
+_MARGIN = 10.0
+
 Indices = NDArray[np.int64]
+Shapes = NDArray[np.object_]
 
 
 class Parts(NamedTuple):
@@ -24,7 +31,14 @@ class Parts(NamedTuple):
 
     rows: Indices
     shares: Floats
-    shapes: NDArray[np.object_]
+    shapes: Shapes
+
+
+class Cluster(NamedTuple):
+    """The parts of one region, and the longest step that links them."""
+
+    members: Indices
+    link: float
 
 
 def read_parts(outlines: pl.Series, cells: Cells, grid: Grid) -> Parts:
@@ -49,22 +63,54 @@ def read_parts(outlines: pl.Series, cells: Cells, grid: Grid) -> Parts:
     return Parts(rows, (needed > 0) / np.maximum(needed, 1), shapes)
 
 
-def clusters(shapes: NDArray[np.object_], passing: NDArray[np.bool_]) -> list[Indices]:
-    """The shapes in `passing`, each with its neighbours, grouped wherever they are neighbours."""
+def clusters(parts: Parts, passing: NDArray[np.bool_]) -> Iterator[Cluster]:
+    """The groups of neighbouring parts that are enough for a region, and hold a `passing` one.
+
+    In a dense centre everything neighbours everything. A group too wide to walk across is linked
+    again by shorter steps, until it falls apart where it is thinnest.
+    """
+    counting, joining = np.flatnonzero(parts.shares), np.flatnonzero(parts.shares == 0)
+    a, b, gaps = _neighbours(parts.shapes[counting])
+    a, b, bounds = counting[a], counting[b], shapely.bounds(parts.shapes)
+    others, link = shapely.STRtree(parts.shapes[joining]), LINK
+    while len(counting):
+        linked = (gaps <= link) & (passing[a] | passing[b])
+        a, b, gaps = a[linked], b[linked], gaps[linked]
+        graph = coo_matrix((np.ones(len(a)), (a, b)), (len(passing),) * 2)
+        labels = connected_components(graph, directed=False)[1][counting]
+        enough = np.bincount(labels, parts.shares[counting]) > 1 - 1e-9
+        kept = (enough & (np.bincount(labels, passing[counting]) > 0))[labels]
+        order = np.argsort(labels[kept], kind="stable")
+        groups = np.split(counting[kept][order], np.flatnonzero(np.diff(labels[kept][order])) + 1)
+        too_wide = np.zeros(len(passing), dtype=bool)
+        for members in filter(len, groups):
+            middles = (bounds[members, :2] + bounds[members, 2:]) / 2
+            if link > _SHORTEST_LINK and np.hypot(*np.ptp(middles, axis=0)) > _WIDEST:
+                too_wide[members] = True
+            else:
+                beside = others.query(parts.shapes[members], "dwithin", _BESIDE)[1]
+                yield Cluster(np.union1d(members, joining[beside]), link)
+        counting, gaps, link = (
+            np.flatnonzero(too_wide),
+            np.where(too_wide[a], gaps, np.inf),
+            0.8 * link,
+        )
+
+
+def _neighbours(shapes: Shapes) -> tuple[Indices, Indices, Floats]:
+    """The pairs within `LINK`, and their distances."""
     is_point = shapely.get_type_id(shapes) == shapely.GeometryType.POINT
     points, areas = np.flatnonzero(is_point), np.flatnonzero(~is_point)
-    near = KDTree(shapely.get_coordinates(shapes[points])).query_pairs(LINK, output_type="ndarray")
+    positions = shapely.get_coordinates(shapes[points])
+    one, two = KDTree(positions).query_pairs(LINK, output_type="ndarray").T
     area, other = shapely.STRtree(shapes).query(shapes[areas], "dwithin", LINK)
-    a, b = np.append(points[near[:, 0]], areas[area]), np.append(points[near[:, 1]], other)
-    linked = passing[a] | passing[b]
-    graph = coo_matrix((np.ones(linked.sum()), (a[linked], b[linked])), (len(shapes),) * 2)
-    labels = connected_components(graph, directed=False)[1]
-    kept = np.flatnonzero(np.isin(labels, labels[passing]))
-    kept = kept[np.argsort(labels[kept], kind="stable")]
-    return np.split(kept, np.flatnonzero(np.diff(labels[kept])) + 1) if len(kept) else []
+    gaps = np.hypot(*(positions[one] - positions[two]).T)
+    gaps = np.append(gaps, shapely.distance(shapes[areas[area]], shapes[other]))
+    return np.append(points[one], areas[area]), np.append(points[two], other), gaps
 
 
-def outline(shapes: NDArray[np.object_]) -> shapely.Geometry:
-    """Some neighbouring shapes with the gaps between them filled, and a margin."""
-    grown = shapely.union_all(shapely.buffer(shapes, LINK / 2, quad_segs=3))
-    return grown.buffer(MARGIN - LINK / 2, quad_segs=3).simplify(1)
+def outline(shapes: Shapes, link: float) -> shapely.Geometry:
+    """Some shapes with the gaps of up to `link` between them filled, and a margin."""
+    reach = link / 2 + _MARGIN
+    grown = shapely.union_all(shapely.buffer(shapes, reach, quad_segs=3))
+    return grown.buffer(_MARGIN - reach, quad_segs=3).simplify(1)

@@ -80,13 +80,13 @@ def find_regions(
     drawn = {region.digest: region.core for region in previous}
 
     found = []
-    for members in clusters(parts.shapes, passing[rows]):
-        if parts.shares[members].sum() < 1 - 1e-9:
-            continue
+    for members, link in clusters(parts, passing[rows]):
         own = np.unique(rows[members][passing[rows[members]]])
         corners = shapely.get_coordinates(parts.shapes[members])
-        digest = hashlib.blake2b(function.encode() + corners.tobytes(), digest_size=8).hexdigest()
-        core = drawn.get(digest) or outline(parts.shapes[members]).wkb
+        digest = hashlib.blake2b(
+            f"{function} {link}".encode() + corners.tobytes(), digest_size=8
+        ).hexdigest()
+        core = drawn.get(digest) or outline(parts.shapes[members], link).wkb
         region = Region(
             id=f"{function}-{digest}",
             function=function,
@@ -107,7 +107,7 @@ def find_regions(
 
 
 def _egg(grid: Grid, core: shapely.Geometry, own: Cells, topical: Cells) -> shapely.Geometry:
-    """The cells around a core that pass on the fused topic and join on to it, with the core itself."""
+    """A core, with the cells around it that pass on the fused topic and join on to it."""
     around = np.intersect1d(grid.within_reach(own, _EGG_REACH), topical, assume_unique=True)
     pieces = shapely.get_parts(shapely.union(shapely.union_all(grid.squares(around)), core))
     return shapely.union_all(pieces[shapely.intersects(pieces, core)]).simplify(0)

@@ -1,5 +1,6 @@
 """Windows as documents: a word is a category, weighted by its places' visitors (section 2.2.1)."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numba import njit
 from landpulse.grid import Floats
 from landpulse_patterns.geometry import Indices
 from landpulse_patterns.measures import Mask
+from landpulse_patterns.vocabulary import keys_of
 from landpulse_patterns.windows import Nearby, Windows
 
 __all__ = ["Documents", "Weighting", "documents"]
@@ -16,6 +18,8 @@ Weighting = Literal["default", "printed"]
 # Weights are summed as whole 1024ths, so that the order of places cannot change a sum.
 _UNIT = 1024
 _CENTRES_AT_ONCE = 256
+_FURNITURE_WEIGHT, _MALL_WEIGHT = 0.1, 20.0
+_MALLS = frozenset({"* mall", "shopping center", "shopping plaza"})
 
 
 class Documents(NamedTuple):
@@ -56,7 +60,8 @@ def documents(
     holds is among its words.
     """
     printed = weighting == "printed"
-    weights = np.maximum(places.visitor_steps, 1) - float(printed)
+    least = np.array([1.0 if printed else _least_weight(name) for name in places.categories])
+    weights = np.maximum(places.visitor_steps, least[places.codes]) - float(printed)
     sizes, words, totals = [np.zeros(1, np.int64)], [np.empty(0, np.int64)], [np.empty(0)]
     for first in range(0, len(x), _CENTRES_AT_ONCE):
         cx, cy = x[first : first + _CENTRES_AT_ONCE], y[first : first + _CENTRES_AT_ONCE]
@@ -71,6 +76,15 @@ def documents(
         for gathered, part in zip((sizes, words, totals), found, strict=True):
             gathered.append(part)
     return Documents(np.cumsum(np.concatenate(sizes)), *map(np.concatenate, (words, totals)))
+
+
+@lru_cache(maxsize=1 << 15)
+def _least_weight(category: str) -> float:
+    """The least that a place weighs: a mall is many shops, and a bench is hardly a place."""
+    keys = keys_of(category)
+    if "street furniture" in keys:
+        return _FURNITURE_WEIGHT
+    return 1.0 if _MALLS.isdisjoint(keys) else _MALL_WEIGHT
 
 
 @njit(cache=True, nogil=True)

@@ -28,7 +28,7 @@ def layers_of(rule: Rule) -> list[Source]:
 
 
 class Evaluation:
-    """The states of a pattern's functions in a scene's windows, worked out only as far as needed."""
+    """The states of a pattern's functions in a scene's windows, each worked out only if needed."""
 
     def __init__(self, pattern: Pattern, scene: Scene) -> None:
         self.pattern, self.scene = pattern, scene

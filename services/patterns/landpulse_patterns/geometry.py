@@ -1,4 +1,4 @@
-"""Shapely geometries laid out as arrays, and the distances between them that compiled code needs."""
+"""Shapely geometries laid out as arrays, so that compiled code can measure between them."""
 
 import math
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class Shapes(NamedTuple):
 def lay_out(
     count: int, x: Floats, y: Floats, owners: Indices, geometries: Sequence[object] | NDArray
 ) -> Shapes:
-    """`count` shapes: `geometries` at the rising positions `owners`, and the points `x`, `y` elsewhere."""
+    """`count` shapes: `geometries` at the rising positions `owners`, and else points `x`, `y`."""
     parts = np.asarray(geometries, dtype=object)
     while (several := shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
         pieces, origin = shapely.get_parts(parts[several], return_index=True)

@@ -12,20 +12,24 @@ from numba import njit
 from landpulse.grid import Floats
 from landpulse_patterns.documents import Documents
 
-__all__ = ["infer", "mixtures"]
+__all__ = ["infer", "masses", "mixtures"]
 
 _ITERATIONS, _SETTLED = 50, 0.001
 
 
-def mixtures(documents: Documents, likelihoods: Floats, alpha: Floats) -> Floats:
-    """Each document's share of each topic. `likelihoods` has a row per word and a column per topic."""
-    gamma = infer(documents, likelihoods, alpha, np.empty((0, 0)))
-    return gamma / gamma.sum(axis=1, keepdims=True)
+def masses(documents: Documents, likelihoods: Floats, alpha: Floats) -> Floats:
+    """How much of each document's weight each topic takes. `likelihoods` is words by topics."""
+    return infer(documents, likelihoods, alpha, np.empty((0, 0))) - alpha
+
+
+def mixtures(masses: Floats, alpha: Floats) -> Floats:
+    """Each document's expected share of each topic."""
+    return (masses + alpha) / (masses + alpha).sum(axis=1, keepdims=True)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def infer(documents: Documents, likelihoods: Floats, alpha: Floats, counts: Floats) -> Floats:
-    """Each document's γ. Expected word counts by topic are added to `counts`, unless it is empty."""
+    """Each document's γ. Adds each word's expected count by topic to `counts`, if it has rows."""
     starts, words, weights = documents
     topics, longest = len(alpha), 0
     for d in range(len(starts) - 1):

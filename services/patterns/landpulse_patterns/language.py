@@ -47,7 +47,7 @@ _ATTRIBUTES = {
 }
 _MEASURES = ("count", "ratio", "distance", "linked", "share")
 _RULES = (*_MEASURES, "intersects", "disjoint", "contains", "clustered", "dispersed")
-_RESERVED = {*_SOURCES, *_RULES, "and", "or", "not", "except", "where"}
+_RESERVED = {*_SOURCES, *_RULES, "and", "or", "not", "except", "where", "with"}
 _CLUSTER_METRES = 100.0
 
 Node = TypeVar("Node")
@@ -140,6 +140,8 @@ class _Parser:
         return metres
 
     def outline_part(self) -> tuple[int, Component]:
+        if self.words.accept("with"):
+            return 0, self.of_places("an outline")
         needed = self.words.quantity(NUMBER) if self.words.next.kind == "number" else 1.0
         if not (needed.is_integer() and 1 <= needed <= 1000):
             self.words.refuse("an outline counts its places in whole numbers from 1 to 1000")

@@ -8,13 +8,13 @@ from gensim.models import LdaModel
 
 from landpulse.grid import Floats
 from landpulse_patterns.documents import Documents
-from landpulse_patterns.inference import infer, mixtures
+from landpulse_patterns.inference import infer, masses, mixtures
 from landpulse_patterns.measures import Mask
 
 __all__ = ["Fit", "fit", "perplexity"]
 
-ALPHA, ETA = 0.5, 0.05
-SEED_STRENGTH = 0.2
+ALPHA, ETA = 1.0, 0.05
+SEED_STRENGTH = 3.0  # a seed's prior count in its topic, as a multiple of its count in the city
 
 
 class Fit(NamedTuple):
@@ -26,7 +26,7 @@ class Fit(NamedTuple):
 
 
 class _Lda(LdaModel):
-    """gensim's model with the compiled, repeatable E-step. Its corpus is positions in `documents`."""
+    """gensim's model with the compiled E-step. Its corpus is a list of rows of `documents`."""
 
     documents: Documents
 
@@ -78,6 +78,7 @@ def fit(
 
 def perplexity(model: Fit, seen: Documents, unseen: Documents) -> float:
     """Document completion: how well some of each window's places foretell its other places."""
-    shares = mixtures(seen, model.likelihoods, model.alpha).repeat(np.diff(unseen.starts), axis=0)
+    shares = mixtures(masses(seen, model.likelihoods, model.alpha), model.alpha)
+    shares = shares.repeat(np.diff(unseen.starts), axis=0)
     chances = np.einsum("ij,ij->i", shares, model.words[unseen.words])
     return float(np.exp(-np.average(np.log(chances), weights=unseen.weights)))

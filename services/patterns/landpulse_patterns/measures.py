@@ -65,7 +65,7 @@ def _closest(shapes: Shapes, one: int, others: Indices, enough: float, limit: fl
 def nearest(
     windows: Windows, which: Indices, shapes: Shapes, a: Mask, b: Mask, enough: float, limit: float
 ) -> Floats:
-    """The distance of the closest pair, any below `enough`, or infinity if none is within `limit`."""
+    """The distance of the closest pair, any below `enough`, or infinity past `limit`."""
     best = np.full(len(which), math.inf)
     for i, window in enumerate(which):
         some, others = _members(windows, window, a), _members(windows, window, b)

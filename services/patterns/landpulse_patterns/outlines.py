@@ -27,12 +27,13 @@ def outline_parts(
     """For each of the sorted `cells`, a list of its own outline places: empty unless `wanted`.
 
     A place is `[n, x, y]`, or `[n, x0, y0, x1, y1, ...]` for the ring of its footprint, in whole
-    metres from the cell's centre. It takes `n` such places to make a region. Homes are left out.
+    metres from the cell's centre. It takes `n` such places to make a region; with `n` = 0 they
+    only join one. Homes are left out.
     """
-    needed = np.zeros(len(selection), dtype=np.int64)
-    for count, component in sorted(pattern.outline, key=lambda part: -part[0]):
+    needed = np.full(len(selection), -1)
+    for count, component in sorted(pattern.outline, key=lambda part: (part[0] > 0, -part[0])):
         needed[selection[component]] = count
-    rows = np.flatnonzero(needed)
+    rows = np.flatnonzero(needed >= 0)
     owner = np.searchsorted(cells, places.cells[rows]).clip(max=len(cells) - 1)
     keep = (cells[owner] == places.cells[rows]) & wanted[owner] & ~places.homes[rows]
     rows, owner = rows[keep], owner[keep]

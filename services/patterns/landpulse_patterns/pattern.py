@@ -131,7 +131,7 @@ class Pattern:
     """A parsed pattern file.
 
     `outline` pairs each component that a region's core is drawn around with how many of it
-    make a region.
+    make a region, or with 0 if it only joins a region that others make.
     """
 
     name: str

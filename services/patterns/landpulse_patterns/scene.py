@@ -85,7 +85,7 @@ class Stage:
 
 
 def _around(layer: Layer, x: Floats, y: Floats, radius: float) -> tuple[Layer, Indices, Indices]:
-    """The part of a layer near some centres, and which of it may be near which, centre by centre."""
+    """The part of a layer near some centres, and the pairs of centre and shape, by centre."""
     boxes = shapely.box(x - radius, y - radius, x + radius, y + radius)
     window, found = layer.index.query(boxes)
     near = np.zeros(len(layer), dtype=bool)

@@ -14,6 +14,7 @@ from landpulse.grid import Cells, Floats
 from landpulse_patterns.evaluation import HOLDS, Evaluation, layers_of
 from landpulse_patterns.explanation import explain_pattern, rounded
 from landpulse_patterns.geometry import Indices
+from landpulse_patterns.inference import mixtures
 from landpulse_patterns.measures import Mask
 from landpulse_patterns.outlines import lists_of, outline_parts
 from landpulse_patterns.pattern import Pattern, Rule, Source
@@ -63,13 +64,13 @@ class Scorer:
         cells = np.array([cell], dtype=np.int64)
         places = Nearby(city, cells, self.reach)
         selection = Selection.of_places(places, self._matcher)
-        shares = self._mixtures(places, cells)
+        masses = self._masses(places, cells)
         weights = self._reader.weights_at(places, *city.grid.centres(cells)) if self._reader else {}
         categories = [{"category": c, "weight": rounded(w)} for c, w in islice(weights.items(), 8)]
         explained = {}
         for evaluation, _ in self._evaluations(city, places, selection, cells, screen=False):
             name = evaluation.pattern.name
-            topic = {"score": rounded(self._topic(name, shares)[0]), "categories": categories}
+            topic = {"score": rounded(self._topic(name, masses)[0]), "categories": categories}
             explained[name] = {**explain_pattern(evaluation), "topic": topic}
             if not places.any_within(*city.grid.centres(cells), self.reach)[0]:
                 explained[name]["score"] = None
@@ -79,17 +80,18 @@ class Scorer:
         places = Nearby(city, cells, self.reach)
         cells = cells[places.any_within(*city.grid.centres(cells), self.reach)]
         selection = Selection.of_places(places, self._matcher)
-        shares = self._mixtures(places, cells)
+        masses = self._masses(places, cells)
         columns = {"cell": pa.array(cells)}
         for evaluation, possible in self._evaluations(city, places, selection, cells, screen=True):
             pattern, name = evaluation.pattern, evaluation.pattern.name
             scores = evaluation.scores(evaluation.run(possible))
             columns[f"{name}_pattern"] = _column(scores)
-            columns[f"{name}_topic"] = _column(self._topic(name, shares))
+            columns[f"{name}_topic"] = _column(self._topic(name, masses))
             columns[f"{name}_holds"] = _holding(evaluation, scores > 0)
             columns[f"{name}_outline"] = outline_parts(
                 pattern, places, selection, cells, scores > 0
             )
+        shares = mixtures(masses, self.topics.alpha) if self.topics else masses
         columns["topics"] = pa.LargeListArray.from_arrays(
             np.arange(len(cells) + 1) * shares.shape[1],
             shares.round(4).ravel(),
@@ -97,11 +99,11 @@ class Scorer:
         )
         return pl.DataFrame(pa.table(columns))
 
-    def _mixtures(self, places: Nearby, cells: Cells) -> Floats:
-        """Each cell's topic mixture, which is NaN with no model or with no place in the window."""
+    def _masses(self, places: Nearby, cells: Cells) -> Floats:
+        """Each topic's weight around each cell: NaN with no model, or no place in the window."""
         if not self._reader:
             return np.full((len(cells), 1), np.nan)
-        return self._reader.mixtures(places, *places.grid.centres(cells))
+        return self._reader.masses(places, *places.grid.centres(cells))
 
     def _evaluations(
         self, city: City, places: Nearby, selection: Selection, cells: Cells, screen: bool
@@ -127,8 +129,8 @@ class Scorer:
             scene = stage.scene(windows, np.flatnonzero(staged), self._radii[pattern])
             yield Evaluation(pattern, scene), possible
 
-    def _topic(self, function: str, shares: Floats) -> Floats:
-        return self._reader.scores(function, shares) if self._reader else shares[:, 0]
+    def _topic(self, function: str, masses: Floats) -> Floats:
+        return self._reader.scores(function, masses) if self._reader else masses[:, 0]
 
 
 def _mask(chosen: Indices, size: int) -> Mask:

@@ -13,7 +13,7 @@ from landpulse.categories import split_path
 from landpulse.errors import InputError
 from landpulse.grid import Floats
 from landpulse_patterns.documents import Weighting, documents
-from landpulse_patterns.inference import mixtures
+from landpulse_patterns.inference import masses
 from landpulse_patterns.measures import Mask
 from landpulse_patterns.pattern import Pattern
 from landpulse_patterns.selection import seeds_among
@@ -23,9 +23,11 @@ from landpulse_patterns.windows import Nearby
 __all__ = ["Reader", "TopicModel"]
 
 _ARRAYS = ("words", "likelihoods", "alpha", "sample")
-# A topic stands for a function only if seeds are this much commoner in it than in the city.
+# A function has a topic only if its seeds are this much commoner in one than in the whole city.
 LEAST_LIFT = 1.5
-SCALE_QUANTILE = 0.75
+# A window counts as holding this much weight of no topic, so that a lone shop is no shopping area.
+EMPTY_WEIGHT = 10.0
+SCALE_QUANTILE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,19 +88,19 @@ class TopicModel:
     def affinities(self, pattern: Pattern) -> Floats:
         """How far each topic stands for a function: 1 for the richest in its seeds, down to 0.
 
-        Topic numbers change with every training, and seeds do not.
+        Topic numbers change with every training, and so does the way in which a function is split
+        between topics. Seeds do not.
         """
         seeded = self.words[seeds_among(pattern, self.categories)].sum(axis=0)
         usual = seeded @ self.sample.sum(axis=0) / self.sample.sum()
         # Where seeds are most of the city, no topic can be much richer in them.
         if not usual or seeded.max() < min(LEAST_LIFT * usual, 0.5):
             return np.zeros_like(seeded)
-        return np.where(seeded >= max(usual, seeded.max() / 2), seeded / seeded.max(), 0.0)
+        return np.where(seeded >= usual / 2, seeded / seeded.max(), 0.0)
 
     def scale(self, affinities: Floats) -> float:
-        """The topic probability that scores 1: a high one among the function's own areas."""
-        weights = self.sample @ affinities
-        shares = (weights + self.alpha @ affinities) / (self.sample.sum(axis=1) + self.alpha.sum())
+        """The probability that scores 1: windows with 80% of the function's weight reach it."""
+        shares, weights = _probabilities(self.sample, affinities), self.sample @ affinities
         return float(np.quantile(shares, SCALE_QUANTILE, weights=weights, method="inverted_cdf"))
 
     @cached_property
@@ -128,12 +130,12 @@ class Reader:
         rows = np.frombuffer(bytearray().join(map(self._row, categories)))
         return rows.reshape(len(categories), len(self.model.alpha))
 
-    def mixtures(self, places: Nearby, x: Floats, y: Floats) -> Floats:
-        """The topic mixture of the window at each centre, or NaN where it holds no place."""
+    def masses(self, places: Nearby, x: Floats, y: Floats) -> Floats:
+        """Each topic's weight in the window at each centre, or NaN where that holds no place."""
         read = documents(places, x, y, self.model.radius, self.model.weighting)
-        shares = mixtures(read, self.likelihoods(places.categories), self.model.alpha)
-        shares[np.diff(read.starts) == 0] = np.nan
-        return shares
+        found = masses(read, self.likelihoods(places.categories), self.model.alpha)
+        found[np.diff(read.starts) == 0] = np.nan
+        return found
 
     def weights_at(self, places: Nearby, x: Floats, y: Floats) -> dict[str, float]:
         """Each category's share of the one window at `x`, `y`, largest first."""
@@ -141,11 +143,9 @@ class Reader:
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         return {places.categories[words[i]]: weights[i] / weights.sum() for i in order}
 
-    def scores(self, function: str, mixtures: Floats) -> Floats:
+    def scores(self, function: str, masses: Floats) -> Floats:
         """V_T, or NaN if no topic stands for the function."""
-        weights = self.weights.get(function, np.nan)
-        # Not a matrix product, whose rounding may depend on how many rows there are.
-        return np.minimum((mixtures * weights).sum(axis=1), 1.0)
+        return np.minimum(_probabilities(masses, self.weights.get(function, np.nan)), 1.0)
 
     def _likelihood(self, category: str) -> bytes:
         return self.model.likelihoods[self._stand_ins(category)].sum(axis=0).tobytes()
@@ -165,3 +165,8 @@ class Reader:
         for pattern, seeds in self._seeds.items():
             related |= seeds & seeds_among(pattern, [category])
         return related
+
+
+def _probabilities(masses: Floats, weights: Floats | float) -> Floats:
+    # Not a matrix product, whose rounding may depend on how many rows there are.
+    return (masses * weights).sum(axis=1) / (masses.sum(axis=1) + EMPTY_WEIGHT)

@@ -11,7 +11,7 @@ from landpulse.errors import InputError, TooLittleData
 from landpulse.grid import Floats
 from landpulse.progress import Progress, silent
 from landpulse_patterns.documents import Documents, Weighting, documents
-from landpulse_patterns.inference import infer
+from landpulse_patterns.inference import masses
 from landpulse_patterns.measures import Mask
 from landpulse_patterns.pattern import Pattern
 from landpulse_patterns.selection import seeds_among
@@ -122,13 +122,13 @@ def fit_topics(
     progress(f"Training {topics} topics")
     whole = whole.take(np.flatnonzero(filled))
     words, likelihoods, alpha = fit(whole, len(kept), topics, seeds, _PASSES, seed)
-    weights = np.maximum(infer(whole, likelihoods, alpha, np.empty((0, 0))) - alpha, 0)
+    weights = masses(whole, likelihoods, alpha)
     model = TopicModel(500.0, 0.0, "default", categories, words, likelihoods, alpha, weights)
     return replace(model, functions=_functions(model, ordered), perplexities=tried)
 
 
 def _functions(model: TopicModel, patterns: Sequence[Pattern]) -> list[str | None]:
-    """For each topic, the function that it stands for most."""
+    """For each topic, the function that it stands for most, if by more than half."""
     names = [None, *(pattern.name for pattern in patterns)]
-    affinities = np.stack([np.zeros_like(model.alpha), *map(model.affinities, patterns)])
+    affinities = np.stack([np.full_like(model.alpha, 0.5), *map(model.affinities, patterns)])
     return [names[best] for best in affinities.argmax(axis=0)]

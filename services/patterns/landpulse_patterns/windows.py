@@ -67,7 +67,7 @@ class Nearby:
     def windows(
         self, x: Floats, y: Floats, radius: float, among: NDArray[np.bool_] | None = None
     ) -> Windows:
-        """The places within `radius` of each centre. Only those in `among` count, if it is given."""
+        """The places within `radius` of each centre, out of all or only those in `among`."""
         rows = np.arange(len(self.x)) if among is None else np.flatnonzero(among)
         runs = _runs(self.cells[rows], x, y, radius, self.grid.size)
         return Windows(*_gather(runs, rows, self.x[rows], self.y[rows], x, y, radius))
