@@ -8,7 +8,7 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import KDTree
 
 from landpulse.grid import Cells, Floats, Grid
@@ -16,7 +16,7 @@ from landpulse.grid import Cells, Floats, Grid
 __all__ = ["LINK", "Cluster", "Parts", "clusters", "outline", "read_parts"]
 
 # All in metres.
-LINK = 130.0  # the longest step between components of one region
+LINK = 110.0  # the longest step between components of one region
 _SHORTEST_LINK = 30.0
 _WIDEST = 1500.0  # a region that is any wider is split
 _BESIDE = 40.0  # how close a place must be to a region to join it
@@ -110,7 +110,11 @@ def _neighbours(shapes: Shapes) -> tuple[Indices, Indices, Floats]:
 
 
 def outline(shapes: Shapes, link: float) -> shapely.Geometry:
-    """Some shapes with the gaps of up to `link` between them filled, and a margin."""
-    reach = link / 2 + _MARGIN
-    grown = shapely.union_all(shapely.buffer(shapes, reach, quad_segs=3))
-    return grown.buffer(_MARGIN - reach, quad_segs=3).simplify(1)
+    """One polygon around some shapes: the shortest ways between them, narrow gaps and a margin."""
+    a, b, gaps = _neighbours(shapes)
+    tree = minimum_spanning_tree(coo_matrix((gaps + 1, (a, b)), (len(shapes),) * 2)).tocoo()
+    ways = shapely.shortest_line(shapes[tree.row], shapes[tree.col])
+    # A point is the end of some way, unless it stands alone.
+    bones = np.append(ways, shapes[(shapely.get_dimensions(shapes) > 0) | (not len(ways))])
+    grown = shapely.union_all(shapely.buffer(bones, link / 2, quad_segs=4))
+    return grown.buffer(_MARGIN - link / 2, quad_segs=4).simplify(1)

@@ -8,8 +8,9 @@ import msgspec
 import numpy as np
 import polars as pl
 import shapely
+from numpy.typing import NDArray
 
-from landpulse.grid import Cells, Grid
+from landpulse.grid import Grid
 from landpulse_fusion.cores import LINK, clusters, outline, read_parts
 
 __all__ = ["COLUMNS", "Region", "find_regions"]
@@ -21,7 +22,8 @@ _EGG_REACH = 500.0  # metres around a core's cells
 class Region(msgspec.Struct, frozen=True):
     """One place that works as a `function`. `core` and `area` are WKB in grid metres.
 
-    `places` counts the components that the core is drawn around, and `digest` identifies them.
+    `places` counts the components in the core. `digests` identify what the core and the area were
+    drawn from, so that neither is drawn again until that changes.
     """
 
     id: str
@@ -32,7 +34,7 @@ class Region(msgspec.Struct, frozen=True):
     places: int
     core: bytes
     area: bytes
-    digest: str
+    digests: tuple[str, str]
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
@@ -74,42 +76,50 @@ def find_regions(
     passing = (pattern >= threshold) & (topic >= threshold)
     near = np.flatnonzero(np.isin(ids, grid.within_reach(ids[passing], LINK + grid.size / 2)))
     parts = read_parts(cells["outline"][near], ids[near], grid)
-    rows, holds = near[parts.rows], cells["holds"].cast(pl.List(pl.String))
+    rows = near[parts.rows]
+    holds = dict(zip(near, cells["holds"][near].to_list(), strict=True))
     topical = ids[topic >= threshold]
     previous = [region for region in previous if region.function == function]
-    drawn = {region.digest: region.core for region in previous}
+    drawn = {
+        digest: shape
+        for region in previous
+        for digest, shape in zip(region.digests, (region.core, region.area), strict=True)
+    }
 
     found = []
     for members, link in clusters(parts, passing[rows]):
-        own = np.unique(rows[members][passing[rows[members]]])
-        corners = shapely.get_coordinates(parts.shapes[members])
-        digest = hashlib.blake2b(
-            f"{function} {link}".encode() + corners.tobytes(), digest_size=8
-        ).hexdigest()
-        core = drawn.get(digest) or outline(parts.shapes[members], link).wkb
+        shapes, own = parts.shapes[members], np.unique(rows[members][passing[rows[members]]])
+        around = grid.within_reach(ids[own], _EGG_REACH)
+        around = around[topical.take(np.searchsorted(topical, around), mode="clip") == around]
+        of_core = _digest(f"{function} {link}", shapely.get_coordinates(shapes))
+        of_area = _digest(of_core, around)
+        core = drawn.get(of_core) or outline(shapes, link).wkb
         region = Region(
-            id=f"{function}-{digest}",
+            id=f"{function}-{of_core}",
             function=function,
             confidence=round(float((pattern[own] + topic[own]).max() / 2), 4),
             rank=0,
-            satisfies=sorted({name for names in holds[own].to_list() for name in names}),
+            satisfies=sorted({name for row in own for name in holds[row] or ()}),
             places=len(members),
             core=core,
-            area=_egg(grid, shapely.from_wkb(core), ids[own], topical).wkb,
-            digest=digest,
+            area=drawn.get(of_area) or _egg(shapely.from_wkb(core), grid.squares(around)).wkb,
+            digests=(of_core, of_area),
         )
         found.append(region)
-    found.sort(key=lambda region: (-region.confidence, -region.places, region.digest))
+    found.sort(key=lambda region: (-region.confidence, -region.places, region.id))
     return [
         msgspec.structs.replace(region, id=name, rank=rank)
         for rank, (region, name) in enumerate(zip(found, _ids(found, previous), strict=True), 1)
     ]
 
 
-def _egg(grid: Grid, core: shapely.Geometry, own: Cells, topical: Cells) -> shapely.Geometry:
-    """A core, with the cells around it that pass on the fused topic and join on to it."""
-    around = np.intersect1d(grid.within_reach(own, _EGG_REACH), topical, assume_unique=True)
-    pieces = shapely.get_parts(shapely.union(shapely.union_all(grid.squares(around)), core))
+def _digest(text: str, numbers: NDArray[Any]) -> str:
+    return hashlib.blake2b(text.encode() + numbers.tobytes(), digest_size=6).hexdigest()
+
+
+def _egg(core: shapely.Geometry, squares: NDArray[np.object_]) -> shapely.Geometry:
+    """A core, with the squares that join on to it."""
+    pieces = shapely.get_parts(shapely.union(shapely.union_all(squares), core))
     return shapely.union_all(pieces[shapely.intersects(pieces, core)]).simplify(0)
 
 

@@ -14,7 +14,7 @@ from landpulse_patterns.measures import Mask
 __all__ = ["Fit", "fit", "perplexity"]
 
 ALPHA, ETA = 1.0, 0.05
-SEED_STRENGTH = 3.0  # a seed's prior count in its topic, as a multiple of its count in the city
+SEED_STRENGTH = 3.0  # the seeds' prior weight in their topic, over their weight in the city
 
 
 class Fit(NamedTuple):
@@ -51,7 +51,9 @@ def fit(
     totals = np.bincount(documents.words, documents.weights, minlength=vocabulary)
     eta = np.full((topics, vocabulary), ETA)
     for topic, mask in enumerate(seeds[: topics - 1]):
-        eta[topic] += SEED_STRENGTH * totals * mask
+        # A rare function gets a whole topic's worth, or other categories would take its topic over.
+        weight = max(totals[mask].sum(), totals.sum() / topics)
+        eta[topic, mask] += SEED_STRENGTH * weight * totals[mask] / totals[mask].sum()
     model = _Lda(
         num_topics=topics,
         id2word=dict(enumerate(map(str, range(vocabulary)))),
