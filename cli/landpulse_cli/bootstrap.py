@@ -1,7 +1,5 @@
 """The wiring: which store, bus and services make up a running Landpulse."""
 
-import hashlib
-import hmac
 import os
 import secrets
 import tempfile
@@ -20,7 +18,7 @@ from landpulse.bus import Bus
 from landpulse.bus.streams import StreamBus
 from landpulse.errors import Conflict, InputError
 from landpulse.settings import Settings
-from landpulse.store import Identity, Kind, Store
+from landpulse.store import Kind, Store
 from landpulse.worker import Service, Worker
 from landpulse_cli.valkey import valkey
 from landpulse_ingest.intake import Intake
@@ -30,7 +28,7 @@ if TYPE_CHECKING:
 
     from landpulse_fusion.reader import MapReader
 
-__all__ = ["PIPELINE", "System", "embedded", "identity_of", "open_map"]
+__all__ = ["PIPELINE", "System", "embedded"]
 
 PIPELINE = ("features", "classifier", "patterns", "fusion")
 
@@ -137,21 +135,6 @@ class System:
                 thread.join(max(deadline - time.monotonic(), 0))
 
 
-def identity_of(settings: Settings) -> Identity:
-    check = hmac.new(str(settings.secret).encode(), b"landpulse key check", hashlib.sha256)
-    return Identity(settings.partitions, check.hexdigest()[:16])
-
-
-def open_map(store: Store, settings: Settings) -> None:
-    """Start a map in an empty Redis, or make sure that the one there is ours."""
-    store.create(identity_of(settings))
-    if store.identity.key_check != identity_of(settings).key_check:
-        raise Conflict(
-            "LANDPULSE_SECRET is not the key that this map was made with; "
-            "with another, every visitor would count twice"
-        )
-
-
 @contextmanager
 def embedded(data_dir: Path | None, **given: Any) -> Iterator[System]:
     """A map on its own Valkey. With no `data_dir`, it lasts only as long as the block."""
@@ -164,11 +147,10 @@ def embedded(data_dir: Path | None, **given: Any) -> Iterator[System]:
             prefix="landpulse",
             redis=url,
             redis_password=None,
-            partitions=1,
             secret=_secret(folder / "valkey" / "secret", settings.secret),
         )
         store = Store(settings)
-        open_map(store, settings)
+        store.create(partitions=1)
         store.redis.delete(*(store.keys.trainer(kind) for kind in Kind))  # of a killed run
         yield System(settings, store, StreamBus(store))
 

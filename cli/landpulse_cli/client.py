@@ -12,8 +12,6 @@ from landpulse.errors import LandpulseError, Unavailable
 if TYPE_CHECKING:
     import httpx
 
-    from landpulse.status import Status
-
 __all__ = ["DEFAULT_URL", "Client", "client_options"]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -47,13 +45,6 @@ class Client:
             if reply.status_code != 429 or time.monotonic() > deadline:
                 raise LandpulseError(_reason(reply))
             time.sleep(1)
-
-    def status(self) -> "Status":
-        import msgspec
-
-        from landpulse.status import Status
-
-        return msgspec.json.decode(self.request("GET", "/v1/status").content, type=Status)
 
 
 def _reason(reply: "httpx.Response") -> str:

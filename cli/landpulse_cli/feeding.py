@@ -1,25 +1,29 @@
 """Carries a command's `Inputs` and `Policy` into a map."""
 
+import signal
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
+from platformdirs import user_state_path
 
 from landpulse.errors import InputError
 from landpulse.progress import Progress, silent
 from landpulse.store import Kind
+from landpulse.store.documents import digest_of
 from landpulse.training import Schedule
 from landpulse_cli.options import Inputs, Policy
 from landpulse_cli.terminal import say, show_report
 from landpulse_ingest.intake import Door, Wishes
 from landpulse_ingest.loading import Loader
-from landpulse_ingest.reading import ReadOptions, read_taxonomy
+from landpulse_ingest.reading import ReadOptions, read, read_taxonomy, sources
 from landpulse_ingest.times import parse_times
 
 if TYPE_CHECKING:
     from landpulse_cli.bootstrap import System
 
-__all__ = ["adopt_models", "load", "loader_for", "set_policy"]
+__all__ = ["adopt_models", "load", "loader_for", "run_feed", "set_policy"]
 
 
 def loader_for(door: Door, inputs: Inputs, progress: Progress = silent) -> Loader:
@@ -52,6 +56,33 @@ def load(loader: Loader, inputs: Inputs, quiet: bool = False) -> None:
             "So that no shop counts twice, OSM supplies only streets, buildings, parking, transit "
             "and labels. --mix-sources keeps all its places."
         )
+
+
+def run_feed(
+    loader: Loader,
+    name: str,
+    checkpoint: Path | None,
+    every: float | None,
+    speed: float | None,
+) -> None:
+    """Poll `every` so many seconds, replay at a `speed`, or else follow, until stopped."""
+    from landpulse_ingest import feeds
+
+    if not checkpoint:  # one for each feed and map, so that a second map gets the whole feed
+        feed = name if "://" in name else Path(name).resolve()
+        identity = digest_of(f"{feed} {loader.door.status().map_id} {bool(speed)}".encode())
+        checkpoint = user_state_path("landpulse", ensure_exists=True) / f"{identity}.json"
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    if every:
+        batches = feeds.poll(name, loader.options, checkpoint, stop, every)
+    elif speed:
+        history = (batch for source in sources([name]) for batch in read(source, loader.options))
+        batches = feeds.replay(history, speed, checkpoint, stop)
+    else:
+        batches = feeds.follow(Path(name), loader.options, checkpoint, stop)
+    show_report(loader.feed(name, batches), flat=False)
 
 
 def set_policy(system: "System", policy: Policy) -> None:

@@ -20,10 +20,12 @@ __all__ = [
     "files_argument",
     "freeze_option",
     "grid_options",
+    "host_option",
     "input_options",
     "labels_option",
     "model_option",
     "policy_options",
+    "port_option",
     "taxonomy_option",
 ]
 
@@ -94,6 +96,13 @@ model_option = click.option(
 )
 freeze_option = click.option(
     "--freeze-models", is_flag=True, envvar="LANDPULSE_FREEZE_MODELS", help="Never train."
+)
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
+)
+host_option = click.option(
+    "--host",
+    help="Listen here; beyond loopback, writing needs LANDPULSE_TOKEN.  [default: 127.0.0.1]",
 )
 _GRID = (
     taxonomy_option,

@@ -68,18 +68,19 @@ def show_report(report: "Report", flat: bool) -> None:
             )
 
 
-def show_models(status: "Status") -> None:
+def show_models(status: "Status", to_stdout: bool = False) -> None:
+    tell = print if to_stdout else say
     for kind, model in status.models.items():
         about = model.about
         if model.problem and not model.due:
-            say(f"{_MODELS[kind]}: no {'new ' * bool(model.version)}model, as {model.problem}")
+            tell(f"{_MODELS[kind]}: no {'new ' * bool(model.version)}model, as {model.problem}")
         elif quality := about.get("quality"):
-            say(
+            tell(
                 f"{_MODELS[kind]}: {about['name']} model {model.version}, cross-validated "
                 f"accuracy {quality['accuracy']:.3f} and macro-F1 {quality['macro_f1']:.3f}"
             )
         elif "topics" in about:
-            say(f"{_MODELS[kind]}: model {model.version}, with {about['topics']} topics")
+            tell(f"{_MODELS[kind]}: model {model.version}, with {about['topics']} topics")
 
 
 def wait_until_settled(

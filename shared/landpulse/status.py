@@ -26,6 +26,7 @@ class ModelStatus(msgspec.Struct):
 
 
 class Status(msgspec.Struct):
+    map_id: str
     places: int
     checkins: int
     unplaced: int
@@ -75,6 +76,7 @@ def read_status(store: Store) -> Status:
         *(model.due for model in models.values()),
     )
     return Status(
+        map_id=store.identity.map_id,
         places=sum(tally.places for tally in tallies),
         checkins=sum(tally.checkins for tally in tallies),
         unplaced=sum(tally.unplaced for tally in tallies),

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from landpulse.bus import Bus
-from landpulse.errors import Conflict, LandpulseError
+from landpulse.errors import Conflict, LandpulseError, NotFound
 from landpulse.progress import Progress
 from landpulse.store import TRANSIENT, Kind, Store
 from landpulse.store.documents import digest_of
@@ -65,6 +65,13 @@ class Schedule:
         basis = Basis(0, "", self._store.documents.rules().get(f"train-{self.kind}"))
         bus.publish_document(self.kind, "model", model, about | {"basis": basis, "imported": True})
         self.note("failure", None)
+
+    def saved(self) -> bytes:
+        """The current model, as a file."""
+        self._store.check()
+        if not (found := self._store.documents.of(self.kind)):
+            raise NotFound(f"the map has no {self.kind} model yet")
+        return self._store.documents.read(found[0])
 
     def due(self) -> Basis | None:
         """What to train on now, if a model is due."""

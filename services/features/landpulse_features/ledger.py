@@ -137,6 +137,7 @@ class Ledger:
             "places": tiles_with(Change.PLACES | Change.VISITORS | Change.RHYTHM),
             "trees": tiles_with(Change.PLACES),
             "activity": tiles,
+            "visits": tiles,
         }
         slices: dict[Facet, dict[int, pl.DataFrame | None]] = {}
         for facet, chosen in wanted.items():
@@ -152,6 +153,10 @@ class Ledger:
         if facet == "places":
             steps = {name: self._shown[name][slots] for name in ("visitor_step", "rhythm")}
             return self.places.rows(slots, PLACES).hstack(pl.DataFrame(steps))
+        if facet == "visits":
+            slots = slots[self._shown["checkins"][slots] > 0]
+            where = {name: self.places.of[name][slots] for name in ("cell", "x", "y")}
+            return pl.DataFrame(where | {"checkins": self._shown["checkins"][slots]})
         if facet == "trees":
             rows = self.places.rows(slots, pl.Schema({"cell": pl.Int64, "category": pl.String}))
             return rows.group_by("cell", "category", maintain_order=True).len("places")

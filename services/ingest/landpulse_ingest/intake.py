@@ -15,6 +15,7 @@ from landpulse.bus import Bus, batches
 from landpulse.errors import Busy, Conflict, InputError
 from landpulse.grid import Floats, Grid
 from landpulse.messages import Topic, to_arrow
+from landpulse.status import Status, read_status
 from landpulse.store import Kind, Store
 from landpulse.store.documents import digest_of
 from landpulse.store.letters import LETTERS
@@ -55,6 +56,7 @@ class Door(Protocol):
 
     def agree(self, wishes: Wishes) -> None: ...
     def has_grid(self) -> bool: ...
+    def status(self) -> Status: ...
     def first_stamp(self, digest: str, stamp: int) -> int: ...
     def wait_for_room(self, seconds: float) -> None: ...
     def accept(self, batch: Batch, origin: Origin) -> Receipt: ...
@@ -81,6 +83,9 @@ class Intake:
 
     def has_grid(self) -> bool:
         return self._store.has_grid()
+
+    def status(self) -> Status:
+        return read_status(self._store)
 
     def set_loading(self, seconds: int) -> None:
         self._store.set_loading(seconds)

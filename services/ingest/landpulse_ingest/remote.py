@@ -11,6 +11,7 @@ import polars as pl
 
 from landpulse.errors import InputError
 from landpulse.messages import Snapshot, decode, encode, from_arrow, to_arrow
+from landpulse.status import Status
 from landpulse_ingest.batch import REJECTED, SCHEMAS, Batch, Kind
 from landpulse_ingest.events import Origin
 from landpulse_ingest.intake import Intake, Receipt, Wishes
@@ -27,6 +28,10 @@ class _Agree(_Call):
 
 
 class _HasGrid(_Call):
+    pass
+
+
+class _Status(_Call):
     pass
 
 
@@ -56,7 +61,7 @@ class _Loading(_Call):
     seconds: int
 
 
-_AnyCall = _Agree | _HasGrid | _Stamp | _Accept | _Rule | _Snapshot | _Loading
+_AnyCall = _Agree | _HasGrid | _Status | _Stamp | _Accept | _Rule | _Snapshot | _Loading
 
 
 class RemoteDoor:
@@ -70,6 +75,9 @@ class RemoteDoor:
 
     def has_grid(self) -> bool:
         return self._call(_HasGrid())
+
+    def status(self) -> Status:
+        return msgspec.convert(self._call(_Status()), Status)
 
     def first_stamp(self, digest: str, stamp: int) -> int:
         return self._call(_Stamp(digest, stamp))
@@ -105,6 +113,8 @@ def answer(intake: Intake, body: bytes) -> Any:
                 intake.agree(wishes)
             case _HasGrid():
                 return intake.has_grid()
+            case _Status():
+                return intake.status()
             case _Stamp(digest, stamp):
                 return intake.first_stamp(digest, stamp)
             case _Accept(kind, provider, origin, wishes, row_bytes):

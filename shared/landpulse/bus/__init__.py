@@ -41,8 +41,8 @@ class Bus(ABC):
         self._store = store
 
     @abstractmethod
-    def _send(self, messages: Sequence[Outgoing]) -> list[int]:
-        """Store messages durably, and give their offsets."""
+    def send(self, messages: Sequence[Outgoing]) -> list[int]:
+        """Store messages durably and give their offsets, without counting them as lag."""
 
     @abstractmethod
     def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
@@ -59,7 +59,7 @@ class Bus(ABC):
     def publish(self, messages: Sequence[Outgoing]) -> None:
         """Returns once the messages are durable and count as lag."""
         if messages:
-            offsets = zip(messages, self._send(messages), strict=True)
+            offsets = zip(messages, self.send(messages), strict=True)
             self._store.offsets.advance("", {(t, p): offset for (t, p, _), offset in offsets})
 
     def publish_cells(self, topic: Topic, rows: pl.DataFrame, since: float, urgent: bool) -> None:

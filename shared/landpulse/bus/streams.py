@@ -17,7 +17,7 @@ class StreamBus(Bus):
 
     watched = tuple(READERS)  # every unread message takes memory
 
-    def _send(self, messages: Sequence[Outgoing]) -> list[int]:
+    def send(self, messages: Sequence[Outgoing]) -> list[int]:
         with self._store.redis.pipeline() as pipe:
             for topic, partition, body in messages:
                 pipe.xadd(self._store.keys.stream(topic, partition), {"": body}, id="0-*")

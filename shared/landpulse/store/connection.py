@@ -1,5 +1,7 @@
 """One map's Redis: its identity, and writes that a stale worker cannot make."""
 
+import hmac
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -35,6 +37,7 @@ class Stale(Exception):
 
 
 class Identity(msgspec.Struct, frozen=True):
+    map_id: str
     partitions: int
     key_check: str  # tells one secret from another without revealing it
     format: int = FORMAT
@@ -50,6 +53,8 @@ class Connection:
             "socket_timeout": 30,
             "socket_connect_timeout": 2,
         }
+        check = hmac.digest(str(settings.secret).encode(), b"landpulse key check", "sha256")
+        self._key_check = check.hex()[:16]
         self.keys = Keys(settings.prefix)
         self._identity_key = self.keys.rebuilding if rebuilding else self.keys.identity
         try:
@@ -71,19 +76,35 @@ class Connection:
         return bool(self.redis.exists(self._identity_key))
 
     def check(self) -> None:
-        if not self.exists():
-            raise Unavailable(LOST)
+        self.recognise(self.redis.get(self._identity_key))
 
-    def create(self, identity: Identity) -> None:
+    def create(self, partitions: int, map_id: str | None = None) -> None:
+        """Start a map if Redis has none, and make sure that the one there is ours."""
+        identity = Identity(map_id or secrets.token_hex(8), partitions, self._key_check)
         self.redis.set(self._identity_key, msgspec.json.encode(identity), nx=True)
+        self.check()
 
-    @cached_property
-    def identity(self) -> Identity:
-        if (stored := self.redis.get(self._identity_key)) is None:
+    def recognise(self, stored: bytes | None) -> Identity:
+        if stored is None:
             raise Unavailable(LOST)
         if (version := msgspec.json.decode(stored)["format"]) != FORMAT:
             raise Conflict(f"this map has format {version}; this release reads format {FORMAT}")
-        return msgspec.json.decode(stored, type=Identity)
+        identity = msgspec.json.decode(stored, type=Identity)
+        if identity.key_check != self._key_check:
+            raise Conflict(
+                "LANDPULSE_SECRET is not the key that this map was made with; "
+                "with another, every visitor would count twice"
+            )
+        return identity
+
+    def erase(self) -> None:
+        self.redis.delete(self.keys.identity)  # first, so that workers stop writing
+        for key in self.redis.scan_iter(self.keys.everything, count=1000):
+            self.redis.unlink(key)
+
+    @cached_property
+    def identity(self) -> Identity:
+        return self.recognise(self.redis.get(self._identity_key))
 
     @property
     def partitions(self) -> int:

@@ -21,11 +21,15 @@ __all__ = ["FACETS", "WITNESSES", "Facet", "Features", "Tally", "horizon"]
 
 WITNESSES = 5  # visitors that must stand behind hourly activity before it is shown
 
-Facet = Literal["places", "trees", "activity"]
+Facet = Literal["places", "trees", "activity", "visits"]
 FACETS: dict[Facet, pl.Schema] = {
     "places": PLACES,
     # Places by path: `categories.node_counts` reads the Geo-Tree and BOC vector off these.
     "trees": pl.Schema({"cell": pl.Int64, "category": pl.String, "places": pl.UInt32}),
+    # The places that have check-ins.
+    "visits": pl.Schema(
+        {"cell": pl.Int64, "x": pl.Float64, "y": pl.Float64, "checkins": pl.UInt32}
+    ),
     "activity": pl.Schema(
         {
             "cell": pl.Int64,

@@ -53,7 +53,7 @@ class Keys:
         return self._key("owed", partition)
 
     def facet(self, name: str, tile: int) -> str:
-        """Partition -> its Arrow rows for the tile: "places", "trees" or "activity"."""
+        """Partition -> its Arrow rows for the tile. `name` is a `features.Facet`."""
         return self._key(name, tile)
 
     def due(self, queue: str, partition: int) -> str:

@@ -1,0 +1,54 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from landpulse.errors import InputError
+from landpulse_cli.options import Inputs, Policy, freeze_option, input_options, policy_options
+from landpulse_cli.writing import output_options
+
+if TYPE_CHECKING:
+    from landpulse_cli.writing import Outputs
+
+
+@click.command("map")
+@output_options
+@click.option("--save-model", metavar="FILE", help="Save the land-use model, for --model.")
+@click.option("--save-topic-model", metavar="FILE", help="Save the topic model.")
+@freeze_option
+@policy_options
+@input_options
+def command(
+    outputs: "Outputs",
+    save_model: str | None,
+    save_topic_model: str | None,
+    freeze_models: bool,
+    policy: Policy,
+    inputs: Inputs,
+) -> None:
+    """Make a map file from files of places, in one go."""
+    if not (inputs.files or inputs.city):
+        raise click.UsageError("give a FILE of places, or --city NAME")
+    outputs.check()
+    from pathlib import Path
+
+    from landpulse.store import Kind
+    from landpulse_api.extras import cell_table
+    from landpulse_cli.running import live_map, settle
+
+    with live_map(None, inputs, policy, freeze_models) as system:
+        status, store, reader = settle(system), system.store, system.reader
+        if not status.places:
+            raise InputError("the files hold no open place, so there is nothing to map")
+        edition = reader.edition()
+        regions = [r for name in edition.overview.functions for r in reader.regions(name)]
+        outputs.write(
+            cell_table(store, edition, outputs.counts, outputs.probabilities),
+            store.grid,
+            status.attribution,
+            [region.to_feature(store.grid) for region in regions],
+        )
+        for kind, name in ((Kind.LAND_USE_MODEL, save_model), (Kind.TOPIC_MODEL, save_topic_model)):
+            if name:
+                if not (found := store.documents.of(kind)):
+                    raise InputError(f"{name} was not written, as there is no such model")
+                Path(name).write_bytes(store.documents.read(found[0]))
