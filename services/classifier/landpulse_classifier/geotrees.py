@@ -166,12 +166,12 @@ def _shape(nodes: Ints, depths: Ints) -> tuple[NDArray[np.uint32], Ints]:
     """A leaf's production is its own number; any other is negative."""
     ranks = np.zeros(len(nodes), np.uint32)
     productions = nodes.copy()
-    latest = np.zeros(len(nodes) + 1, np.int64)
+    latest = np.zeros(depths.max() + 1 if len(depths) else 1, np.int64)
     children = np.zeros(len(nodes), np.uint32)
     for entry in range(len(nodes)):
         depth = depths[entry]
         latest[depth] = entry
-        if depth:
+        if entry and depth:
             parent = latest[depth - 1]
             ranks[entry] = children[parent]
             children[parent] += 1

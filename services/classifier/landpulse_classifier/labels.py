@@ -6,7 +6,8 @@ import shapely
 
 from landpulse.city import Layer
 from landpulse.errors import TooLarge
-from landpulse.grid import Cells, Grid, pack, unpack
+from landpulse.grid import Grid, pack
+from landpulse_classifier.lattice import squares_under
 
 __all__ = ["label_cells"]
 
@@ -58,7 +59,13 @@ def _overlay(polygons: Layer, grid: Grid) -> pl.DataFrame:
     shapes = polygons.shapes.copy()
     invalid = ~shapely.is_valid(shapes)
     shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
-    owners, cells = _cells_under(shapes, grid)
+    bounds = np.nan_to_num(shapely.bounds(shapes))
+    if ((bounds[:, 2:] - bounds[:, :2]) / grid.size + 1).prod(axis=1).sum() > MAX_PIECES:
+        raise TooLarge(
+            f"the label polygons span over {MAX_PIECES:,} cells; use --boundary or larger cells"
+        )
+    owners, columns, rows = squares_under(bounds, grid.size)
+    cells = pack(columns, rows)
     pieces, squares = shapes[owners], grid.squares(cells)
     shapely.prepare(shapes)
     filled = shapely.contains(pieces, squares)
@@ -85,19 +92,3 @@ def _united(found: pl.DataFrame, pieces: np.ndarray, *keys: str) -> pl.DataFrame
     for row, members in zip(several, groups["piece"].gather(several).to_list(), strict=True):
         areas[row] = shapely.union_all(pieces[members]).area
     return groups.select(*keys, area=areas)
-
-
-def _cells_under(shapes: np.ndarray, grid: Grid) -> tuple[Cells, Cells]:
-    """Pairs of a shape's position and a cell of its bounding box."""
-    x0, y0, x1, y1 = np.nan_to_num(shapely.bounds(shapes)).T
-    (left, bottom), (right, top) = unpack(grid.cells_at(x0, y0)), unpack(grid.cells_at(x1, y1))
-    heights = top - bottom + 1
-    counts = (right - left + 1) * heights
-    if counts.sum() > MAX_PIECES:
-        raise TooLarge(
-            f"the label polygons span over {MAX_PIECES:,} cells; use --boundary or larger cells"
-        )
-    owners = np.repeat(np.arange(len(shapes)), counts)
-    nth = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-    across, up = np.divmod(nth, heights[owners])
-    return owners, pack(left[owners] + across, bottom[owners] + up)

@@ -1,0 +1,120 @@
+"""A trained land-use model: what is served, saved and loaded."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from landpulse.city import City
+from landpulse.errors import Conflict
+from landpulse.grid import Cells, Floats
+from landpulse_classifier.boosting import Trees
+from landpulse_classifier.calibration import probabilities_of
+from landpulse_classifier.context import Blend
+from landpulse_classifier.evidence import Concepts, Evidence
+from landpulse_classifier.examples import Describer
+from landpulse_classifier.explanation import Precedents, explain
+from landpulse_classifier.geotrees import GeoTrees, Ints, Taxonomy
+from landpulse_classifier.kernels import TreeKernel
+from landpulse_classifier.machines import Kernel, Machine
+from landpulse_classifier.paper import Boosted, Linear
+from landpulse_classifier.storage import freeze, thaw
+from landpulse_classifier.surroundings import Group, Surroundings
+
+__all__ = ["Doubts", "LandUseModel", "Scorer"]
+
+Scorer = Blend | Boosted | Linear | Machine
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Cells where the held-out prediction confidently disagrees with the label, surest first."""
+
+    cells: Cells
+    official: Ints
+    predicted: Ints
+    confidence: Floats
+
+
+@dataclass(frozen=True)
+class LandUseModel:
+    name: str
+    classes: list[str]
+    describer: Describer
+    scorer: Scorer
+    sharpness: float
+    quality: dict[str, Any]  # cross-validated figures
+    doubts: Doubts
+    precedents: Precedents
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        describers = Concepts, Surroundings, Group, Taxonomy, GeoTrees
+        scorers = Blend, Boosted, Linear, Machine, Kernel, TreeKernel, Trees
+        return thaw(data, (cls, Doubts, Precedents, *describers, *scorers))
+
+    def to_bytes(self) -> bytes:
+        return freeze(self)
+
+    @property
+    def cell_size(self) -> float:
+        return self.describer.cell_size
+
+    @property
+    def reach(self) -> float:
+        """Metres from a cell's centre within which anything can affect its result."""
+        return self.describer.reach
+
+    @property
+    def uses_activity(self) -> bool:
+        return isinstance(self.scorer, Blend) and self.scorer.uses_activity
+
+    @property
+    def inputs(self) -> list[str]:
+        """What it learnt from besides places, and expects of any map that it is loaded into."""
+        offered = self.describer.inputs if isinstance(self.describer, Surroundings) else {}
+        return sorted(name for name in offered if name != "check-ins" or self.uses_activity)
+
+    @property
+    def review(self) -> pl.DataFrame:
+        names, doubts = pl.Series(self.classes), self.doubts
+        return pl.DataFrame(
+            {
+                "cell": doubts.cells,
+                "official": names.gather(doubts.official),
+                "predicted": names.gather(doubts.predicted),
+                "confidence": doubts.confidence,
+            }
+        )
+
+    def describe(self, city: City, cells: Cells) -> Evidence:
+        if city.grid.size != self.cell_size:
+            raise Conflict(
+                f"the model is for cells of {self.cell_size:g} m, and the map has {city.grid.size:g} m"
+            )
+        return self.describer.describe(city, cells)
+
+    def probabilities(self, evidence: Evidence) -> Floats:
+        return probabilities_of(self.scorer.scores(evidence), self.sharpness, evidence.familiar)
+
+    def predict(self, city: City, cells: Cells) -> pl.DataFrame:
+        """`land_use`, its confidence and all `probabilities`, for those of `cells` with evidence."""
+        cells = np.asarray(cells, np.int64)
+        evidence = self.describe(city, cells)
+        rows = np.flatnonzero(evidence.present)
+        chances = self.probabilities(evidence[rows])
+        rounded = chances.round(4)
+        by_class = pl.DataFrame(dict(zip(self.classes, rounded.T, strict=True)))
+        return pl.DataFrame(
+            {
+                "cell": cells[rows],
+                "land_use": pl.Series(self.classes).gather(chances.argmax(axis=1)),
+                "land_use_confidence": rounded.max(axis=1),
+                "probabilities": by_class.to_struct(),
+            }
+        )
+
+    def explain(self, city: City, cell: int) -> dict[str, list[dict[str, Any]]]:
+        """What spoke for the cell's label, and the labelled cells that are most like it."""
+        return explain(self, city, cell)
