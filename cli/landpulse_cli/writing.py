@@ -64,7 +64,7 @@ class Outputs:
 
     def _check_show(self, column: str) -> None:
         """Which functions, categories and classes the map has is not known yet."""
-        from landpulse_api.extras import COUNT, PROBABILITY
+        from landpulse_api.outputs.columns import COUNT, PROBABILITY
         from landpulse_fusion.records import SCORES
 
         if not self._draws:

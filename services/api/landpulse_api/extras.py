@@ -9,11 +9,10 @@ import polars as pl
 
 from landpulse.categories import SEPARATOR
 from landpulse.store import Store
-from landpulse_api.outputs.names import distinct
+from landpulse_api.outputs.columns import COUNT, PROBABILITY, distinct
 
-__all__ = ["COUNT", "MOST_CATEGORIES", "PROBABILITY", "cell_table"]
+__all__ = ["MOST_CATEGORIES", "cell_table"]
 
-COUNT, PROBABILITY = "count_", "probability_"
 MOST_CATEGORIES = 250  # with no taxonomy every name is a top category, and there may be thousands
 _OTHERS = "all other categories"
 _LABELS_AT_ONCE = 20_000

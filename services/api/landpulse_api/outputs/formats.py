@@ -9,8 +9,8 @@ import polars as pl
 import polars.selectors as cs
 
 from landpulse.errors import TooLarge
+from landpulse_api.outputs.columns import distinct
 from landpulse_api.outputs.geometry import Geometry
-from landpulse_api.outputs.names import distinct
 
 __all__ = ["WRITERS", "Table"]
 

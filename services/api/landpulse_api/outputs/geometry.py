@@ -1,5 +1,7 @@
 """A column of WGS 84 geometry, in each encoding that a format needs."""
 
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -33,6 +35,10 @@ class Shapes:
         """Flat, with outer rings anticlockwise, as RFC 7946 and GeoParquet want them."""
         shapes = shapely.orient_polygons(shapely.force_2d(np.asarray(shapes, dtype=object)))
         return cls(np.where(shapely.is_empty(shapes), np.array(None), shapes))
+
+    @classmethod
+    def from_geojson(cls, geometries: Sequence[Mapping[str, Any] | None]) -> Self:
+        return cls.of(shapely.from_geojson([each and json.dumps(each) for each in geometries]))
 
     def __getitem__(self, rows: slice) -> "Shapes":
         return Shapes(self.shapes[rows])

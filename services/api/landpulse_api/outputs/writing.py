@@ -1,18 +1,18 @@
 """The three things that Landpulse writes: cells, regions and a user's own table."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
-import shapely
 
 from landpulse.grid import Grid
 from landpulse_api.outputs.destinations import PICTURES, atomically, check_output, format_of
+from landpulse_api.outputs.document import write_html
 from landpulse_api.outputs.formats import WRITERS, Table
 from landpulse_api.outputs.geometry import Geometry, Shapes, outlines
+from landpulse_api.outputs.scene import Scene
 
 __all__ = ["write_cells", "write_regions", "write_table"]
 
@@ -47,7 +47,14 @@ def write_cells(
         geometry = outlines(grid, cells["cell"].to_numpy())
         _write(path, "cells", cells.drop("cell"), geometry, attribution)
         return
-    raise NotImplementedError
+    scene = Scene.of(cells, grid, attribution, regions, show)
+    with atomically(path) as draft:
+        if format_of(path) == ".html":
+            write_html(draft, scene)
+        else:
+            from landpulse_api.outputs.picture import write_png  # matplotlib is slow to import
+
+            write_png(draft, scene)
 
 
 def write_regions(
@@ -57,8 +64,8 @@ def write_regions(
     check_output(path, "regions")
     properties = [feature["properties"] for feature in features]
     rows = pl.DataFrame({name: [p.get(name) for p in properties] for name in _REGION}, _REGION)
-    areas = _shapes([p.get("area") for p in properties])
-    cores = _shapes([feature["geometry"] for feature in features])
+    areas = Shapes.from_geojson([p.get("area") for p in properties])
+    cores = Shapes.from_geojson([feature["geometry"] for feature in features])
     _write(path, "regions", rows.with_columns(area_wkt=areas.wkt()), cores, attribution)
 
 
@@ -68,10 +75,6 @@ def write_table(
     """Write any rows, with one Shapely geometry in WGS 84 for each if `shapes` is given."""
     check_output(path, "table")
     _write(path, "table", rows, None if shapes is None else Shapes.of(shapes), attribution)
-
-
-def _shapes(geometries: Sequence[Mapping[str, Any] | None]) -> Shapes:
-    return Shapes.of(shapely.from_geojson([g and json.dumps(g) for g in geometries]))
 
 
 def _write(

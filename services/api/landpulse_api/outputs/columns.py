@@ -3,7 +3,9 @@
 import itertools
 from collections.abc import Iterable
 
-__all__ = ["distinct"]
+__all__ = ["COUNT", "PROBABILITY", "distinct"]
+
+COUNT, PROBABILITY = "count_", "probability_"  # how the optional columns begin
 
 
 def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

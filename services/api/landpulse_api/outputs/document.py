@@ -1,0 +1,80 @@
+"""The map as one HTML file that needs no server and no network.
+
+A column is stored as its distinct values and an index of them for each cell. Indexes are split
+into byte planes, which gzip shrinks well. All of it travels in base64, so none of it is markup.
+"""
+
+import base64
+import gzip
+import hashlib
+import html
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from landpulse_api.outputs.layers import layer_of, title_of
+from landpulse_api.outputs.scene import Scene
+
+__all__ = ["write_html"]
+
+
+def write_html(path: Path, scene: Scene) -> None:
+    cells, grid = scene.cells, scene.grid
+    lon, lat = grid.unproject(*grid.centres(cells["cell"].to_numpy())) if grid else ([], [])
+    halves = cells["cell_id"].str.split_exact("_", 1).struct.unnest().cast(pl.Int64)
+    position = dict(zip(("x", "y"), scene.corners.T, strict=True))
+    position |= {"column": halves[:, 0], "row": halves[:, 1]}
+    position |= {"lon": np.round(lon, 4), "lat": np.round(lat, 4)}
+    layers = [c for c in cells.drop("cell", "cell_id") if c.count() or c.name == scene.show]
+    facts = {
+        "cells": len(cells),
+        "size": grid.size if grid else None,
+        "frame": scene.frame,
+        "show": scene.show,
+        "position": {name: _packed(pl.Series(values))[0] for name, values in position.items()},
+        "layers": [_layer(column, scene) for column in layers],
+        "outlines": [
+            vars(each) | {"rings": [ring.tolist() for ring in each.rings]}
+            for each in scene.outlines
+        ],
+    }
+    page, style, script = (
+        files(__package__).joinpath(f"document.{kind}").read_text("utf-8")
+        for kind in ("html", "css", "js")
+    )
+    text = Template(page).substitute(
+        title=html.escape(title_of(scene.show)),
+        caption=html.escape(scene.caption),
+        credit=html.escape(" · ".join([*scene.attribution, "Made with Landpulse"])),
+        facts=_squeezed(msgspec.json.encode(facts)),
+        style=style,
+        script=script,
+        digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    path.write_bytes(text.encode())
+
+
+def _layer(column: pl.Series, scene: Scene) -> dict[str, Any]:
+    layer, (packed, first) = layer_of(column), _packed(column)
+    over = [each.function for each in scene.outlines_over(column.name)]
+    shades = layer.shades[first].tolist()
+    return vars(layer) | packed | {"name": column.name, "shades": shades, "outlines": over}
+
+
+def _packed(column: pl.Series) -> tuple[dict[str, Any], Any]:
+    """A column's values and planes, and for each value a row that has it."""
+    codes = column.rank("dense").fill_null(0).to_numpy() - (not column.has_nulls())
+    first = np.zeros(codes.max(initial=0) + bool(len(codes)), np.int64)
+    first[codes] = np.arange(len(codes))
+    width = max((len(first) - 1).bit_length() + 7 >> 3, 1)
+    planes = codes.astype("<u4").view(np.uint8).reshape(-1, 4).T[:width]
+    return {"values": column.gather(first).to_list(), "planes": _squeezed(planes.tobytes())}, first
+
+
+def _squeezed(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, 4, mtime=0)).decode()
