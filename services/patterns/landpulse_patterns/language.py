@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from landpulse.errors import InputError, TooLarge
 from landpulse_patterns.pattern import (
+    ATTRIBUTES,
     Bounds,
     Combination,
     Component,
@@ -36,14 +37,6 @@ _SOURCES: dict[str, Any] = {
     "places": "places",
     "streets": "streets",
     "buildings": "buildings",
-}
-_ATTRIBUTES = {
-    "name": ("places",),
-    "brand": ("places",),
-    "visitors": ("places",),
-    "walkable": ("streets",),
-    "levels": ("buildings",),
-    **dict.fromkeys(("shape", "area", "length"), ("places", "streets", "buildings")),
 }
 _MEASURES = ("count", "ratio", "distance", "linked", "share")
 _RULES = (*_MEASURES, "intersects", "disjoint", "contains", "clustered", "dispersed")
@@ -241,9 +234,9 @@ class _Parser:
 
     def filter(self, base: Component) -> Filter:
         words = self.words
-        attribute = words.expect(*_ATTRIBUTES)
-        if base.sources.isdisjoint(_ATTRIBUTES[attribute]):
-            words.refuse(f"only {_ATTRIBUTES[attribute][0]} have '{attribute}'")
+        attribute = words.expect(*ATTRIBUTES)
+        if base.sources.isdisjoint(ATTRIBUTES[attribute]):
+            words.refuse(f"only {ATTRIBUTES[attribute][0]} have '{attribute}'")
         if attribute in ("name", "brand"):
             words.expect("is")
             return Filter(base, attribute, words.terms())

@@ -8,17 +8,20 @@ from landpulse.grid import Cells
 from landpulse_patterns.geometry import Indices
 from landpulse_patterns.measures import Mask
 from landpulse_patterns.pattern import Pattern
-from landpulse_patterns.selection import Selection, footprints
+from landpulse_patterns.selection import Selection
 from landpulse_patterns.windows import Nearby
 
 __all__ = ["lists_of", "outline_parts"]
 
 _DETAIL = 3.0  # metres that a footprint may move when it is simplified
+_NO_PARTS = pa.array([], pa.large_list(pa.int64()))
 
 
 def lists_of(values: pa.Array, sizes: Indices) -> pa.Array:
     """Consecutive `values` as lists of these sizes."""
-    return pa.LargeListArray.from_arrays(np.append(0, np.cumsum(sizes)), values)
+    ends = np.zeros(len(sizes) + 1, dtype=np.int64)
+    sizes.cumsum(out=ends[1:])
+    return pa.LargeListArray.from_arrays(ends, values)
 
 
 def outline_parts(
@@ -30,6 +33,8 @@ def outline_parts(
     metres from the cell's centre. It takes `n` such places to make a region; with `n` = 0 they
     only join one. Homes are left out.
     """
+    if not wanted.any():
+        return lists_of(_NO_PARTS, np.zeros(len(cells), dtype=np.int64))
     needed = np.full(len(selection), -1)
     for count, component in sorted(pattern.outline, key=lambda part: (part[0] > 0, -part[0])):
         needed[selection[component]] = count
@@ -51,7 +56,7 @@ def outline_parts(
 def _corners(places: Nearby, rows: Indices) -> tuple[np.ndarray, Indices]:
     """The places' corners end to end, and how many each has."""
     corners, place = np.column_stack([places.x[rows], places.y[rows]]), np.arange(len(rows))
-    mapped, areas = footprints(places, rows)
+    mapped, areas = places.footprints(rows)
     if len(mapped):
         for i in np.flatnonzero(shapely.get_num_geometries(areas) > 1):
             areas[i] = max(areas[i].geoms, key=shapely.area)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from landpulse_patterns.vocabulary import Terms
 
 __all__ = [
+    "ATTRIBUTES",
     "Bounds",
     "Combination",
     "Component",
@@ -23,6 +24,13 @@ __all__ = [
 ]
 
 Source = Literal["places", "streets", "buildings"]
+# What `where` can test, and the sources that have it.
+ATTRIBUTES = {
+    **dict.fromkeys(("name", "brand", "visitors"), ("places",)),
+    "walkable": ("streets",),
+    "levels": ("buildings",),
+    **dict.fromkeys(("shape", "area", "length"), ("places", "streets", "buildings")),
+}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from landpulse.grid import Cells, Floats
 from landpulse_patterns.geometry import Indices, Shapes, distances_to, lay_out
 from landpulse_patterns.measures import Mask
 from landpulse_patterns.pattern import Component, Source
-from landpulse_patterns.selection import Matcher, Selection, footprints
+from landpulse_patterns.selection import Matcher, Selection
 from landpulse_patterns.windows import Nearby, Windows
 
 __all__ = ["Scene", "Stage"]
@@ -50,16 +50,17 @@ class Stage:
         nearby, selection, wanted = places
         self._selections = [selection]
         rows = np.flatnonzero(wanted)
-        mapped, areas = footprints(nearby, rows)
+        mapped, areas = nearby.footprints(rows)
         owners, geometries, count = [rows[mapped]], [areas], len(selection)
         x, y = city.grid.centres(cells)
         pairs = {}
         for source, radius in radii.items():
-            part, window, member = _around(getattr(city, source), x, y, radius)
+            layer = getattr(city, source)
+            part, window, member = _around(layer, x, y, radius)
             if len(part):
-                self._selections.append(Selection.of_layer(source, part, matcher))
+                self._selections.append(Selection.of_layer(source, layer, part, matcher))
                 owners.append(count + np.arange(len(part)))
-                geometries.append(part.shapes)
+                geometries.append(layer.shapes[part])
                 pairs[source] = window, count + member
                 count += len(part)
         self._shapes = lay_out(
@@ -84,8 +85,8 @@ class Stage:
         return Scene(windows, self._selections, known, self._shapes)
 
 
-def _around(layer: Layer, x: Floats, y: Floats, radius: float) -> tuple[Layer, Indices, Indices]:
-    """The part of a layer near some centres, and the pairs of centre and shape, by centre."""
+def _around(layer: Layer, x: Floats, y: Floats, radius: float) -> tuple[Indices, Indices, Indices]:
+    """The rows of a layer near some centres, and the pairs of centre and shape, by centre."""
     boxes = shapely.box(x - radius, y - radius, x + radius, y + radius)
     window, found = layer.index.query(boxes)
     near = np.zeros(len(layer), dtype=bool)
@@ -93,4 +94,4 @@ def _around(layer: Layer, x: Floats, y: Floats, radius: float) -> tuple[Layer, I
     rows = np.flatnonzero(near)
     position = np.empty(len(layer), dtype=np.int64)
     position[rows] = np.arange(len(rows))
-    return Layer(layer.rows[rows], layer.shapes[rows]), window, position[found]
+    return rows, window, position[found]

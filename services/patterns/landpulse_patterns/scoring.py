@@ -25,7 +25,7 @@ from landpulse_patterns.windows import Nearby, covering
 
 __all__ = ["Scorer"]
 
-_CELLS_AT_ONCE = 2500
+_CELLS_AT_ONCE = 4096
 
 
 class Scorer:
@@ -55,7 +55,8 @@ class Scorer:
         `F_holds` lists the functions that hold and `F_outline` the cell's own components (see
         `outline_parts`). `topics` is the cell's topic mixture.
         """
-        cells = np.unique(np.asarray(cells, dtype=np.int64))
+        cells = np.sort(np.asarray(cells, dtype=np.int64))
+        cells = cells[np.diff(cells, prepend=-1) > 0]
         batches = np.split(cells, range(_CELLS_AT_ONCE, len(cells), _CELLS_AT_ONCE))
         return pl.concat([self._score(city, batch) for batch in batches])
 
@@ -150,6 +151,9 @@ def _column(scores: Floats) -> pa.Array:
 
 
 def _holding(evaluation: Evaluation, wanted: Mask) -> pa.Array:
-    holds = (np.column_stack(list(evaluation.states.values())) == HOLDS) & wanted[:, None]
-    names = pa.array([function.name for function in evaluation.states])
-    return lists_of(names.take(holds.nonzero()[1]), holds.sum(axis=1))
+    rows = np.flatnonzero(wanted)
+    row, held = (
+        np.array([states[rows] for states in evaluation.states.values()]).T == HOLDS
+    ).nonzero()
+    names = pa.array([function.name for function in evaluation.states], pa.large_string())
+    return lists_of(names.take(held), np.bincount(rows[row], minlength=len(wanted)))

@@ -6,7 +6,7 @@ from functools import cache, lru_cache, reduce
 from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
@@ -15,6 +15,7 @@ from landpulse.city import Layer
 from landpulse_patterns.geometry import Indices
 from landpulse_patterns.measures import Mask
 from landpulse_patterns.pattern import (
+    ATTRIBUTES,
     Bounds,
     Combination,
     Component,
@@ -27,7 +28,7 @@ from landpulse_patterns.pattern import (
 from landpulse_patterns.vocabulary import Terms, keys_of
 from landpulse_patterns.windows import Nearby
 
-__all__ = ["Matcher", "Selection", "footprints", "seeds_among"]
+__all__ = ["Matcher", "Selection", "seeds_among"]
 
 _MEASURES = {"shape": shapely.get_dimensions, "area": shapely.area, "length": shapely.length}
 
@@ -49,17 +50,21 @@ class Matcher:
 
 
 class Selection:
-    """The components among some rows of one source, each as a mask that is worked out once."""
+    """The components among some rows of one source, each as a mask that is worked out once.
+
+    `kinds` are names and each row's index into them, `column` gives an attribute by name, and
+    `shapes` the geometries of some rows.
+    """
 
     def __init__(
         self,
         source: Source,
-        rows: pl.DataFrame,
         kinds: tuple[Sequence[str | None], Indices],
+        column: Callable[[str], pa.Array],
         shapes: Callable[[Indices], NDArray[np.object_]],
         matcher: Matcher,
     ) -> None:
-        self.source, self.rows, self.shapes = source, rows, shapes
+        self.source, self._column, self._shapes = source, column, shapes
         self._codes, self._matcher, self._passed = kinds[1], matcher, matcher.table(kinds[0])
         self._masks: dict[Component, Mask] = {}
 
@@ -67,18 +72,21 @@ class Selection:
     def of_places(cls, places: Nearby, matcher: Matcher) -> "Selection":
         def shapes(rows: Indices) -> NDArray[np.object_]:
             found = shapely.points(places.x[rows], places.y[rows])
-            mapped, areas = footprints(places, rows)
+            mapped, areas = places.footprints(rows)
             found[mapped] = areas
             return found
 
-        return cls("places", places.rows, (places.categories, places.codes), shapes, matcher)
+        return cls("places", (places.categories, places.codes), places.column, shapes, matcher)
 
     @classmethod
-    def of_layer(cls, source: Source, layer: Layer, matcher: Matcher) -> "Selection":
-        column = layer.rows["kind"].fill_null("")
-        kinds = column.unique()
-        codes = column.cast(pl.Enum(kinds)).to_physical().to_numpy().astype(int)
-        return cls(source, layer.rows, (kinds.to_list(), codes), layer.shapes.take, matcher)
+    def of_layer(cls, source: Source, layer: Layer, rows: Indices, matcher: Matcher) -> "Selection":
+        @cache
+        def column(name: str) -> pa.Array:
+            return layer.rows[name].gather(rows).to_arrow()
+
+        encoded = column("kind").dictionary_encode(null_encoding="encode")
+        kinds = encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
+        return cls(source, kinds, column, lambda some: layer.shapes[rows[some]], matcher)
 
     def __len__(self) -> int:
         return len(self._codes)
@@ -105,28 +113,23 @@ class Selection:
                 return mask
 
     def _passes(self, rows: Indices, attribute: str, test: Bounds | Terms) -> Any:
-        column = "visitor_step" if attribute == "visitors" else attribute
-        if attribute not in _MEASURES and column not in self.rows.columns:
+        if self.source not in ATTRIBUTES[attribute] or not len(rows):
             return False
         if not isinstance(test, Bounds):
-            return [not test.isdisjoint(keys_of(text or "")) for text in self.rows[column][rows]]
+            texts = self._column(attribute).take(rows).to_pylist()
+            return [not test.isdisjoint(keys_of(text or "")) for text in texts]
         if attribute in _MEASURES:
-            return test.admit(_MEASURES[attribute](self.shapes(rows)))
+            return test.admit(_MEASURES[attribute](self._shapes(rows)))
         if attribute == "visitors":
-            test = _in_steps(test)
-        return test.admit(self.rows[column][rows].cast(pl.Float64).to_numpy())
+            attribute, test = "visitor_step", _in_steps(test)
+        values = self._column(attribute).to_numpy(zero_copy_only=False)
+        return test.admit(values[rows].astype(float))
 
 
 def _in_steps(visitors: Bounds) -> Bounds:
     """Visitors are known in logarithmic steps: a step passes if any count in it would."""
     low, high = math.ceil(max(visitors.low, 0)), math.floor(min(visitors.high, 1e12))
     return Bounds(*steps([low, high])) if low <= high else Bounds(1, 0)
-
-
-def footprints(places: Nearby, rows: Indices) -> tuple[Indices, NDArray[np.object_]]:
-    """Which of `rows` are mapped as areas, and those areas."""
-    encoded = places.rows["footprint"][rows]
-    return np.flatnonzero(encoded.is_not_null()), shapely.from_wkb(encoded.drop_nulls().to_numpy())
 
 
 def seeds_among(pattern: Pattern, categories: Sequence[str]) -> Mask:

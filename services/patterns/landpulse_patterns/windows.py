@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import shapely
 from numba import njit
 from numpy.typing import NDArray
 
@@ -35,23 +37,40 @@ def covering(radius: float, cell_size: float) -> float:
 class Nearby:
     """The places that may lie within `reach` of some cells' centres, sorted by cell.
 
-    `codes` index the sorted `categories`.
+    `codes` index the sorted `categories`. A live map makes many small calls, so this keeps to
+    NumPy and Arrow where it can: their fixed costs are far below Polars'.
     """
 
-    def __init__(self, city: City, cells: Cells | None = None, reach: float = 0.0) -> None:
-        rows = city.places.drop("rhythm")
-        if cells is not None:
-            around = pl.Series(city.grid.within_reach(cells, reach))
-            rows = rows.filter(rows["cell"].is_in(around.implode()))
-        self.grid = city.grid
-        self.rows = rows = rows[np.argsort(rows["cell"].to_numpy())]
-        # Writable copies, or Numba would compile everything again for read-only arrays.
+    def __init__(self, city: City, cells: Cells, reach: float) -> None:
+        self.grid, self._places = city.grid, city.places
+        own, around = city.places["cell"].to_numpy(), city.grid.within_reach(cells, reach)
+        lowest, highest = (around[0], around[-1]) if len(around) else (1, 0)
+        rows = np.flatnonzero((own >= lowest) & (own <= highest))
+        rows = rows[np.argsort(own[rows])]
+        self._rows = rows = rows[around[np.searchsorted(around, own[rows])] == own[rows]]
         self.keys, self.x, self.y, self.cells, self.visitor_steps = (
-            rows[name].to_numpy(writable=True) for name in _NUMBERS
+            city.places[name].to_numpy()[rows] for name in _NUMBERS
         )
-        categories = rows["category"].unique().sort()
-        self.categories: list[str] = categories.to_list()
-        self.codes = rows["category"].cast(pl.Enum(categories)).to_physical().to_numpy().astype(int)
+        encoded = self.column("category").dictionary_encode()
+        names = encoded.dictionary.to_pylist()
+        order = sorted(range(len(names)), key=names.__getitem__)
+        self.categories: list[str] = [names[i] for i in order]
+        self.codes = np.argsort(order)[encoded.indices.to_numpy()]
+        self._footprints = np.empty(len(rows), dtype=object)
+        self._encoded = self.column("footprint")
+        self._mapped = self._encoded.is_valid().to_numpy(zero_copy_only=False)
+        self._unread = self._mapped.copy()
+
+    def column(self, name: str) -> pa.Array:
+        return self._places[name].gather(self._rows).to_arrow()
+
+    def footprints(self, rows: Indices) -> tuple[Indices, NDArray[np.object_]]:
+        """Which of `rows` are mapped as areas, and those areas."""
+        if len(unread := rows[self._unread[rows]]):
+            encoded = self._encoded.take(unread).to_numpy(zero_copy_only=False)
+            self._footprints[unread], self._unread[unread] = shapely.from_wkb(encoded), False
+        mapped = np.flatnonzero(self._mapped[rows])
+        return mapped, self._footprints[rows[mapped]]
 
     @cached_property
     def homes(self) -> NDArray[np.bool_]:
@@ -82,10 +101,24 @@ def _runs(cells: Cells, x: Floats, y: Floats, radius: float, size: float) -> Ind
         for column in range(west, math.floor((x[i] + radius) / size) + 1):
             gap = max(column * size - x[i], x[i] - (column + 1) * size, 0.0)
             height = math.sqrt(max(radius * radius - gap * gap, 0.0))
-            for end, row in enumerate(((y[i] - height) // size, (y[i] + height) // size + 1)):
-                cell = _ORIGIN + column * _COLUMN + int(row)
-                runs[i, column - west, end] = np.searchsorted(cells, cell)
+            slot, foot = column - west, _ORIGIN + column * _COLUMN
+            lowest, highest = math.floor((y[i] - height) / size), math.floor((y[i] + height) / size)
+            runs[i, slot, 0] = first = _seek(cells, foot + lowest, runs[max(i - 1, 0), slot, 0])
+            runs[i, slot, 1] = _seek(cells, foot + highest + 1, first)
     return runs
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _seek(cells: Cells, cell: int, hint: int) -> int:
+    """`searchsorted`, quick if the answer is a little past `hint`, as it is for sorted centres."""
+    low = high = hint if hint and cells[hint - 1] < cell else 0
+    step = 1
+    while high < len(cells) and cells[high] < cell:
+        low, high, step = high + 1, min(high + step, len(cells)), 2 * step
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
+    return low
 
 
 @njit(cache=True, nogil=True)
