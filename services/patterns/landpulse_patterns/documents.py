@@ -1,5 +1,6 @@
 """Windows as documents: a word is a category, weighted by its places' visitors (section 2.2.1)."""
 
+import math
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -17,7 +18,7 @@ __all__ = ["Documents", "Weighting", "documents"]
 Weighting = Literal["default", "printed"]
 # Weights are summed as whole 1024ths, so that the order of places cannot change a sum.
 _UNIT = 1024
-_CENTRES_AT_ONCE = 256
+_AREA_AT_ONCE = 2e8  # square metres of windows whose members are listed together
 _FURNITURE_WEIGHT, _MALL_WEIGHT = 0.1, 20.0
 _MALLS = frozenset({"* mall", "shopping center", "shopping plaza"})
 
@@ -63,8 +64,9 @@ def documents(
     least = np.array([1.0 if printed else _least_weight(name) for name in places.categories])
     weights = np.maximum(places.visitor_steps, least[places.codes]) - float(printed)
     sizes, words, totals = [np.zeros(1, np.int64)], [np.empty(0, np.int64)], [np.empty(0)]
-    for first in range(0, len(x), _CENTRES_AT_ONCE):
-        cx, cy = x[first : first + _CENTRES_AT_ONCE], y[first : first + _CENTRES_AT_ONCE]
+    step = math.ceil(_AREA_AT_ONCE / (math.pi * radius**2))
+    for first in range(0, len(x), step):
+        cx, cy = x[first : first + step], y[first : first + step]
         found = _tally(
             places.windows(cx, cy, radius, among),
             (places.x, places.y, places.codes, weights),

@@ -13,8 +13,8 @@ from landpulse_patterns.measures import Mask
 
 __all__ = ["Fit", "fit", "perplexity"]
 
-ALPHA, ETA = 1.0, 0.05
-SEED_STRENGTH = 3.0  # the seeds' prior weight in their topic, over their weight in the city
+_MOST_ALPHA, _ETA = 30.0, 0.05  # α is 1 a topic, up to this in all
+_SEED_STRENGTH = 3.0  # the seeds' prior weight in their topic, over their weight in the city
 
 
 class Fit(NamedTuple):
@@ -49,15 +49,15 @@ def fit(
 ) -> Fit:
     """Batch variational Bayes. Each of `seeds` is the prior of one of the first topics."""
     totals = np.bincount(documents.words, documents.weights, minlength=vocabulary)
-    eta = np.full((topics, vocabulary), ETA)
+    eta = np.full((topics, vocabulary), _ETA)
     for topic, mask in enumerate(seeds[: topics - 1]):
         # A rare function gets a whole topic's worth, or other categories would take its topic over.
         weight = max(totals[mask].sum(), totals.sum() / topics)
-        eta[topic, mask] += SEED_STRENGTH * weight * totals[mask] / totals[mask].sum()
+        eta[topic, mask] += _SEED_STRENGTH * weight * totals[mask] / totals[mask].sum()
     model = _Lda(
         num_topics=topics,
         id2word=dict(enumerate(map(str, range(vocabulary)))),
-        alpha=np.full(topics, ALPHA),
+        alpha=np.full(topics, min(1.0, _MOST_ALPHA / topics)),
         eta=eta,
         random_state=seed,
         dtype=np.float64,

@@ -1,11 +1,13 @@
-"""The patterns that ship with Landpulse."""
+"""The patterns that ship with Landpulse, and the user's own."""
 
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
-from landpulse_patterns.language import Pattern, parse_pattern
+from landpulse.errors import InputError
+from landpulse_patterns.language import MAX_CHARACTERS, Pattern, parse_pattern
 
-__all__ = ["builtin_patterns"]
+__all__ = ["builtin_patterns", "read_pattern"]
 
 _NAMES = (
     "shopping_plaza",
@@ -24,3 +26,18 @@ def builtin_patterns() -> list[Pattern]:
 def _builtin(name: str) -> Pattern:
     path = files("landpulse_patterns") / "builtin" / f"{name}.pattern"
     return parse_pattern(path.read_text(encoding="utf-8"))
+
+
+def read_pattern(name: str) -> Pattern:
+    """The pattern in a file, or else the built-in pattern of that name."""
+    path = Path(name)
+    if name in _NAMES and not path.is_file():
+        return _builtin(name)
+    if not path.exists():
+        raise InputError(f"{name} is no file, and none of these patterns: {', '.join(_NAMES)}")
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(MAX_CHARACTERS + 1)
+    try:
+        return parse_pattern(text)
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from None

@@ -19,7 +19,7 @@ NUMBER: dict[str, float] = {}
 
 _TOKEN = re.compile(
     r"""\s+ | \#.*
-    | (?P<text>["“][^"“”\x00-\x1f\ud800-\udfff]{0,200}["”])
+    | (?P<text>["“][^"“”\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffd]{0,200}["”])
     | (?P<number>[0-9]{1,9}(?:\.[0-9]{1,9})?(?![0-9.]))
     | (?P<word>[^\W\d]\w{0,59}(?!\w))
     | (?P<sign>[<>]=?|[=:(),%])
@@ -138,7 +138,11 @@ def statements(text: str) -> Iterator[Statement]:
 
 def _complaint(character: str) -> str:
     if character in '"“”':
-        return "quoted text must close on its line, within 200 characters and with no tab"
+        return "quoted text must close on its line, within 200 characters of plain UTF-8"
+    if character in "\ufffd\x00":
+        return "this is not UTF-8 text; save the file as UTF-8"
+    if character == "'":
+        return 'text goes in double quotes, as in type("bar")'
     if character.isalnum():
         return "a name or a number is too long, or is malformed"
     return f"{character!r} has no meaning here"

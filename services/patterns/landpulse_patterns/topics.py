@@ -5,20 +5,29 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from landpulse.city import City
 from landpulse.errors import InputError, TooLittleData
 from landpulse.grid import Floats
 from landpulse.progress import Progress, silent
 from landpulse_patterns.documents import Documents, Weighting, documents
-from landpulse_patterns.inference import masses
+from landpulse_patterns.inference import masses, mixtures
 from landpulse_patterns.measures import Mask
 from landpulse_patterns.pattern import Pattern
 from landpulse_patterns.selection import seeds_among
-from landpulse_patterns.topic_model import TopicModel
+from landpulse_patterns.topic_model import Reader, TopicModel
 from landpulse_patterns.windows import Nearby, covering
 
-__all__ = ["MAX_TOPICS", "MIN_PLACES", "Corpus", "TopicModel", "fit_topics", "train_topics"]
+__all__ = [
+    "MAX_TOPICS",
+    "MIN_PLACES",
+    "Corpus",
+    "TopicModel",
+    "fit_topics",
+    "mixtures_at",
+    "train_topics",
+]
 
 MIN_PLACES = 100
 MAX_TOPICS = 200
@@ -125,6 +134,13 @@ def fit_topics(
     weights = masses(whole, likelihoods, alpha)
     model = TopicModel(500.0, 0.0, "default", categories, words, likelihoods, alpha, weights)
     return replace(model, functions=_functions(model, ordered), perplexities=tried)
+
+
+def mixtures_at(model: TopicModel, city: City, x: ArrayLike, y: ArrayLike) -> Floats:
+    """The topic mixture around each of some points, or NaN where no place is within the window."""
+    x, y = np.array(x, dtype=float), np.array(y, dtype=float)
+    places = Nearby(city, city.grid.cells_at(x, y), model.radius + city.grid.size)
+    return mixtures(Reader(model).masses(places, x, y), model.alpha)
 
 
 def _functions(model: TopicModel, patterns: Sequence[Pattern]) -> list[str | None]:
