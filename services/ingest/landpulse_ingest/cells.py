@@ -1,10 +1,11 @@
 """The values of a column as people write them: text, numbers and yes or no."""
 
+import math
 import re
 
 import polars as pl
 
-__all__ = ["flags", "numbers", "texts", "unwrapped"]
+__all__ = ["flags", "identifiers", "numbers", "quantities", "texts", "unwrapped"]
 
 _MISSING = ["", "NULL", "null", "NaN", "nan", "None", "N/A", "n/a", "NA", "#N/A", "\\N", "<NA>"]
 _YES = [
@@ -36,40 +37,68 @@ def texts(column: pl.Series, markers: bool = True) -> pl.Series:
         whole = column.cast(pl.Int64, strict=False)
         exact = (whole == column).fill_null(False)
         return whole.cast(pl.String).zip_with(exact, column.fill_nan(None).cast(pl.String))
+    if column.dtype.is_nested():
+        return pl.repeat(None, len(column), dtype=pl.String, eager=True)
     if column.dtype == pl.Binary:
-        return column.bin.encode("hex")
+        try:  # older Parquet writers do not mark text as text
+            column = column.cast(pl.String)
+        except pl.exceptions.ComputeError:
+            return column.bin.encode("hex")
     column = column.cast(pl.String).str.strip_chars()
     missing = column.is_in(_MISSING) if markers else column == ""
     return column.set(missing, None) if missing.any() else column
 
 
-def numbers(column: pl.Series, large: bool = False) -> pl.Series:
-    """Numbers, with null for what is not one.
-
-    A comma is a decimal mark. In a column of `large` quantities it may instead group thousands,
-    which the whole column decides.
+def numbers(column: pl.Series) -> pl.Series:
+    """Small numbers such as degrees, in which a comma is a decimal mark; null for what is not one.
 
     >>> numbers(pl.Series(["40,5", "−74", "40°30'S", "soon"])).to_list()
     [40.5, -74.0, -40.5, None]
-    >>> numbers(pl.Series(["979,071", "1,002,000"]), large=True).to_list()
-    [979071.0, 1002000.0]
     """
     values = column.cast(pl.Float64, strict=False)
-    if column.dtype != pl.String or values.null_count() == column.null_count():
-        return values.fill_nan(None)
-    text = column.str.replace_all(r"\s|^'", "").str.replace("[−–]", "-")
-    if large:
-        text = text.str.replace_all("['’]", "")
-        commas = text.filter(text.str.contains(",", literal=True))
-        if len(commas) and commas.str.contains(r"^-?\d{1,3}(,\d{3})+(\.\d+)?$").all():
-            text = text.str.replace_all(",", "", literal=True)
-        elif text.str.contains(r"^-?\d{1,3}\.\d{3}[.,]\d").any():
-            text = text.str.replace_all(".", "", literal=True)
-    text = text.str.replace(",", ".", literal=True)
-    values = text.cast(pl.Float64, strict=False)
-    if values.null_count() > column.null_count() and not large:
-        values = values.fill_null(_angles(text))
+    if column.dtype == pl.String and values.null_count() > column.null_count():
+        text = _digits(column).str.replace(",", ".", literal=True)
+        values = text.cast(pl.Float64, strict=False).fill_null(_angles(text))
     return values.fill_nan(None)
+
+
+def quantities(column: pl.Series, fractions_below: float = math.inf) -> pl.Series:
+    """Numbers that may have their thousands grouped, in the way that the whole column shows.
+
+    If every value is like 123.456 and one exceeds `fractions_below`, the points group thousands.
+
+    >>> quantities(pl.Series(["979,071", "1,002,000.5"])).to_list()
+    [979071.0, 1002000.5]
+    >>> quantities(pl.Series(["1.250", "300", "12,5"])).to_list()
+    [1250.0, 300.0, 12.5]
+    """
+    if column.dtype != pl.String:
+        return numbers(column)
+    text = _digits(column).str.replace_all("['’]", "")
+    written = text.filter(text.str.contains(r"^-?[\d.,]+$"))
+    for mark, point in (",.", ".,"):
+        grouped = rf"^-?(0|[1-9]\d{{0,2}}(\{mark}\d{{3}})*)(\{point}\d+)?$".replace("\\,", ",")
+        if written.str.contains(mark, literal=True).any() and written.str.contains(grouped).all():
+            unclear = mark == "." and written.str.contains(r"^-?\d+\.\d{3}$").all()
+            if not unclear or (numbers(written).abs() > fractions_below).any():
+                text = text.str.replace_all(mark, "", literal=True)
+            break
+    return numbers(text)
+
+
+def _digits(column: pl.Series) -> pl.Series:
+    """Without spaces or a spreadsheet's leading apostrophe, and with plain digits and signs."""
+    wide = [chr(code) for code in range(ord("０"), ord("９") + 1)]
+    plain = column.str.replace_many([*wide, *"．－−–"], [*"0123456789", *".---"])
+    return plain.str.replace_all(r"\s|^'", "")
+
+
+def identifiers(column: pl.Series) -> pl.Series:
+    """Ids as they are, unless all are like 12.0, as pandas writes whole numbers beside a gap."""
+    pointed = str(column.drop_nulls().first()).endswith(".0")
+    if pointed and column.str.contains(r"^\d+\.0$").all():
+        return column.str.strip_suffix(".0")
+    return column
 
 
 def _angles(text: pl.Series) -> pl.Series:
@@ -97,7 +126,8 @@ def unwrapped(column: pl.Series) -> pl.Series:
     >>> unwrapped(pl.Series(["['A > B', 'C']", '{"primary": "cafe"}', "Bar"])).to_list()
     ['A > B', 'cafe', 'Bar']
     """
-    wrapped = column.filter(column.str.contains(r"(?s)^[\[{].*[\]}]$")).unique()
+    candidates = column.filter(column.str.ends_with("]") | column.str.ends_with("}")).unique()
+    wrapped = candidates.filter(candidates.str.contains(r"^[\[{]"))
     if wrapped.is_empty():
         return column
     return column.replace(wrapped, pl.Series([_inner(text) for text in wrapped], dtype=pl.String))

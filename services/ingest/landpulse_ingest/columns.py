@@ -18,10 +18,11 @@ _NAMES = {
     "user_id": "userid user uid visitorid visitor deviceid customerid personid username",
     "lon": """lon longitude lng long geocodesmainlongitude locationlng locationlon locationlongitude
         geometrylocationlng coordinateslongitude centerlon venuelon venuelng venuelongitude poilon
-        londd longitud lengtegraad langengrad pointx x xcoord xcoordinate coordx easting""",
+        londd longitud lengtegraad langengrad geometryx pointx x xcoord xcoordinate coordx
+        easting""",
     "lat": """lat latitude geocodesmainlatitude locationlat locationlatitude geometrylocationlat
         coordinateslatitude centerlat venuelat venuelatitude poilat latdd latitud breedtegraad
-        breitengrad pointy y ycoord ycoordinate coordy northing""",
+        breitengrad geometryy pointy y ycoord ycoordinate coordy northing""",
     "geometry": "geometry geom wkt thegeom wkbgeometry geometrywkt wkb",
     "lat_lon": "latlon latlng latlong latitudelongitude",
     "category": """taxonomyhierarchy fsqcategorylabels categorypath category categoryname
@@ -31,6 +32,7 @@ _NAMES = {
         placetype poitype venuetype businesstype type types class kind""",
     "category_id": """categoryid venuecategoryid fsqcategoryids categoriesfsqcategoryid categoriesid
         taxonomyprimary categoriesprimary poicatid catid categorycode""",
+    "former_category": "categoriesprimary",
     "name": "name namesprimary placename venuename poiname businessname names title nom nombre",
     "brand": "brand brandnamesprimary brandname chain chainname chainsname",
     "time": """time timestamp utctimestamp utctime timeutc timestamputc datetimeutc utcdatetime

@@ -9,12 +9,14 @@ import shapely
 from numpy.typing import NDArray
 
 from landpulse.errors import InputError
+from landpulse_ingest.limits import MAX_NESTING
 
 __all__ = [
     "Shapes",
     "as_wkb",
     "inner_points",
     "is_area",
+    "only",
     "parsed",
     "points",
     "repaired",
@@ -39,24 +41,35 @@ def to_wgs84(crs: str | None) -> pyproj.Transformer | None:
 
 def parsed(column: pl.Series) -> Shapes:
     """Flat shapes from WKB, hex WKB, WKT or GeoJSON; none where a value is not one of those."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        if column.dtype == pl.Binary:
-            shapes = shapely.from_wkb(column.to_numpy(), on_invalid="fix")
-        else:
-            text = column.cast(pl.String).str.strip_chars().str.replace(r"^SRID=\d+;", "")
-            shapes = np.full(len(text), None, dtype=object)
-            # GEOS recurses into collections, and a deep enough one overflows its stack.
-            shallow = text.str.count_matches("(?i)collection") < 8
-            for start, parse in (
-                (r"^\{", shapely.from_geojson),
-                ("^0[01]", shapely.from_wkb),
-                ("^[A-Za-z]", shapely.from_wkt),
-            ):
-                chosen = (text.str.contains(start) & shallow).fill_null(False)
-                shapes[chosen.to_numpy()] = parse(text.filter(chosen).to_numpy(), on_invalid="fix")
+    try:
+        with np.errstate(invalid="ignore", over="ignore"):
+            shapes = _from_wkb(column) if column.dtype == pl.Binary else _from_text(column)
+    except NotImplementedError:
+        raise InputError(
+            "some shapes are curves; straighten them with ogr2ogr -nlt CONVERT_TO_LINEAR"
+        ) from None
     shapes[shapely.is_empty(shapes)] = None
     raised = shapely.has_z(shapes)
     shapes[raised] = shapely.force_2d(shapes[raised])
+    return shapes
+
+
+# GEOS recurses into collections and a deep enough one overflows its stack, so both count them.
+def _from_wkb(column: pl.Series) -> Shapes:
+    values = column.to_numpy(writable=True)
+    for row in (column.bin.size() > 9 * MAX_NESTING).arg_true():
+        if values[row].count(b"\1\7\0\0\0") + values[row].count(b"\0\0\0\0\7\0\0\0") > MAX_NESTING:
+            values[row] = None
+    return shapely.from_wkb(values, on_invalid="fix")
+
+
+def _from_text(column: pl.Series) -> Shapes:
+    text = column.cast(pl.String).str.strip_chars().str.replace(r"^SRID=\d+;", "")
+    shapes = _from_wkb(text.str.decode("hex", strict=False))
+    shallow = text.str.count_matches("(?i)collection") <= MAX_NESTING
+    for start, parse in ((r"^\{", shapely.from_geojson), ("^[A-Za-z]", shapely.from_wkt)):
+        chosen = (text.str.contains(start) & shallow).fill_null(False)
+        shapes[chosen.to_numpy()] = parse(text.filter(chosen).to_numpy(), on_invalid="fix")
     return shapes
 
 

@@ -8,6 +8,7 @@ import shapely
 
 from landpulse.errors import InputError
 from landpulse_ingest.batch import Kind
+from landpulse_ingest.cells import texts
 from landpulse_ingest.columns import FIELDS, find_column, listed, match_columns, plain
 from landpulse_ingest.formats.table import Table
 from landpulse_ingest.geometry import parsed
@@ -22,7 +23,7 @@ _WHAT = ("category", "category_id")
 _USES: dict[Kind, tuple[str, ...]] = {
     "places": (
         *("id", *WHERE, *_WHAT, "name", "brand", "time", "closed", "open", "status"),
-        *("date_closed", "confidence", "visitors"),
+        *("former_category", "date_closed", "confidence", "visitors"),
     ),
     "checkins": ("place_id", "user_id", "time", "date", *WHERE, *_WHAT, "name"),
     "streets": ("id", "geometry", "street", "walkable"),
@@ -132,6 +133,8 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
     if kind == "checkins" and "time" not in fields and "date" in fields:
         fields["time"] = fields.pop("date")
     fields = {field: fields[field] for field in _USES[kind] if field in fields}
+    if fields.get("former_category") == fields.get("category"):
+        fields.pop("former_category", None)
     _require(kind, fields, table, options)
     provider = next((name for name, signs in _PROVIDERS.items() if names & signs), None)
     scheme: Scheme = "own"
@@ -214,11 +217,7 @@ def _dimension(table: Table, geometry: str | None) -> int:
 def _coded(table: Table, column: str) -> bool:
     """Whether a column holds numbers, as PLUTO's does until someone writes the classes out."""
     first = next(table.chunks([column]), None)
-    return (
-        first is None
-        or first[column].dtype.is_numeric()
-        or first[column].cast(str).str.contains(r"\d").any()
-    )
+    return first is None or texts(first[column]).str.contains(r"\d").any()
 
 
 def require_position(fields: dict[str, str], table: Table, options: ReadOptions) -> None:

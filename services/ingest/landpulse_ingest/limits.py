@@ -2,6 +2,7 @@
 
 __all__ = [
     "BATCH_ROWS",
+    "MAX_ARCHIVE_FILES",
     "MAX_BODY_BYTES",
     "MAX_CATEGORY_DEPTH",
     "MAX_COLUMNS",
@@ -19,6 +20,7 @@ MAX_BODY_BYTES = 64 << 20  # of one request or message
 MAX_RECORD_CHARS = 16 << 20  # of one line or JSON value, which may hold a large polygon
 MAX_WORKBOOK_BYTES = 512 << 20  # unpacked; a sheet cannot be read in parts
 MAX_EXPANSION = 500  # unpacked size over packed size
+MAX_ARCHIVE_FILES = 10_000
 MAX_COLUMNS = 4096
 MAX_NESTING = 64
 MAX_ID_CHARS = 256

@@ -20,7 +20,7 @@ from landpulse_ingest.validation import validated
 __all__ = ["TAGS", "OsmObjects", "joined_areas", "osm_batches", "osm_keys", "way_lines"]
 
 _KEYS: dict[Kind, tuple[str, ...]] = {
-    "places": PLACE_KEYS,
+    "places": tuple(key for key in PLACE_KEYS if key != "highway"),
     "streets": ("highway",),
     "buildings": ("building",),
     "labels": ("landuse",),
@@ -45,9 +45,10 @@ class OsmObjects:
     whole: NDArray[np.bool_]  # none of the object's nodes is missing
 
 
-def osm_keys(options: ReadOptions) -> set[str]:
-    """An object with none of these keys is of no use."""
-    return {key for kind, keys in _KEYS.items() if options.wants(kind) for key in keys}
+def osm_keys(options: ReadOptions) -> tuple[set[str], set[str]]:
+    """The keys without which a node is of no use, and those for a way or relation."""
+    drawn = {key for kind, keys in _KEYS.items() if options.wants(kind) for key in keys}
+    return set(PLACE_KEYS if options.wants("places") else ()), drawn
 
 
 def way_lines(way: NDArray, points: NDArray, count: int) -> tuple[Shapes, NDArray[np.bool_]]:
@@ -103,7 +104,8 @@ def osm_batches(
 
 
 def _categories(rows: pl.DataFrame) -> pl.Series:
-    tags = rows.select(*PLACE_KEYS, "cuisine")
+    stops = pl.when(pl.col("type") == "node").then("highway")  # on a way, the tag means a street
+    tags = rows.select(*PLACE_KEYS, "cuisine").with_columns(rows.select(stops))
     distinct = tags.unique()
     paths = pl.Series("path", [osm_path(row) for row in distinct.iter_rows(named=True)], pl.String)
     named = distinct.with_columns(paths)

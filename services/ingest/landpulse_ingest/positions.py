@@ -5,7 +5,7 @@ import polars as pl
 import shapely
 
 from landpulse.errors import InputError
-from landpulse_ingest.cells import numbers
+from landpulse_ingest.cells import numbers, quantities
 from landpulse_ingest.geometry import Shapes, inner_points, parsed, repaired, to_wgs84
 from landpulse_ingest.layout import Layout
 from landpulse_ingest.options import ReadOptions
@@ -38,7 +38,11 @@ class Locator:
         return {}, None
 
     def _from_numbers(self, east: pl.Series, north: pl.Series) -> dict[str, pl.Series]:
-        x, y = numbers(east, self._projected), numbers(north, self._projected)
+        if self._projected and east.dtype == north.dtype:
+            both = quantities(pl.concat([east, north]), fractions_below=180)
+            x, y = both[: len(east)], both[len(east) :]
+        else:
+            x, y = numbers(east), numbers(north)
         if not self._settled:
             self._settle(np.column_stack([x.to_numpy(), y.to_numpy()]))
         if self._transformer is None:
@@ -70,7 +74,7 @@ class Locator:
         if not len(points):
             return
         x, y = points[:: -(-len(points) // _SAMPLE)].T
-        large = np.maximum(abs(x), abs(y)) > 1000
+        large = np.maximum(abs(x), abs(y)) > 360
         self._settled = True
         if self._projected and not large.any():
             # --input-crs is for whichever of the files need it, and this one is in degrees.

@@ -1,6 +1,7 @@
 """Users' files as batches. This is the module that the rest of Landpulse reads through."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -103,12 +104,11 @@ class TableReader:
         """Takes in the fields that a JSON record is the first to have."""
         if late := [name for name in columns if name not in self._table.columns]:
             self._table = replace(self._table, columns=[*self._table.columns, *late])
-            kind = None if self.layout.tagged else self.layout.kind
-            wider = recognise(self._table, replace(self._options, kind=kind or self._options.kind))
-            self.layout = self._converter.layout = replace(
-                self.layout, fields=wider.fields | self.layout.fields
-            )
-            self.wanted |= set(self.layout.fields.values())
+            kind = self._options.kind if self.layout.tagged else self.layout.kind
+            with suppress(Unrecognised):  # then the records that lack something are rejected
+                fields = recognise(self._table, replace(self._options, kind=kind)).fields
+                self.layout = replace(self.layout, fields=fields | self.layout.fields)
+                self._converter.layout, self.wanted = self.layout, set(self.layout.fields.values())
 
     def _date_order(self) -> DateOrder:
         fields = self.layout.fields
@@ -120,11 +120,9 @@ class TableReader:
 
 
 def _osm(source: Source, form: str, options: ReadOptions) -> Iterator[Batch]:
-    path = source.unpacked(f".{form}")
-    as_of = osm_file_time(path, form)
-    if keys := osm_keys(options):
-        for objects in osm_file_objects(path, form, keys):
-            yield from _kept(osm_batches(objects, options, changes=form == "osc"), options, as_of)
+    as_of = osm_file_time(source.path, form)
+    for objects in osm_file_objects(source.path, form, *osm_keys(options)):
+        yield from _kept(osm_batches(objects, options, changes=form == "osc"), options, as_of)
 
 
 def _kept(batches: Iterable[Batch], options: ReadOptions, as_of: str | None) -> Iterator[Batch]:

@@ -8,7 +8,14 @@ import polars as pl
 from landpulse.errors import InputError, TooLarge
 from landpulse_ingest.batch import Batch
 from landpulse_ingest.cells import texts
-from landpulse_ingest.formats.objects import Unreadable, decode, decode_lines, only_objects, scalars
+from landpulse_ingest.formats.objects import (
+    Unreadable,
+    decode,
+    decode_lines,
+    field_values,
+    only_objects,
+    scalars,
+)
 from landpulse_ingest.layout import Layout
 from landpulse_ingest.limits import MAX_BODY_BYTES
 from landpulse_ingest.options import ReadOptions
@@ -35,7 +42,7 @@ def parse_records(kind: Literal["places", "checkins"], body: bytes) -> Batch:
     problems = only_objects(records)
     given = {}
     for name in _FIELDS[kind]:
-        values = [record.get(name) for record in records]
+        values = field_values(records, name)
         types = set(map(type, values))
         if wrong := types & ({dict, list} if name == "closed" else {dict, list, bool}):
             for row, value in enumerate(values):

@@ -10,7 +10,7 @@ import shapely
 from landpulse.categories import UNCATEGORISED
 from landpulse.taxonomy import fold
 from landpulse_ingest.batch import Batch
-from landpulse_ingest.cells import flags, numbers, texts, unwrapped
+from landpulse_ingest.cells import flags, identifiers, numbers, quantities, texts, unwrapped
 from landpulse_ingest.columns import plain
 from landpulse_ingest.formats.table import LINE, PROBLEM
 from landpulse_ingest.geometry import Shapes, as_wkb, is_area, only, points
@@ -68,7 +68,8 @@ class Converter:
         headers = []
         for ours, theirs in self.layout.fields.items():
             column = chunk[theirs]
-            if column.dtype in (pl.String, pl.Null, pl.Categorical, pl.Enum):
+            textual = column.dtype in (pl.String, pl.Null, pl.Categorical, pl.Enum)
+            if textual or (column.dtype == pl.Binary and ours != "geometry"):
                 column = texts(column, markers=ours != "name")
                 headers.append(pl.col(ours) == theirs)
             given[ours] = column
@@ -89,6 +90,8 @@ class Converter:
             nested = ("name", "brand") if self.layout.provider == "overture" else ()
             for name in fields.keys() & {"category", "category_id", *nested}:
                 fields[name] = unwrapped(fields[name])
+            for name in fields.keys() & {"id", "place_id", "user_id", "category_id"}:
+                fields[name] = identifiers(fields[name])
         if "time" in given:
             self._times(given, fields)
         if kind != "checkins":
@@ -127,12 +130,15 @@ class Converter:
         if shapes is not None:
             fields["footprint"] = as_wkb(only(is_area(shapes), shapes))
         if "visitors" in given:
-            visitors = numbers(given["visitors"], large=True)
+            visitors = quantities(given["visitors"], fractions_below=0)
             fields["visitors"] = visitors.cast(pl.UInt32, strict=False)
         if self.layout.provider and "category" in fields:
             # Providers list real places that they have not classified; those still count.
-            known = fields["category"].fill_null(fields.get("category_id", UNCATEGORISED))
-            fields["category"] = known.fill_null(UNCATEGORISED)
+            others = (
+                texts(given[name]) for name in ("former_category", "category_id") if name in given
+            )
+            known = pl.coalesce(fields["category"], *others, pl.lit(UNCATEGORISED))
+            fields["category"] = pl.select(known).to_series()
 
     def _shape(self, given: _Columns, fields: _Columns, shapes: Shapes) -> None:
         kind, lon, lat = self.layout.kind, fields["lon"], fields["lat"]
@@ -153,7 +159,7 @@ class Converter:
             given["land_use"] = texts(given["land_use"])
             fields["land_use"] = self._classes(given["land_use"])
             _unreadable("land_use", given, fields, "has no class; give it one with --label-map")
-            area = numbers(given.get("area", blank), large=True)
+            area = quantities(given.get("area", blank))
             if (
                 self.layout.scheme == "pluto"
                 and plain(self.layout.fields.get("area", "")) == "lotarea"

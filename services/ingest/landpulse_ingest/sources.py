@@ -7,20 +7,20 @@ import lzma
 import shutil
 import sys
 import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urlsplit
 
 from landpulse.errors import InputError, TooLarge
-from landpulse_ingest.limits import MAX_EXPANSION
+from landpulse_ingest.limits import MAX_ARCHIVE_FILES, MAX_EXPANSION
 
-__all__ = ["Source", "folder_files", "naming", "public_url", "scratch_file", "sources"]
+__all__ = ["Source", "folder_files", "naming", "public_url", "scratch_folder", "sources"]
 
 _PACKINGS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -74,22 +74,24 @@ class Source:
         if unpacked > max(64 << 20, MAX_EXPANSION * self.path.stat().st_size):
             raise TooLarge(f"it unpacks to over {MAX_EXPANSION} times its size; unpack it first")
 
-    def unpacked(self, suffix: str) -> Path:
+    @contextmanager
+    def unpacked(self, suffix: str) -> Iterator["Source"]:
         """The content as a plain file, for the libraries that need to seek in one."""
         if not self.packed:
-            return self.path
-        copy = scratch_file(suffix)
-        with self.open() as stream, copy.open("wb") as file:
-            while block := stream.read(1 << 20):
-                file.write(block)
-                self.check_expansion(file.tell())
-        return copy
+            yield self
+            return
+        with scratch_folder() as folder:
+            copy = folder / f"input{suffix}"
+            with self.open() as stream, copy.open("wb") as file:
+                while block := stream.read(1 << 20):
+                    file.write(block)
+                    self.check_expansion(file.tell())
+            yield Source(self.name, copy)
 
     def members(self) -> Iterator["Source"]:
         """The data files in a zip archive, unpacked beside their sidecars."""
-        folder = scratch_file("")
-        try:
-            with zipfile.ZipFile(self.path) as archive:
+        with scratch_folder() as folder:
+            with self.archive() as archive:
                 self.check_expansion(sum(member.file_size for member in archive.infolist()))
                 archive.extractall(folder)
             files = [path for path in folder_files(folder) if path.suffix.lower() != ".zip"]
@@ -97,20 +99,31 @@ class Source:
                 raise InputError("the archive holds no data file")
             for path in files:
                 yield Source(f"{self.name}/{path.relative_to(folder)}", path)
-        except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+
+    @contextmanager
+    def archive(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                if len(archive.infolist()) > MAX_ARCHIVE_FILES:
+                    raise TooLarge(f"the archive holds more than {MAX_ARCHIVE_FILES:,} files")
+                yield archive
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, UnicodeError) as error:
             raise InputError(f"the archive is truncated or damaged ({error})") from None
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
-@cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="landpulse-")
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder that only this user can read."""
+    with tempfile.TemporaryDirectory(prefix="landpulse-") as folder:
+        yield Path(folder)
 
 
-def scratch_file(suffix: str) -> Path:
-    """A new path that only this user can read, and that is removed when the process ends."""
-    return Path(tempfile.mkdtemp(dir=_scratch().name)) / f"input{suffix}"
+def _temporary(name: str) -> Source:
+    """An empty source whose file lasts as long as it does."""
+    folder = tempfile.mkdtemp(prefix="landpulse-")
+    source = Source(name, Path(folder) / "input")
+    weakref.finalize(source, shutil.rmtree, folder, ignore_errors=True)
+    return source
 
 
 def folder_files(folder: Path) -> list[Path]:
@@ -153,28 +166,28 @@ def sources(names: Iterable[str | Path]) -> Iterator[Source]:
 
 
 def _spooled(name: str, stream: IO[bytes]) -> Source:
-    path = scratch_file("")
-    with path.open("wb") as file:
+    source = _temporary(name)
+    with source.path.open("wb") as file:
         shutil.copyfileobj(stream, file)
-    return Source(name, path)
+    return source
 
 
 def _downloaded(url: str) -> Source:
     import httpx  # slow to import, and rarely needed
 
     name = public_url(url)
-    path = scratch_file(PurePosixPath(name).suffix[:12])
+    source = _temporary(name)
     try:
         with httpx.stream("GET", url, follow_redirects=True, timeout=60) as reply:
             if not reply.is_success:
                 raise InputError(
                     f"{name}: the server said {reply.status_code} {reply.reason_phrase}"
                 )
-            with path.open("wb") as file:
+            with source.path.open("wb") as file:
                 file.writelines(reply.iter_bytes())
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise InputError(f"{name}: the download failed or was cut short ({error})") from None
-    return Source(name, path)
+    return source
 
 
 @contextmanager

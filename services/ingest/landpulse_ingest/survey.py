@@ -18,7 +18,6 @@ from landpulse.categories import SEPARATOR
 from landpulse.errors import InputError
 from landpulse.taxonomy import Taxonomy
 from landpulse_ingest.batch import SCHEMAS, Batch
-from landpulse_ingest.formats.detection import format_of
 from landpulse_ingest.layout import Layout, Unrecognised
 from landpulse_ingest.osm_tree import osm_taxonomy
 from landpulse_ingest.reading import ReadOptions, Source, excluded, read, read_taxonomy
@@ -78,7 +77,7 @@ class _Tally:
                 raise
             self.nodes += len(tree)
             self.notes[notes:] = [f"{source.name} is a taxonomy; give it with --taxonomy."]
-            hear(format_of(source), None)
+            hear("taxonomy", None)
 
     def _count(self, name: str, batch: Batch) -> None:
         kind, rows, rejected = batch.kind, batch.rows, batch.rejected.select("line", "reason")

@@ -41,7 +41,7 @@ _Rows = list[tuple[int, list[str]]]
 def read_taxonomy(name: str | Path | Source, guess: bool = True) -> Taxonomy:
     """The taxonomy in a file; the name `osm` stands for Landpulse's own tree.
 
-    Unless `guess`, bare names are not taken for levels: the file must have ids, paths or a header.
+    Unless `guess`, the file must clearly be one: with parents, or with paths under a header.
     """
     if name == "osm":
         return osm_taxonomy()
@@ -116,14 +116,17 @@ def _header(cells: list[str]) -> dict[str, int]:
 
 def _from_rows(rows: _Rows, guess: bool = True) -> Taxonomy:
     rows = [
-        (line, [cell.strip() for cell in cells]) for line, cells in rows if "".join(cells).strip()
+        (line, [_tidy(cell) for cell in cells]) for line, cells in rows if "".join(cells).strip()
     ]
     headers = [_header(cells) for _, cells in rows[:12]]
     fields = max(headers, key=len, default={})
     if len(fields) > 1 or "path" in fields or (fields and fields is headers[0]):
-        rows = rows[headers.index(fields) + 1 :]
+        (_, header), *rows = rows[headers.index(fields) :]
+        rows = _whole_lines(rows) if len(header) == 1 else rows
     else:
-        rows, fields = _headerless(rows, guess)
+        rows, fields = _headerless(rows)
+    if not guess and "parent" not in fields and ("path" not in fields or not any(headers)):
+        raise InputError("not clearly a taxonomy")
     records = [
         {"line": str(line)}
         | {field: cells[i] for field, i in fields.items() if i < len(cells) and cells[i]}
@@ -134,7 +137,7 @@ def _from_rows(rows: _Rows, guess: bool = True) -> Taxonomy:
     return _from_paths(records)
 
 
-def _headerless(rows: _Rows, guess: bool) -> tuple[_Rows, dict[str, int]]:
+def _headerless(rows: _Rows) -> tuple[_Rows, dict[str, int]]:
     """Paths, perhaps after an id; or id, name and parent; or name and parent; or levels."""
     width = max((i + 1 for _, cells in rows for i, cell in enumerate(cells) if cell), default=0)
     columns = [
@@ -142,22 +145,26 @@ def _headerless(rows: _Rows, guess: bool) -> tuple[_Rows, dict[str, int]]:
     ]
     for i, values in enumerate(columns):
         if any(">" in value for value in values):
-            # A comma in a line that is only a path does not start a new field.
-            whole = [(line, [", ".join(filter(None, cells))]) for line, cells in rows]
-            return (rows, {"path": i, "id": 0}) if i else (whole, {"path": 0})
+            return (rows, {"path": i, "id": 0}) if i else (_whole_lines(rows), {"path": 0})
     for i, values in enumerate(columns[1:3], 1):
         if len(values & columns[0]) * 2 > len(values):
             titled = next(n for n, (_, cells) in enumerate(rows) if any(cells[1:]) or i == 1)
             return rows[titled:], {"id": 0, "parent": i} | ({"name": 3 - i} if width > 2 else {})
-    if (
-        not guess
-        or width > MAX_CATEGORY_DEPTH
-        or any(all(map(str.isdecimal, values)) for values in columns)
-    ):
+    if width > MAX_CATEGORY_DEPTH or any(all(map(str.isdecimal, values)) for values in columns):
         raise InputError(
             "not a taxonomy: it needs the columns id, name and parent, or a column path"
         )
     return rows, {f"level {i}": i for i in range(width)}
+
+
+def _tidy(cell: str) -> str:
+    """pandas writes a column of whole numbers with gaps as 1.0, 2.0, ..."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", cell.strip().strip("\0\x1a"))
+
+
+def _whole_lines(rows: _Rows) -> _Rows:
+    """In a file of one column, a comma does not start another."""
+    return [(line, [", ".join(filter(None, cells))]) for line, cells in rows]
 
 
 def _checked(path: str, where: str) -> str:
@@ -167,7 +174,7 @@ def _checked(path: str, where: str) -> str:
 
 
 def _from_paths(records: list[_Row]) -> Taxonomy:
-    paths, ids, former = [], {}, {}
+    paths, ids = [], {}
     for record in records:
         levels = (name for field, name in record.items() if field.startswith("level"))
         path = record.get("path") or record.get("name") or SEPARATOR.join(levels)
@@ -177,11 +184,14 @@ def _from_paths(records: list[_Row]) -> Taxonomy:
             paths.append(path)
             if "id" in record:
                 ids[record["id"]] = path
+    # Overture's table also says what became of each category of its old tree.
+    former: dict[str, str] = {}
+    moved: dict[str, str] = {}
     for record in records:
         now = ids.get(record.get("successor", "")) or ids.get(record.get("id", ""))
         if now and "former" in record:
-            former[record["former"]] = now
-    return Taxonomy.of(paths, former | ids)
+            (moved if "successor" in record else former)[record["former"]] = now
+    return Taxonomy.of(paths, former | ids | moved)
 
 
 def _from_parents(records: list[_Row]) -> Taxonomy:
@@ -219,8 +229,7 @@ def _from_parents(records: list[_Row]) -> Taxonomy:
 
 def _parent(node: _Row, nodes: dict[str, _Row], spelled: dict[str, str]) -> str | None:
     parent = node.get("parent", "")
-    # pandas writes a column of numbers with gaps as 1.0, 2.0, ...
-    found = parent if parent in nodes else spelled.get(re.sub(r"[.,]0+$", "", fold(parent)))
+    found = parent if parent in nodes else spelled.get(fold(parent))
     if found or fold(parent) in (
         "",
         "0",

@@ -1,6 +1,6 @@
 """The rules that a row must meet, whether it came from a file, a request or a topic."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import polars as pl
 
@@ -20,30 +20,49 @@ _lon, _lat, _open = pl.col("lon"), pl.col("lat"), ~pl.col("closed")
 def validated(kind: Kind, fields: pl.DataFrame, provider: str | None = None) -> Batch:
     """Sorts typed rows into good and rejected. A `problem` column holds what is already known."""
     schema = SCHEMAS[kind]
-    given = set(fields.columns)
-    filled = [
-        pl.col(name).fill_null(False)
-        if name in given and dtype == pl.Boolean
-        else pl.col(name)
-        if name in given
-        else pl.lit(False if dtype == pl.Boolean else None, dtype).alias(name)
-        for name, dtype in ({"line": pl.Int64(), "problem": pl.String()} | dict(schema)).items()
-    ]
-    rows = fields.select(filled)
-    rules = _rules(kind)
-    bad = rows.select(pl.any_horizontal(test for test, _ in rules).fill_null(False)).to_series()
+    completion, broken = _plan(kind, frozenset(fields.columns))
+    rows = fields.with_columns(completion)
+    bad = rows.select(broken).to_series()
     if not bad.any():
-        return Batch(kind, rows.select(*schema), _NO_ROWS, provider)
-    reason = pl.coalesce(
-        pl.when(test).then(pl.lit(why) if isinstance(why, str) else why) for test, why in rules
+        return Batch(kind, rows[list(schema)], _NO_ROWS, provider)
+    return Batch(
+        kind, rows.filter(~bad)[list(schema)], rows.filter(bad).select(_rejection(kind)), provider
     )
-    rejected = rows.filter(bad).select(
-        "line", reason=reason, record=_record(schema), user_id=_user(schema)
-    )
-    return Batch(kind, rows.filter(~bad).select(*schema), rejected, provider)
+
+
+@lru_cache(maxsize=256)
+def _plan(kind: Kind, given: frozenset[str]) -> tuple[list[pl.Expr], pl.Expr]:
+    """What fills the columns that are not given, and which rows break a rule."""
+    completion = []
+    for name, dtype in ({"line": pl.Int64(), "problem": pl.String()} | dict(SCHEMAS[kind])).items():
+        if name not in given:
+            completion.append(pl.lit(False if dtype == pl.Boolean else None, dtype).alias(name))
+        elif dtype == pl.Boolean:
+            completion.append(pl.col(name).fill_null(False))
+    return completion, pl.any_horizontal(test for test, _ in _rules(kind)).fill_null(False)
 
 
 @cache
+def _rejection(kind: Kind) -> list[pl.Expr]:
+    schema = SCHEMAS[kind]
+    reasons = (
+        pl.when(test).then(pl.lit(why) if isinstance(why, str) else why)
+        for test, why in _rules(kind)
+    )
+    # Where a line's fields have slipped, any of them could hold the user's id.
+    slipped = pl.col("problem").str.contains("fields").fill_null(False)
+    record = pl.when(slipped).then(pl.lit("{}")).otherwise(_record(schema))
+    user = (
+        pl.col("user_id").str.head(MAX_ID_CHARS) if "user_id" in schema else pl.lit(None, pl.String)
+    )
+    return [
+        pl.col("line"),
+        pl.coalesce(reasons).alias("reason"),
+        record.alias("record"),
+        user.alias("user_id"),
+    ]
+
+
 def _rules(kind: Kind) -> list[_Rule]:
     known: _Rule = (pl.col("problem").is_not_null(), pl.col("problem"))
     uncategorised = pl.col("category").is_null() & pl.col("category_id").is_null()
@@ -122,9 +141,3 @@ def _record(schema: pl.Schema) -> pl.Expr:
         else pl.lit("Z")
     )
     return pl.struct(*fields, time=stamp + zone).struct.json_encode()
-
-
-def _user(schema: pl.Schema) -> pl.Expr:
-    return (
-        pl.col("user_id").str.head(MAX_ID_CHARS) if "user_id" in schema else pl.lit(None, pl.String)
-    )

@@ -3,14 +3,12 @@
 import hashlib
 import logging
 import random
-import shutil
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 import httpx
 import msgspec
@@ -19,10 +17,10 @@ from landpulse.errors import InputError, TooLarge
 from landpulse_ingest.batch import Batch
 from landpulse_ingest.feeds import checkpoints
 from landpulse_ingest.feeds.deliveries import read_or_reject
-from landpulse_ingest.formats.objects import decode
+from landpulse_ingest.feeds.paging import next_page
 from landpulse_ingest.limits import MAX_BODY_BYTES
 from landpulse_ingest.reading import ReadOptions, Source
-from landpulse_ingest.sources import public_url, scratch_file
+from landpulse_ingest.sources import public_url, scratch_folder
 
 __all__ = ["poll"]
 
@@ -30,15 +28,6 @@ log = logging.getLogger(__name__)
 
 _LONGEST_BACK_OFF, _LONGEST_RETRY_AFTER = 300, 86_400
 _TRANSIENT = (408, 425, 429)
-_LINKS = ("next", "next_url", "nextUrl", "nextLink", "@odata.nextLink", "next_page_url")
-# A reply's field, and the query parameter that it goes back in.
-_CURSORS = {
-    "next_cursor": "cursor",
-    "nextCursor": "cursor",
-    "next_page_token": "page_token",
-    "nextPageToken": "pageToken",
-    "next_page": "page",
-}
 
 
 class _Page(msgspec.Struct):
@@ -64,15 +53,13 @@ def poll(
 ) -> Iterator[Batch]:
     """The records that an endpoint serves, then what is new there `every` few seconds."""
     state = checkpoints.load(checkpoint, _Round)
-    page_file = scratch_file("")
-    try:
-        with httpx.Client(follow_redirects=True, timeout=60) as client:
-            poller = _Poller(url, client, Source(public_url(url), page_file), options, stop, every)
-            while not stop.is_set():
-                yield from poller.round(state, checkpoint)
-                stop.wait(every)
-    finally:
-        shutil.rmtree(page_file.parent, ignore_errors=True)
+    with scratch_folder() as folder, httpx.Client(follow_redirects=True, timeout=60) as client:
+        poller = _Poller(
+            url, client, Source(public_url(url), folder / "page"), options, stop, every
+        )
+        while not stop.is_set():
+            yield from poller.round(state, checkpoint)
+            stop.wait(every)
 
 
 @dataclass
@@ -102,24 +89,23 @@ class _Poller:
             if page is None:
                 return
             state.pages[url] = page
-            if (
-                url == self.start
-                and page is known
-                and state.last not in (None, url)
-                and not any(p.changeable for p in state.pages.values())
-            ):
+            is_log = not any(seen.changeable for seen in state.pages.values())
+            if is_log and url == self.start and page is known and state.last not in (None, url):
                 # A log of check-ins whose start is unchanged can only have grown at its end.
                 url = state.last
                 continue
-            # An empty page that links on is the end of a log, which gives a fresh cursor each time.
-            ended = (
-                not page.following
-                or page.following in visited
-                or (not page.rows and page is not known and not page.changeable)
-            )
-            state.due, state.last = (None, url) if ended else (page.following, state.last)
-            if ended:
-                state.pages = _chain(state.pages, self.start, url)
+            # A log may end in an empty page that links on, with a fresh cursor each time.
+            dry = is_log and not page.rows and page is not known
+            if dry or not page.following or page.following in visited:
+                state.due, state.last = None, url
+            else:
+                state.due = page.following
+            if is_log:
+                state.pages = {
+                    at: seen for at, seen in state.pages.items() if at in (self.start, url)
+                }
+            elif state.due is None:
+                state.pages = _linked(state.pages, self.start)
             checkpoints.save(checkpoint, state)
             url = state.due
 
@@ -132,9 +118,9 @@ class _Poller:
         digest = hashlib.sha256(body).hexdigest()[:32]
         if known and (reply.status_code == 304 or digest == known.digest):
             if reply.status_code != 304:
-                known.following = _following(reply, body)
+                known.following = next_page(reply, body)
             return known
-        page = _Page(digest, _following(reply, body), reply.headers.get("etag"))
+        page = _Page(digest, next_page(reply, body), reply.headers.get("etag"))
         if body.strip():
             self.source.path.write_bytes(body)
             for batch in read_or_reject(self.source, self.options):
@@ -169,14 +155,12 @@ class _Poller:
         return None
 
 
-def _chain(pages: dict[str, _Page], start: str, last: str) -> dict[str, _Page]:
-    """The pages worth remembering: the two ends of a log, or all that a listing still links to."""
-    kept = {url: pages[url] for url in (start, last) if url in pages}
-    if any(page.changeable for page in pages.values()):
-        url, kept = start, {}
-        while url in pages and url not in kept:
-            kept[url] = pages[url]
-            url = pages[url].following or start
+def _linked(pages: dict[str, _Page], url: str) -> dict[str, _Page]:
+    """The pages that can still be reached from `url`."""
+    kept: dict[str, _Page] = {}
+    while url in pages and url not in kept:
+        kept[url] = pages[url]
+        url = pages[url].following or url
     return kept
 
 
@@ -200,34 +184,3 @@ def _retry_after(value: str) -> float:
     except (ValueError, TypeError):
         return 0
     return min(seconds, _LONGEST_RETRY_AFTER)
-
-
-def _following(reply: httpx.Response, body: bytes) -> str | None:
-    """The next page's URL. A reply cannot send us to another server."""
-    try:
-        link = reply.links.get("next", {}).get("url") or _stated_link(reply.url, decode(body))
-        url = link and reply.url.join(link)
-    except (httpx.InvalidURL, ValueError):
-        return None
-    if url and (url.scheme, url.netloc) != (reply.url.scheme, reply.url.netloc):
-        log.warning("not following a page link to another server, %s", public_url(str(url)))
-        return None
-    return str(url) if url else None
-
-
-def _stated_link(url: httpx.URL, document: Any) -> str | None:
-    if not isinstance(document, dict):
-        return None
-    parts = [document.get(key) for key in ("links", "_links", "paging", "pagination", "meta")]
-    for link in parts[0] if isinstance(parts[0], list) else ():  # OGC API and STAC
-        if isinstance(link, dict) and link.get("rel") == "next":
-            parts.append({"next": link})
-    for part in (part for part in (document, *parts) if isinstance(part, dict)):
-        for key in (*_LINKS, *_CURSORS):
-            value = part.get(key)
-            value = value.get("href") if isinstance(value, dict) else value
-            if type(value) is str and value and (key in _LINKS or value.startswith(("http", "/"))):
-                return value
-            if key in _CURSORS and type(value) in (str, int) and value != "":
-                return str(url.copy_set_param(_CURSORS[key], value))
-    return None

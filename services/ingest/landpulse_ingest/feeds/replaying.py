@@ -1,6 +1,5 @@
 """Replays history in the order it happened, at a multiple of real time."""
 
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ import polars as pl
 from landpulse.errors import InputError
 from landpulse_ingest.batch import Batch
 from landpulse_ingest.feeds import checkpoints
-from landpulse_ingest.sources import scratch_file
+from landpulse_ingest.sources import scratch_folder
 
 __all__ = ["replay"]
 
@@ -54,8 +53,7 @@ def replay(
     """
     if not speed > 0:
         raise InputError("the replay speed must be above 0")
-    folder = scratch_file("").parent
-    try:
+    with scratch_folder() as folder:
         tracks: list[_Track] = []
         for batch in batches:
             if stop.is_set():
@@ -76,8 +74,6 @@ def replay(
                 tracks.append(_Track(empty, path, rows["time"][0], rows["time"][-1], rows.height))
         if tracks:
             yield from _played(tracks, speed, checkpoint, stop)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _played(tracks: list[_Track], speed: float, checkpoint: Path, stop: Event) -> Iterator[Batch]:

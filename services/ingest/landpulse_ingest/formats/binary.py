@@ -158,6 +158,7 @@ def gdal_tables(path: Path, options: ReadOptions) -> Iterator[Table]:
     """A table for each layer of a GeoPackage, shapefile or FlatGeobuf."""
     import pyogrio
 
+    warnings.filterwarnings("ignore", ".*non conformant file extension")  # as from a pipe or URL
     errors = (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError)
 
     @contextmanager
@@ -183,6 +184,6 @@ def gdal_tables(path: Path, options: ReadOptions) -> Iterator[Table]:
 
         return Table(columns, chunks, about["crs"], geometry, layer)
 
-    with _damage("geographic file", *errors), warnings.catch_warnings(action="ignore"):
+    with _damage("geographic file", *errors):
         layers = [name for name, _ in pyogrio.list_layers(path)]
     yield from map(table, _picked(layers, options.layer))

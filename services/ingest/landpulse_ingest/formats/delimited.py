@@ -43,7 +43,7 @@ def delimited_table(source: Source, encoding: str, named: Collection[str]) -> Ta
 
 def sniff(head: str, named: Collection[str] = ()) -> Dialect:
     """The separator and header of a text that starts with `head`."""
-    lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    lines = head.replace("\0", "").split("\n", HEAD_ROWS)[:HEAD_ROWS]
     if hint := re.fullmatch(r'"?sep=([\t;|,])"?', lines[0]):
         lines[0] = ""
     options = []
@@ -51,10 +51,11 @@ def sniff(head: str, named: Collection[str] = ()) -> Dialect:
         rows = [
             next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines
         ]
-        width = median_low([len(row) for row in rows if row] or [0])
+        widths = [len(row) for row in rows if row] or [0]
+        width = median_low(widths)
         # Decimal commas can outnumber the true separator, but they never split the header.
         names = max(header_scores(rows, named), default=0)
-        fit = (names if names > 1 else 0, width > 1, separator != "," and width > 2, width)
+        fit = (names if names > 1 else 0, width > 1, widths.count(width), separator != ",", width)
         options.append((fit, separator, rows))
     _, separator, rows = max(options, key=lambda option: option[0])
     if not any(len(row) > 1 for row in rows):
@@ -80,7 +81,7 @@ def split_rows(
             frame = frame.with_columns(
                 pl.when(final).then(pl.lit(_CUT)).otherwise(PROBLEM).alias(PROBLEM)
             )
-        line += text.count("\n") - held.count("\n")
+        line += text.count("\n") - held.count("\n") if '"' in text else frame.height
         if frame.height:
             yield frame
         text = None if following is None else held + following
@@ -104,6 +105,7 @@ def _block(
     """The rows of a block, and the start of a quoted record that the next block may finish."""
     names = [*dialect.columns, _SPARE]
     numbers, held = None, ""
+    text = text.replace("\0", "").replace("\x1a", "")  # padding, and DOS's end of file
     if '"' in text:
         text, numbers, held = _requoted(text, dialect, last)
     kept = [name for name in dialect.columns if wanted is None or name in wanted]

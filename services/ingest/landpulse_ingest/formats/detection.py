@@ -1,7 +1,6 @@
 """Tells formats apart by their content, since a pipe or a URL has no file name to go by."""
 
 import re
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,13 +16,16 @@ from landpulse_ingest.sources import Source
 __all__ = ["OSM_FORMATS", "files_in", "format_of", "named_columns", "tables"]
 
 OSM_FORMATS = ("pbf", "osm", "osc")
+_STREAMED = ("delimited", "json", "overpass")
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _MAGIC = {
     b"PAR1": "parquet",
     b"SQLite format 3": "gpkg",
     b"\0\0\x27\x0a": "shp",
     b"fgb\x03": "fgb",
     b"\xd0\xcf\x11\xe0": "workbook",
-    b"PK": "zip",
+    b"PK\3\4": "zip",
+    b"PK\5\6": "zip",
 }
 
 
@@ -31,10 +33,7 @@ def format_of(source: Source) -> str:
     head = source.head(4096)
     if b"OSMHeader" in head[:20]:
         return "pbf"
-    form = next((form for magic, form in _MAGIC.items() if head.startswith(magic)), None)
-    if form == "zip" and head[2:4] in (b"\3\4", b"\5\6"):
-        return "workbook" if _is_workbook(source) else form
-    if form and form != "zip":
+    if form := next((form for magic, form in _MAGIC.items() if head.startswith(magic)), None):
         return form
     # Dropping what is not ASCII leaves the same start in every encoding.
     start = bytes(byte for byte in head if 0 < byte < 128).decode().lstrip()
@@ -48,29 +47,33 @@ def format_of(source: Source) -> str:
         return "overpass" if 'generator="Overpass' in start else "osm"
     if re.match(r'\{\s*["}]|\[\s*([\[\]{"]|$)', start):
         return "json"
-    if b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if sum(byte < 9 for byte in head) > 4 + len(head) // 100 and not head.startswith(
+        (b"\xff\xfe", b"\xfe\xff")
+    ):
         raise InputError("not a format that Landpulse reads; docs/inputs.md lists them")
     return "delimited"
-
-
-def _is_workbook(source: Source) -> bool:
-    try:
-        with zipfile.ZipFile(source.unpacked(".zip")) as archive:
-            return not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(
-                archive.namelist()
-            )
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
-        raise InputError("the archive is truncated or damaged") from None
 
 
 def files_in(source: Source) -> Iterator[tuple[Source, str]]:
     """The source itself or, for a zip archive, its members; each with its format."""
     form = format_of(source)
-    if form != "zip":
+    if form in _STREAMED:
         yield source, form
         return
-    for member in source.members():
-        yield member, format_of(member)
+    with source.unpacked(f".{form}") as file:
+        if form == "zip":
+            with file.archive() as archive:
+                form = "zip" if _WORKBOOK_PARTS.isdisjoint(archive.namelist()) else "workbook"
+        if form != "zip":
+            yield file, form
+            return
+        for member in file.members():
+            if (inner := format_of(member)) == "zip" and member.path.suffix not in (
+                ".xlsx",
+                ".ods",
+            ):
+                raise InputError("the archive holds another archive; unpack it first")
+            yield from [(member, "workbook")] if inner == "zip" else files_in(member)
 
 
 def named_columns(options: ReadOptions) -> list[str]:
@@ -97,13 +100,13 @@ def tables(source: Source, form: str, options: ReadOptions) -> Iterator[Table]:
         from landpulse_ingest.formats import binary  # PyArrow is slow to import
 
         if form == "parquet":
-            yield binary.parquet_table(source.unpacked(".parquet"), options)
+            yield binary.parquet_table(source.path, options)
         elif form == "workbook":
             yield from binary.workbook_tables(
-                source.unpacked(""), options, named_columns(options), raw=False
+                source.path, options, named_columns(options), raw=False
             )
         else:
-            yield from binary.gdal_tables(source.unpacked(f".{form}"), options)
+            yield from binary.gdal_tables(source.path, options)
 
 
 def _overpass_table(source: Source) -> Table:

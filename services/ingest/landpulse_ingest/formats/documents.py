@@ -18,7 +18,7 @@ from landpulse_ingest.formats.objects import (
     only_objects,
 )
 from landpulse_ingest.formats.overpass import element_records
-from landpulse_ingest.formats.scanner import CONTAINERS, Scanner
+from landpulse_ingest.formats.scanner import Scanner, is_record
 from landpulse_ingest.formats.table import LINE, PROBLEM, Table
 from landpulse_ingest.formats.text import blocks, pieces
 from landpulse_ingest.osm_objects import TAGS
@@ -33,7 +33,7 @@ _Numbered = tuple[list[Any], list[int]]
 def json_table(source: Source, encoding: str) -> Table:
     head = next(pieces(source, encoding), "").replace("\x1e", "")
     first = [decode(line) for line in islice(filter(str.strip, head.split("\n")), 3)]
-    lined = [type(value) is dict and not _is_container(value) for value in first]
+    lined = [is_record(value) for value in first]
     if lined[:1] == [True] or (lined[1:] == [True, True] and head.lstrip().startswith("{")):
         return records_table(lambda: _lines(source, encoding), {}, lined=True)
     header: dict[str, Any] = {}
@@ -71,14 +71,6 @@ def _dug(value: Any, *keys: str) -> str | None:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, str) and value.isascii() else None
-
-
-def _is_container(value: dict[str, Any]) -> bool:
-    held = (value[key] for key in value.keys() & CONTAINERS)
-    return any(
-        isinstance(inner, list) or (type(inner) is dict and not CONTAINERS.isdisjoint(inner))
-        for inner in held
-    )
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:

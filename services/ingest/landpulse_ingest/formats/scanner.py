@@ -3,19 +3,23 @@
 import json
 import re
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from landpulse.errors import InputError, TooLarge
 from landpulse_ingest.columns import is_known
 from landpulse_ingest.limits import MAX_NESTING, MAX_RECORD_CHARS
 
-__all__ = ["CONTAINERS", "Scanner"]
+__all__ = ["Scanner", "is_record"]
 
 # Where documents keep their records.
-CONTAINERS = {
+_CONTAINERS = {
     *("features", "elements", "results", "venues", "places", "checkins", "data", "items"),
     *("records", "rows", "events", "pois", "businesses", "response", "groups"),
 }
+_START = re.compile(r'\{\s*"\w+":(?:\s*"Feature")?')
 _SPACE = re.compile(r"[\s\x1e]*")
 
 
@@ -25,6 +29,7 @@ class Scanner:
     def __init__(self, parts: Iterable[str]) -> None:
         self._parts = iter(parts)
         self._text, self._at, self._lines = "", 0, 1
+        self._hopeful = True  # `_run` has not been tried on this buffer
         self._decoder = json.JSONDecoder(
             parse_int=lambda d: int(d) if len(d) < 300 else d, strict=False
         )
@@ -42,10 +47,26 @@ class Scanner:
     def _array(self) -> Iterator[Any]:
         self._take("[")
         while self._peek() != "]":
-            yield self._value()
+            yield from self._run() or [self._value()]
             if self._peek() != "]":
                 self._take(",")
         self._take("]")
+
+    def _run(self) -> list[Any]:
+        """The buffer's items in one call, up to the last object that starts like the next one.
+
+        If that is not one of this array's items, what comes before it is not a valid array.
+        """
+        start = _START.match(self._text, self._at) if self._hopeful else None
+        end = self._text.rfind(start[0], self._at + 1) if start else -1
+        self._hopeful = False
+        items = self._text[self._at : max(end, 0)].rstrip()
+        with suppress(msgspec.DecodeError, RecursionError):
+            if items.endswith(","):
+                run = msgspec.json.decode(f"[{items[:-1]}]")
+                self._at += len(items) - 1
+                return run
+        return []
 
     def _object(
         self, rest: dict[str, Any], header: dict[str, Any], depth: int
@@ -60,14 +81,14 @@ class Scanner:
                 raise self._error("expected a name in double quotes", self._at)
             key = self._value()
             self._take(":")
-            if key in CONTAINERS and self._peek() == "[":
+            if key in _CONTAINERS and self._peek() == "[":
                 holds = True
                 for item in self._array():
                     grouped = (
                         key == "groups" and type(item) is dict and type(item.get("items")) is list
                     )
                     yield from item["items"] if grouped else [item]
-            elif key in CONTAINERS and self._peek() == "{":
+            elif key in _CONTAINERS and self._peek() == "{":
                 holds |= yield from self._object(
                     rest.setdefault(key, {}) if type(rest.get(key, {})) is dict else {},
                     header,
@@ -115,6 +136,7 @@ class Scanner:
             return False
         self._lines += self._text.count("\n", 0, self._at)
         self._text, self._at = self._text[self._at :] + part, 0
+        self._hopeful = True
         return True
 
     def _error(self, why: str, at: int) -> InputError:
@@ -122,6 +144,16 @@ class Scanner:
         if at >= len(self._text):
             return InputError(f"the JSON is truncated or damaged at its end, on line {line}")
         return InputError(f"not valid JSON on line {line}: {why.removesuffix(' at')}")
+
+
+def is_record(value: Any) -> bool:
+    """Whether a value is itself a record, and not a document that holds some."""
+    if type(value) is not dict or _unwrapped(value) != [value]:
+        return False
+    return not any(
+        type(inner) is list or (type(inner) is dict and not _CONTAINERS.isdisjoint(inner))
+        for inner in map(value.get, _CONTAINERS)
+    )
 
 
 def _unwrapped(document: dict[str, Any]) -> list[Any]:

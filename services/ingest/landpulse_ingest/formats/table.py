@@ -14,6 +14,8 @@ __all__ = ["LINE", "PROBLEM", "Chunks", "Table", "distinct_names", "flattened"]
 LINE = " line"
 PROBLEM = " problem"  # why the row could not be parsed
 
+_FAR_MS = 2**47  # Polars panics on writing out a time much further from 1970
+
 Chunks = Callable[[Collection[str] | None], Iterator[pl.DataFrame]]
 
 
@@ -51,5 +53,11 @@ def flattened(column: pl.Series) -> Iterator[pl.Series]:
         yield column.list.join(" > ")
     elif isinstance(column.dtype, pl.List):
         yield from flattened(column.list.first())
+    elif isinstance(column.dtype, pl.Array):
+        yield from flattened(column.arr.to_list())
+    elif column.dtype == pl.Duration:  # since midnight
+        yield column.dt.total_nanoseconds().cast(pl.Time, strict=False)
+    elif column.dtype in (pl.Datetime, pl.Date):
+        yield column.set(column.cast(pl.Datetime("ms")).to_physical().abs() > _FAR_MS, None)
     else:
         yield column

@@ -3,11 +3,12 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 import charset_normalizer
 
 from landpulse.errors import InputError, TooLarge
-from landpulse_ingest.limits import MAX_RECORD_CHARS
+from landpulse_ingest.limits import BATCH_ROWS, MAX_RECORD_CHARS
 from landpulse_ingest.sources import Source
 
 __all__ = ["blocks", "encoding_of", "opened", "pieces"]
@@ -15,7 +16,7 @@ __all__ = ["blocks", "encoding_of", "opened", "pieces"]
 
 def encoding_of(source: Source) -> str:
     with source.open() as stream:
-        sample = stream.read(1 << 20) + stream.readline(1 << 20)
+        sample = stream.read(8 << 20) + stream.readline(1 << 20)
     sample += b"\0" * (sample.startswith(b"\xff\xfe") and len(sample) % 2)  # half of a line end
     found = charset_normalizer.from_bytes(
         sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
@@ -52,4 +53,14 @@ def pieces(
 
 def blocks(source: Source, encoding: str, size: int = 8 << 20) -> Iterator[str]:
     """The text in runs of whole lines."""
-    return pieces(source, encoding, size, whole_lines=True)
+    return chain.from_iterable(map(_bounded, pieces(source, encoding, size, whole_lines=True)))
+
+
+def _bounded(block: str) -> list[str]:
+    """Short lines would make a block of too many rows."""
+    if block.count("\n") <= 2.5 * BATCH_ROWS:
+        return [block]
+    middle = block.find("\n", len(block) // 2) + 1
+    return (
+        _bounded(block[:middle]) + _bounded(block[middle:]) if 0 < middle < len(block) else [block]
+    )

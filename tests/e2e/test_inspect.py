@@ -1,0 +1,67 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from landpulse_cli.main import main
+
+VISITS = """user,place_id,time,lat,lon,category
+u1,a,2024-07-01 12:00,-33.87,151.21,Cafe
+u1,a,2024-07-01 12:00,-33.87,151.21,Cafe
+u2,b,2024-07-02 12:00,-33.88,151.20,Pier
+u2,b,never,-33.88,151.20,Pier
+u3,c,2024-07-01 13:00,-33.89,151.22,Bar
+u4,stray,2024-07-01 14:00,48.1,11.5,Cafe
+"""
+
+
+def inspect(*arguments, text=VISITS):
+    return CliRunner().invoke(main, ["inspect", *map(str, arguments)], input=text)
+
+
+def test_the_report_on_standard_input(tmp_path):
+    (tmp_path / "tree.txt").write_text("Food > Cafe\nFood > Bar\nNight > Bar\n")
+    report = json.loads(inspect("-", "--json", "--taxonomy", tmp_path / "tree.txt").stdout)
+    counts = {key: report[key] for key in ("places", "checkins", "streets", "labels", "rejected")}
+    assert counts == {"places": 3, "checkins": 3, "streets": 0, "labels": 0, "rejected": 2}
+    assert (report["first_time"], report["last_time"]) == (
+        "2024-07-01T02:00:00Z",
+        "2024-07-02T02:00:00Z",
+    )
+    assert report["unknown_categories"] == {"Pier": 1}
+    assert [row["line"] for row in report["rejected_rows"]] == [5, 6]
+    assert "500 km" in report["notes"][0] and "line 7" in report["notes"][0]
+
+
+def test_the_text_names_columns_rows_and_what_a_taxonomy_would_add():
+    shown = inspect("-", "--exclude", "bar", "--bbox", "150,-35,152,-33").stdout
+    for expected in ("user_id=user", "Check-ins   2", "line 5: time is not", "--taxonomy"):
+        assert expected in shown
+
+
+def test_a_closed_place_does_not_count():
+    text = "id,lat,lon,category,closed\na,48.1,11.5,Bar,\nb,48.1,11.5,Bar,\na,,,,yes\n"
+    report = json.loads(inspect("-", "--json", text=text).stdout)
+    assert (report["places"], report["closed"], report["first_time"]) == (1, 1, None)
+
+
+def test_a_taxonomy_is_recognised():
+    assert "is a taxonomy" in inspect("-", text="id,name,parent\n1,Food,\n2,Cafe,1\n").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing.csv"], "missing.csv: no such file"),
+        (["-", "--column", "lat"], "FIELD=NAME"),
+        (["-", "--column", "height=x"], "the fields are"),
+        (["-", "--column", "time=when"], "no column 'when'"),
+        (["-", "--bbox", "2,1,1,2"], "west,south,east,north"),
+        (["-", "--input-crs", "feet"], "not a known CRS"),
+        (["-", "--encoding", "morse"], "not a known encoding"),
+        (["-", "--timezone", "Mars"], "not a time zone"),
+    ],
+)
+def test_mistakes_get_a_message(arguments, cause):
+    result = inspect(*arguments)
+    assert isinstance(result.exception, SystemExit) and cause in result.stderr
