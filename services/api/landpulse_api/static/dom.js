@@ -1,0 +1,62 @@
+// Building elements. Strings only ever become text nodes, so users' text stays text.
+
+export const byId = (id) => document.getElementById(id);
+
+/** `html("p.quiet", {title}, "text", child)`. The attributes may be left out. */
+export const html = builder("http://www.w3.org/1999/xhtml");
+export const svg = builder("http://www.w3.org/2000/svg");
+
+function builder(namespace) {
+  return (name, ...children) => {
+    const [tag, ...classes] = name.split(".");
+    const element = document.createElementNS(namespace, tag);
+    if (classes.length) element.classList.add(...classes);
+    const attributes = children[0]?.constructor === Object ? children.shift() : {};
+    for (const [key, value] of Object.entries(attributes)) {
+      if (key === "style") Object.assign(element.style, value);
+      else if (key.startsWith("on")) element[key] = value;
+      else if (value !== false) element.setAttribute(key, value === true ? "" : value);
+    }
+    element.append(...present(children));
+    return element;
+  };
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+/**
+ * Replaces what an element holds. Descendants with a `data-key` keep their focus and stay open
+ * or shut, so that a live update does not disturb the reader.
+ */
+export function fill(element, ...children) {
+  const keyed = () => [...element.querySelectorAll("[data-key]")];
+  const before = new Map(keyed().map((old) => [old.dataset.key, old]));
+  const focused = document.activeElement?.closest("[data-key]");
+  element.replaceChildren(...present(children));
+  for (const fresh of keyed()) {
+    const old = before.get(fresh.dataset.key);
+    if (old && "open" in old) fresh.open = old.open;
+    if (old && old === focused)
+      (fresh.querySelector("summary") ?? fresh).focus({ preventScroll: true });
+  }
+}
+
+export const swatch = (colour) => html("i.swatch", { style: { background: colour } });
+
+export function bar(share, colour = "") {
+  return html("span.bar", html("i", { style: { width: `${100 * share}%`, background: colour } }));
+}
+
+/** A button in a list, with a mark on the left and a figure on the right. */
+export function row({ key, mark, title, detail, figure, onclick }) {
+  const text = html("span.text", html("b", title), detail && html("small", detail));
+  return html(
+    "li",
+    html("button", { "data-key": key, onclick }, mark, text, html("span.figure", figure)),
+  );
+}
+
+/** One of several radio buttons, drawn as a chip. */
+export function choice(group, value, title, onchange) {
+  return html("label", html("input", { type: "radio", name: group, value, onchange }), title);
+}

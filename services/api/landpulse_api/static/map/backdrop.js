@@ -1,0 +1,81 @@
+// What the cells are read against: the loaded streets, and a basemap if there is one.
+
+import { ROOT } from "../api.js";
+import { notify } from "../notices.js";
+import { watch } from "../state.js";
+
+const GROUND = { id: "ground", type: "background", paint: { "background-color": "#e6e8eb" } };
+export const ABOVE_CELLS = "above-cells";
+
+export async function baseStyle(basemap) {
+  const style = { version: 8, sources: {}, layers: [GROUND] };
+  if (basemap?.includes("{z}")) {
+    const tiles = [basemap.replace("{s}", "a").replace("{r}", "{ratio}")];
+    style.sources.basemap = { type: "raster", tiles, tileSize: 256, maxzoom: 19 };
+    // In grey, so that every colour on the map is data.
+    const paint = { "raster-saturation": -1, "raster-opacity": 0.8 };
+    style.layers.push({ id: "basemap", type: "raster", source: "basemap", paint });
+  } else if (basemap) {
+    try {
+      const response = await fetch(basemap, { signal: AbortSignal.timeout(5000) });
+      const { layers, ...rest } = await response.json();
+      Object.assign(style, rest, { layers: [...layers], center: undefined, zoom: undefined });
+    } catch {
+      notify("basemap", "The basemap could not be loaded, so the map is drawn without it.");
+    }
+  }
+  // A basemap's closing run of labels stays readable above the cells.
+  const labels = style.layers.findLastIndex(({ type }) => type !== "symbol") + 1;
+  style.layers.splice(labels, 0, {
+    id: ABOVE_CELLS,
+    type: "background",
+    layout: { visibility: "none" },
+  });
+  return style;
+}
+
+/** Cells are drawn below ABOVE_CELLS, streets just above it. */
+export function drawStreets(map) {
+  const layers = map.getLayersOrder();
+  const next = layers[layers.indexOf(ABOVE_CELLS) + 1];
+  map.addLayer({ id: "above-streets", type: "background", layout: { visibility: "none" } }, next);
+  watch(
+    ({ status }) => status.has_streets,
+    (loaded) => {
+      if (!loaded || map.getSource("loaded-streets")) return;
+      const tiles = [`${ROOT}v1/streets/{z}/{x}/{y}.mvt`];
+      map.addSource("loaded-streets", { type: "vector", tiles, maxzoom: 15 });
+      map.addLayer(lines("street-edges", "#3a4252", 0.16, 1.2, 3), "above-streets");
+      map.addLayer(lines("street-lines", "#ffffff", 0.8, 0, 4), "above-streets");
+    },
+  );
+}
+
+/** Streets up to `lowest` rank, from 0 (motorway) to 4 (footpath), `extra` pixels wider than usual. */
+function lines(id, colour, opacity, extra, lowest) {
+  const byRank = (values) => [
+    "match",
+    ["get", "rank"],
+    ...values.slice(0, 4).flatMap((v, rank) => [rank, v]),
+    values[4],
+  ];
+  const widths = (...pixels) => byRank(pixels.map((width) => width + extra * Math.min(width, 1)));
+  return {
+    id,
+    type: "line",
+    source: "loaded-streets",
+    "source-layer": "streets",
+    filter: ["<=", ["get", "rank"], lowest],
+    layout: { "line-join": "round" },
+    paint: {
+      "line-color": colour,
+      "line-opacity": byRank([1, 1, 1, 0.8, 0.5].map((share) => share * opacity)),
+      "line-width": [
+        ...["interpolate", ["exponential", 1.5], ["zoom"]],
+        ...[10, widths(1, 0.6, 0.3, 0.15, 0.1)],
+        ...[14, widths(2.8, 2.2, 1.4, 0.8, 0.5)],
+        ...[18, widths(14, 12, 9, 5, 1.6)],
+      ],
+    },
+  };
+}

@@ -1,0 +1,108 @@
+// The cells, as vector tiles that follow the chosen layer and every change.
+
+import { ROOT } from "../api.js";
+import { currentLayer, faded, stopsOf, SURE, UNSURE } from "../layers.js";
+import { paced } from "../pace.js";
+import { on, state, watch } from "../state.js";
+import { ABOVE_CELLS } from "./backdrop.js";
+
+const CLEAR = "rgba(0,0,0,0)";
+const BLANK = "rgba(120,128,140,0.14)"; // a cell with places, and no value on this layer
+const GAP = 1500;
+
+let shown = null;
+let coming = null;
+let copies = 0;
+
+/** The properties of the cell, or block of cells, that is drawn at a point of the screen. */
+export function cellAt(map, point) {
+  return shown ? map.queryRenderedFeatures(point, { layers: [shown] })[0]?.properties : undefined;
+}
+
+export function drawCells(map) {
+  let stale = false;
+  const refresh = paced(async () => {
+    await coming?.done;
+    stale = !(await redraw(map));
+  }, GAP);
+  const look = () => [currentLayer().name, currentLayer().column, colours(currentLayer())];
+  watch(look, async () => (await redraw(map)) || refresh());
+  on("change", ({ bbox }) => (!bbox || inView(map, bbox) ? refresh() : (stale = true)));
+  map.on("moveend", () => stale && refresh());
+}
+
+function inView(map, [west, south, east, north]) {
+  const view = map.getBounds();
+  const across = west <= view.getEast() && east >= view.getWest();
+  return across && south <= view.getNorth() && north >= view.getSouth();
+}
+
+/**
+ * Loads an unseen copy of the cells, and swaps it in when it is whole: reloading a source would
+ * blank it first. The URLs stay the same, so a tile that has not changed costs a 304.
+ * Resolves to false if a tile failed, and then the old copy stays.
+ */
+function redraw(map) {
+  coming?.finish(false, true);
+  const layer = currentLayer();
+  const id = `cells-${++copies}`;
+  const fields = new Set(["places", layer.column]);
+  if (layer.scale === "classes") fields.add("land_use_confidence");
+  const tiles = [`${ROOT}v1/tiles/{z}/{x}/{y}.mvt?fields=${[...fields]}`];
+  map.addSource(id, { type: "vector", tiles, maxzoom: 14 });
+  const paint = {
+    "fill-color": colours(layer),
+    "fill-outline-color": [
+      "interpolate",
+      ["linear"],
+      ["zoom"],
+      11,
+      CLEAR,
+      14,
+      "rgba(255,255,255,0.3)",
+    ],
+    "fill-opacity": 0,
+    "fill-opacity-transition": { duration: 0 },
+  };
+  map.addLayer({ id, type: "fill", source: id, "source-layer": "cells", paint }, ABOVE_CELLS);
+
+  const { promise: done, resolve } = Promise.withResolvers();
+  let asked = false;
+  const listeners = {
+    sourcedataloading: ({ sourceId, tile }) => (asked ||= sourceId === id && Boolean(tile)),
+    render: () => asked && map.isSourceLoaded(id) && finish(true),
+    error: ({ sourceId }) => sourceId === id && finish(false),
+  };
+  function finish(whole, superseded = false) {
+    for (const [name, listener] of Object.entries(listeners)) map.off(name, listener);
+    const spare = whole ? shown : id;
+    if (spare) map.removeLayer(spare).removeSource(spare);
+    if (whole) {
+      map.setPaintProperty((shown = id), "fill-opacity", 1);
+      map.getContainer().dataset.shows = layer.name;
+    }
+    coming = null;
+    resolve(whole || superseded);
+  }
+  for (const [name, listener] of Object.entries(listeners)) map.on(name, listener);
+  coming = { done, finish };
+  return done;
+}
+
+function colours(layer) {
+  const value = ["get", layer.column];
+  const blank = ["case", [">", ["coalesce", ["get", "places"], 0], 0], BLANK, CLEAR];
+  const ramp = (input) => ["interpolate", ["linear"], input, ...stopsOf(layer).flat()];
+  if (layer.scale === "regions") return blank;
+  if (layer.scale === "count")
+    return ["case", [">", ["coalesce", value, 0], 0], ramp(["log10", value]), blank];
+  if (layer.scale !== "classes") return ["case", ["has", layer.column], ramp(value), blank];
+  const { classes } = state.palette;
+  if (!classes.length) return blank;
+  const stop = ({ confidence, opacity }) => [
+    confidence,
+    ["match", value, ...classes.flatMap(([name, colour]) => [name, faded(colour, opacity)]), blank],
+  ];
+  const confidence = ["coalesce", ["get", "land_use_confidence"], 0];
+  return ["interpolate", ["linear"], confidence, ...stop(UNSURE), ...stop(SURE)];
+}

@@ -1,0 +1,81 @@
+// What the page says over the map: that it is empty, loading, cut off, or lacks a model.
+
+import { ROOT } from "./api.js";
+import { byId, fill, html } from "./dom.js";
+import { sentence } from "./format.js";
+import { currentLayer } from "./layers.js";
+import { watch } from "./state.js";
+
+const notices = new Map();
+
+/** Shows `text` until the reader dismisses it, or `topic` is given other text or none. */
+export function notify(topic, text) {
+  notices.get(topic)?.remove();
+  if (!text) return;
+  const dismiss = html("button", { "aria-label": "Dismiss", onclick: () => notify(topic) }, "×");
+  notices.set(topic, html("p.notice", { "data-topic": topic }, html("span", text), dismiss));
+  byId("notices").append(notices.get(topic));
+}
+
+export function startNotices() {
+  watch(
+    ({ status, reachable }) => status && !reachable,
+    (lost) =>
+      notify(
+        "link",
+        lost && "Landpulse is not answering. This map may be out of date; trying again.",
+      ),
+  );
+  watch(missing, (text) => notify("layer", text));
+  watch(stage, (name) => {
+    byId("welcome").hidden = !name;
+    if (name) fill(byId("welcome"), WELCOMES[name]());
+  });
+}
+
+function stage({ status, reachable }) {
+  if (!status) return reachable === false ? "unreachable" : "opening";
+  if (status.cells) return null;
+  return status.loading || status.places ? "building" : "empty";
+}
+
+const WELCOMES = {
+  opening: () => html("h2.busy", "Loading the map"),
+  unreachable: () => [
+    html("h2.busy", "Landpulse is not answering"),
+    html("p", "This page keeps trying."),
+  ],
+  building: () => [
+    html("h2.busy", "Building the map"),
+    html("p", "Places are arriving. Cells appear here as soon as they are scored."),
+  ],
+  empty: () => [
+    html("h2", "This map is empty"),
+    html("p", "Feed it an OpenStreetMap extract, or any table of places or check-ins:"),
+    html("pre", `landpulse ingest city.osm.pbf --url ${ROOT.slice(0, -1)}`),
+    html("p", "Or send it a place:"),
+    html(
+      "pre",
+      `curl ${ROOT}v1/places --json \\\n`,
+      `  '[{"id": "1", "lon": 24.94, "lat": 60.17, "category": "Food > Cafe"}]'`,
+    ),
+    html("p.quiet", "The map goes there when the first data arrives. There is no need to reload."),
+  ],
+};
+
+/** Why the layer on show, or the land use that a reader expects, has nothing in it. */
+function missing({ status, layer: chosen }) {
+  if (!status?.cells) return null;
+  const { name, scale } = currentLayer();
+  const { land_use: landUse, topics } = status.models;
+  if ((name === "land_use" || !chosen) && !landUse.version) return lacking("land-use", landUse);
+  if (name === "checkins" && !status.checkins) return "There are no check-ins on this map yet.";
+  const topical = ["score", "balance", "regions"].includes(scale) && name !== "pattern";
+  return topical && !topics.version ? lacking("topic", topics) : null;
+}
+
+function lacking(kind, { due, problem }) {
+  if (due) return `The ${kind} model is being trained.`;
+  const advice = kind === "land-use" ? "Train one with: landpulse train --labels FILE" : "";
+  return `There is no ${kind} model. ${sentence(problem ?? advice)}`;
+}

@@ -1,0 +1,112 @@
+// Ranked lists: regions, disagreements, recent changes and cells to review.
+
+import { get } from "../api.js";
+import { byId, choice, fill, html, row, swatch } from "../dom.js";
+import { ago, percent, score, several, words } from "../format.js";
+import { colourOf, currentFunction } from "../layers.js";
+import { latest, paced } from "../pace.js";
+import { emit, on, state, update, watch } from "../state.js";
+import { expand } from "./sheets.js";
+
+const LIMIT = 50;
+
+const LISTS = {
+  regions: {
+    title: "Regions",
+    about: "The areas that work best as this function.",
+    empty: "No area passes both fused scores for this function.",
+    layer: "regions",
+    describe: ({ rank, places, core_m2: area, satisfies, confidence }) => ({
+      mark: html("span.rank", rank),
+      title: `${several(places, "place")} on ${(area / 10_000).toFixed(1)} ha`,
+      detail: words(satisfies.join(", ")),
+      figure: percent(confidence),
+    }),
+  },
+  disagreements: {
+    title: "Disagreements",
+    about: "Cells where the pattern and the topic differ most. Open one to see why.",
+    empty: "The pattern and the topic do not differ much anywhere.",
+    layer: "disagreement",
+    describe(cell) {
+      const gap = cell[`${currentFunction()}_disagreement`];
+      return {
+        mark: swatch(state.palette.diverging.at(gap > 0 ? -2 : 1)),
+        title: gap > 0 ? "Topic only" : "Pattern only",
+        detail: summary(cell),
+        figure: score(gap),
+      };
+    },
+  },
+  recent: {
+    title: "Recent changes",
+    about: "Cells whose land use has changed, the latest first.",
+    empty: "No cell has changed its land use yet.",
+    describe: (cell) => ({
+      mark: swatch(colourOf(cell.land_use)),
+      title: `${cell.was ?? "None"} → ${cell.land_use ?? "None"}`,
+      detail: `Cell ${cell.cell_id}`,
+      figure: ago(cell.time),
+    }),
+  },
+  review: {
+    title: "To review",
+    about: "Cells where the model is surest that the official land use is wrong or out of date.",
+    empty: "No cell contradicts its official land use.",
+    describe: (cell) => ({
+      mark: swatch(colourOf(cell.predicted)),
+      title: `Looks ${cell.predicted}`,
+      detail: `Officially ${cell.official} · ${several(cell.places, "place")}`,
+      figure: percent(cell.confidence),
+    }),
+  },
+};
+
+const summary = (cell) =>
+  [cell.land_use, several(cell.places, "place")].filter(Boolean).join(" · ");
+
+export function startLists() {
+  for (const [name, { title }] of Object.entries(LISTS)) {
+    byId("list-choices").append(choice("list", name, title, () => update({ list: name })));
+  }
+  document.querySelector(`[name=list][value=${state.list}]`).checked = true;
+  const say = (text) => fill(byId("list"), html("li.quiet", text));
+  const draw = latest(
+    load,
+    (rows) => (rows.length ? fill(byId("list"), rows) : say(LISTS[state.list].empty)),
+    ({ message }) => say(message),
+  );
+  const refresh = paced(draw, 5000);
+  watch(
+    ({ tab, list }) => tab === "lists" && [list, currentFunction()],
+    (open) => {
+      if (!open) return;
+      byId("list-function").hidden = !LISTS[state.list].layer;
+      byId("list-about").textContent = LISTS[state.list].about;
+      say("Loading…");
+      draw();
+    },
+  );
+  on("change", () => state.tab === "lists" && refresh());
+}
+
+async function load() {
+  const [name, list] = [state.list, LISTS[state.list]];
+  if (!state.status.cells || (list.layer && !currentFunction())) return [];
+  const query = { limit: LIMIT, ...(list.layer && { function: currentFunction() }) };
+  const { features } = await get(`v1/${name}`, query);
+  return features.map((feature) =>
+    row({
+      key: feature.id,
+      onclick: () => visit(list, feature),
+      ...list.describe(feature.properties),
+    }),
+  );
+}
+
+function visit({ layer }, { geometry, properties }) {
+  expand(byId("controls"), false);
+  const shown = layer ? { layer, function: currentFunction() } : { layer: "land_use" };
+  update({ ...shown, cell: properties.cell_id ?? null });
+  emit("visit", geometry);
+}
