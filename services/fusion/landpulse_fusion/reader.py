@@ -1,8 +1,9 @@
 """The fused map, read from Redis. A copy of it is kept, and only its changes are fetched."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ import polars as pl
 
 from landpulse.grid import Cells
 from landpulse.store import Kind, Store
-from landpulse_fusion.records import Function, Overview, flat_cells, record_schema
+from landpulse_fusion.records import Function, Overview, flat_cell, flat_cells, record_schema
 from landpulse_fusion.regions import Region
 
 __all__ = ["Edition", "MapReader"]
@@ -23,7 +24,21 @@ class Edition:
 
     sequence: int  # grows with every change of a cell, across restarts and rebuilds
     overview: Overview
-    cells: pl.DataFrame  # flat cells with `cell`, sorted by it
+    updated: float | None  # seconds since 1970
+    records: pl.DataFrame  # as stored, sorted by `cell`
+
+    @cached_property
+    def ids(self) -> Cells:
+        return self.records["cell"].to_numpy()
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """Flat cells with `cell`, sorted by it."""
+        return flat_cells(self.records, self.overview)
+
+    def take(self, rows: Cells | slice, columns: Collection[str] | None = None) -> pl.DataFrame:
+        """Some rows of `cells`, with `cell` and some `columns`. Only those are worked out."""
+        return flat_cells(self.records, self.overview, rows, columns)
 
 
 class MapReader:
@@ -44,18 +59,34 @@ class MapReader:
 
     def parse_overview(self, stored: bytes | None) -> Overview:
         if stored:
-            return msgspec.json.decode(stored, type=Overview)
+            return _decoded(stored)
         self._store.check()
         return Overview({name: Function(title) for name, title in self._builtin.items()})
 
     def edition(self) -> Edition:
         with self._lock:
-            overview = self.overview()
+            overview, updated = self.heading()
             sequence, records = self.records(record_schema(overview.functions))
             held = self._edition
-            if not held or (held.sequence, held.overview) != (sequence, overview):
-                held = self._edition = Edition(sequence, overview, flat_cells(records, overview))
+            now = sequence, overview, updated
+            if not held or (held.sequence, held.overview, held.updated) != now:
+                held = self._edition = Edition(*now, records)
             return held
+
+    def heading(self) -> tuple[Overview, float | None]:
+        """The overview, and when a cell last changed."""
+        overview, updated = self._store.redis.hmget(self._store.keys.map, "overview", "updated")
+        return self.parse_overview(overview), float(updated) if updated else None
+
+    def flat(self, cells: Cells, overview: Overview) -> pl.DataFrame:
+        """Those of `cells` that are on the map, in their order, straight from Redis."""
+        return flat_cells(self._store.map.read(cells, record_schema(overview.functions)), overview)
+
+    @staticmethod
+    def parse_cell(cell: int, stored: bytes | None, overview: Overview) -> dict[str, Any]:
+        """One flat cell from its record. With none, nothing is in the cell."""
+        record = msgspec.json.decode(stored) if stored else {"places": 0, "checkins": 0}
+        return flat_cell(record | {"cell": cell}, overview)
 
     def records(self, schema: pl.Schema) -> tuple[int, pl.DataFrame]:
         """Every stored record, sorted by cell, and the sequence that they are no older than."""
@@ -91,3 +122,8 @@ class MapReader:
         """The cells whose label changed most recently, a bulk load's first labels aside."""
         found = self._store.redis.zrevrange(self._store.keys.relabelled, 0, limit - 1)
         return [int(cell) for cell in found]
+
+
+@lru_cache(maxsize=4)
+def _decoded(overview: bytes) -> Overview:
+    return msgspec.json.decode(overview, type=Overview)

@@ -1,13 +1,13 @@
 """A cell as fusion stores it, and as users see it once the map-wide figures are applied."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from landpulse.grid import cell_names, unpack
+from landpulse.grid import Cells, cell_names, unpack
 from landpulse_fusion.agreement import Figures, fuse
 
 __all__ = ["SCORES", "Function", "Overview", "flat_cell", "flat_cells", "record_schema"]
@@ -44,7 +44,7 @@ def record_schema(functions: Iterable[str]) -> pl.Schema:
 def flat_cell(record: dict[str, Any], overview: Overview) -> dict[str, Any]:
     """One stored record as the public cell."""
     column, row = unpack(record["cell"])
-    cell = {"cell_id": f"{column}_{row}"} | {name: record[name] for name in _PLAIN}
+    cell = {"cell_id": f"{column}_{row}"} | {name: record.get(name) for name in _PLAIN}
     for name, function in overview.functions.items():
         stored = [record.get(f"{name}_{score}") for score in _STORED]
         fused = fuse(*(math.nan if value is None else value for value in stored), function.figures)
@@ -53,12 +53,25 @@ def flat_cell(record: dict[str, Any], overview: Overview) -> dict[str, Any]:
     return cell
 
 
-def flat_cells(records: pl.DataFrame, overview: Overview) -> pl.DataFrame:
-    """Stored records as public cells, with `cell` beside `cell_id`."""
-    columns = [records["cell"], cell_names(records["cell"].to_numpy()), *records.select(*_PLAIN)]
+def flat_cells(
+    records: pl.DataFrame,
+    overview: Overview,
+    rows: Cells | slice = slice(None),
+    wanted: Collection[str] | None = None,
+) -> pl.DataFrame:
+    """Stored records as public cells, with `cell` beside `cell_id`; or some rows and columns."""
+
+    def asked(*names: str) -> list[str]:
+        return [name for name in names if wanted is None or name in wanted]
+
+    columns = [cells := records["cell"][rows]]
+    if asked("cell_id"):
+        columns.append(cell_names(cells.to_numpy()))
+    columns += [records[name][rows] for name in asked(*_PLAIN)]
     for name, function in overview.functions.items():
-        stored = [records[f"{name}_{score}"].to_numpy() for score in _STORED]
-        fused = (value.round(4) + 0.0 for value in fuse(*stored, function.figures))
-        for score, values in zip(SCORES, (*stored[:2], *fused), strict=True):
-            columns.append(pl.Series(f"{name}_{score}", values, nan_to_null=True))
+        if asked(*(names := [f"{name}_{score}" for score in SCORES])):
+            stored = [records[f"{name}_{score}"][rows].to_numpy() for score in _STORED]
+            fused = (value.round(4) + 0.0 for value in fuse(*stored, function.figures))
+            scores = dict(zip(names, (*stored[:2], *fused), strict=True))
+            columns += [pl.Series(n, scores[n], nan_to_null=True) for n in asked(*names)]
     return pl.DataFrame(columns)

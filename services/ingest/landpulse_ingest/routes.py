@@ -4,27 +4,27 @@ import time
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-import msgspec
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field
 
 from landpulse.bus import Bus
 from landpulse.errors import InputError, NotFound
 from landpulse.store import Kind, Store
 from landpulse.training import Schedule
-from landpulse.web import body_of, writer_only
+from landpulse.web import body_of, gives, json_of, json_reply, takes, writer_only
+from landpulse_ingest import schemas
 from landpulse_ingest.events import Origin
-from landpulse_ingest.intake import Intake
+from landpulse_ingest.intake import Intake, Receipt
 from landpulse_ingest.limits import MAX_BODY_BYTES
 from landpulse_ingest.records import parse_records
 from landpulse_ingest.remote import answer
-from landpulse_ingest.resending import resend
+from landpulse_ingest.resending import Resent, resend
 
 __all__ = ["Vet", "write_routes"]
 
 MAX_UPLOAD_BYTES = 512 << 20  # a model, or one batch of `landpulse ingest`
-MAX_PATTERN_BYTES = 1 << 20
+MAX_PATTERN_BYTES = MAX_CHOICE_BYTES = 1 << 20
+_ZIP = "application/zip"
 
 # Checks a pattern or model that a user sends, and gives what to record about it.
 Vet = Callable[[Kind, bytes], dict[str, Any]]
@@ -32,39 +32,43 @@ ModelKind = Literal["land_use", "topics"]
 
 
 def write_routes(store: Store, bus: Bus, intake: Intake, vet: Vet) -> APIRouter:
-    router = APIRouter(prefix="/v1", dependencies=[Depends(writer_only)], tags=["write"])
+    guards = [Depends(writer_only), Depends(store.check)]
+    router = APIRouter(prefix="/v1", dependencies=guards, tags=["write"])
+    receipt = gives(Receipt, schemas.RECEIPT_EXAMPLE)
 
     async def take(kind: Literal["places", "checkins"], request: Request) -> Response:
         origin = Origin("http", time.time_ns() // 1000)
         await run_in_threadpool(intake.check_room)
         body = await body_of(request, MAX_BODY_BYTES)
-        return _json(
+        return json_reply(
             await run_in_threadpool(lambda: intake.accept(parse_records(kind, body), origin))
         )
 
-    @router.post("/places")
+    @router.post("/places", responses=receipt, openapi_extra=schemas.PLACES)
     async def post_places(request: Request) -> Response:
-        """Open, move, change or close places. The answer comes once they are durable."""
+        """Open, move, change or close places: a JSON array, one object, or NDJSON.
+
+        The answer comes once the accepted ones are durable.
+        """
         return await take("places", request)
 
-    @router.post("/checkins")
+    @router.post("/checkins", responses=receipt, openapi_extra=schemas.CHECKINS)
     async def post_checkins(request: Request) -> Response:
-        """Add check-ins. Sending one twice counts it once."""
+        """Add check-ins, sent like places. Sending one twice counts it once."""
         return await take("checkins", request)
 
     @router.post("/load", include_in_schema=False)
     async def load(request: Request) -> Response:
         body = await body_of(request, MAX_UPLOAD_BYTES)
-        return _json(await run_in_threadpool(answer, intake, body))
+        return json_reply(await run_in_threadpool(answer, intake, body))
 
     @router.post("/train", status_code=202)
     def train(models: Annotated[list[ModelKind], Query()] = ["land_use", "topics"]) -> None:  # noqa: B006
         """Train again. `/v1/status` follows the work."""
-        store.check()
         for kind in models:
             Schedule(store, Kind(kind)).request(bus)
 
-    @router.put("/patterns/{name}", status_code=202)
+    @router.put("/patterns/{name}", status_code=202, openapi_extra=takes(str, media=["text/plain"]))
     async def put_pattern(name: Annotated[str, Path(max_length=64)], request: Request) -> None:
         """Add or replace a function. The body is the text of its pattern file."""
         body = await body_of(request, MAX_PATTERN_BYTES)
@@ -73,43 +77,39 @@ def write_routes(store: Store, bus: Bus, intake: Intake, vet: Vet) -> APIRouter:
             raise InputError(f"the pattern is named {about['name']!r}, not {name!r}")
         await run_in_threadpool(bus.publish_document, Kind.PATTERN, name, body, about)
 
-    @router.put("/models/{kind}", status_code=202)
+    @router.put("/models/{kind}", status_code=202, openapi_extra=takes(bytes, media=[_ZIP]))
     async def put_model(kind: ModelKind, request: Request) -> None:
         """Serve a saved model. Only `/v1/train` replaces it."""
         body = await body_of(request, MAX_UPLOAD_BYTES)
         about = await run_in_threadpool(vet, Kind(kind), body)
         await run_in_threadpool(Schedule(store, Kind(kind)).adopt, bus, body, about)
 
-    @router.get("/models/{kind}", response_class=Response)
+    @router.get("/models/{kind}", responses=gives(bytes, media=_ZIP))
     def get_model(kind: ModelKind) -> Response:
         """The current model, as a file."""
-        store.check()
         if not (found := store.documents.of(Kind(kind))):
             raise NotFound(f"the map has no {kind} model yet")
-        return Response(store.documents.read(found[0]), media_type="application/zip")
+        return Response(store.documents.read(found[0]), media_type=_ZIP)
 
-    @router.get("/dead-letters")
+    @router.get("/dead-letters", responses=gives(list[schemas.DeadLetter]))
     def dead_letters(
         limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
         offset: Annotated[int, Query(ge=0, le=1_000_000)] = 0,
     ) -> Response:
         """Records that could not be applied, newest first."""
-        store.check()
-        return _json(store.letters.newest(limit, offset))
+        return json_reply(list(map(schemas.DeadLetter.of, store.letters.newest(limit, offset))))
 
-    @router.post("/dead-letters/resend")
-    def resend_letters(chosen: Chosen) -> Response:
+    @router.post(
+        "/dead-letters/resend", responses=gives(Resent), openapi_extra=takes(schemas.Chosen, {})
+    )
+    async def resend_letters(request: Request) -> Response:
         """Send dead letters again: those with the given ids, or all."""
-        store.check()
-        letters = store.letters.newest() if chosen.ids is None else store.letters.get(chosen.ids)
-        return _json(resend(letters, store, bus, intake))
+        ids = json_of(await body_of(request, MAX_CHOICE_BYTES), schemas.Chosen).ids
+
+        def send() -> Resent:
+            letters = store.letters.newest() if ids is None else store.letters.get(ids)
+            return resend(letters, store, bus, intake)
+
+        return json_reply(await run_in_threadpool(send))
 
     return router
-
-
-class Chosen(BaseModel):
-    ids: list[str] | None = Field(None, max_length=10_000)
-
-
-def _json(value: Any) -> Response:
-    return Response(msgspec.json.encode(value), media_type="application/json")

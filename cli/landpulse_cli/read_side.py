@@ -1,0 +1,99 @@
+"""The wiring of the read side: the API's backend, built from the services that it cannot import."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from landpulse.grid import Cells, Floats
+from landpulse.store import Kind
+from landpulse_api.backend import Backend, Method
+from landpulse_api.service import add_read_routes
+from landpulse_fusion.agreement import objection
+from landpulse_fusion.records import record_schema
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from landpulse.atlas import Loaded
+    from landpulse_classifier.model import LandUseModel
+    from landpulse_cli.bootstrap import System
+    from landpulse_patterns.scoring import Scorer
+
+__all__ = ["add_read_side"]
+
+_NO_DOUBTS = pl.DataFrame(
+    schema={"cell": pl.Int64, "official": pl.String, "predicted": pl.String, "confidence": float}
+)
+
+
+def add_read_side(app: "FastAPI", system: "System") -> None:
+    backend = Backend(system.store, system.atlas, system.reader, CurrentModels(system))
+    add_read_routes(app, backend, system.settings)
+
+
+class CurrentModels:
+    """The API's `Science`. Each library is imported when a request first needs it."""
+
+    def __init__(self, system: "System") -> None:
+        self._store, self._atlas, self._reader = system.store, system.atlas, system.reader
+
+    @cached_property
+    def _model(self) -> "Loaded[tuple[LandUseModel, str] | None]":
+        from landpulse_classifier.service import current_model
+
+        return current_model(self._store)
+
+    @cached_property
+    def _scorer(self) -> "Loaded[tuple[Scorer, str | None]]":
+        from landpulse_patterns.service import current_scorer
+
+        return current_scorer(self._store)
+
+    def land_use(self, cell: int) -> tuple[dict[str, float] | None, dict[str, Any] | None]:
+        cells = np.array([cell])
+        if not len(label := self._store.labels.read(cells)) or not (current := self._model()):
+            return None, None
+        model, _ = current
+        why = model.explain(self._atlas.around(cells, model.reach), cell)
+        return label["probabilities"][0], why
+
+    def functions(self, cell: int) -> dict[str, dict[str, Any]]:
+        cells, (scorer, _), overview = np.array([cell]), self._scorer(), self._reader.overview()
+        explained = scorer.explain(self._atlas.around(cells, scorer.reach), cell)
+        stored = self._store.map.read(cells, record_schema(overview.functions)).to_dicts()
+        flat = self._reader.flat(cells, overview).to_dicts()
+        scores = {name: value for row in (*stored, *flat) for name, value in row.items()}
+        found = {}
+        for pattern in scorer.patterns:
+            name, reasons = pattern.name, explained[pattern.name]
+            best, topic, gap = (
+                scores.get(f"{name}_{score}") for score in ("pattern_max", "topic", "disagreement")
+            )
+            objects = objection(best, topic, gap, reasons)
+            found[name] = {"title": pattern.title, **reasons, "objection": objects}
+        return found
+
+    def review(self) -> pl.DataFrame:
+        models = self._store.documents.of(Kind.LAND_USE_MODEL)
+        # A model from another map doubts that map's labels, not ours.
+        if not models or models[0].about.get("imported") or not (current := self._model()):
+            return _NO_DOUBTS
+        return current[0].review.with_columns(pl.col("confidence").cast(pl.Float64).round(4))
+
+    def topics(self) -> list[dict[str, Any]]:
+        model = self._scorer()[0].topics if self._store.has_grid() else None
+        return model.describe() if model else []
+
+    def most_like(
+        self, cells: Cells, mixtures: Floats, cell: int, limit: int
+    ) -> tuple[Cells, Floats]:
+        from landpulse_patterns.similarity import most_like
+
+        return most_like(cells, mixtures, cell, limit)
+
+    def zones(self, cells: Cells, mixtures: Floats, count: int, method: Method) -> Cells:
+        from landpulse_patterns.similarity import zones
+
+        return zones(self._store.grid, cells, mixtures, count, method)

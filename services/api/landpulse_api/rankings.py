@@ -1,0 +1,82 @@
+"""Ranked lists: regions, disagreements, labels to review, and recent changes."""
+
+from typing import Annotated
+
+import polars as pl
+from fastapi import APIRouter, Query, Response
+
+from landpulse.errors import NotFound
+from landpulse.web import gives
+from landpulse_api import schemas
+from landpulse_api.backend import Backend, Overview
+from landpulse_api.limits import MAX_PAGE
+from landpulse_api.lookups import every_cell
+from landpulse_api.replies import GEOJSON, Paged, Paging, Stamp, features, iso
+
+__all__ = ["ranking_routes"]
+
+Function = Annotated[
+    str | None, Query(description="Only this function.", examples=["shopping_plaza"])
+]
+_RELABELLED = pl.Schema({"cell": pl.Int64, "time": pl.String, "was": pl.String})
+
+
+def ranking_routes(backend: Backend) -> APIRouter:
+    router, store, reader = APIRouter(tags=["rankings"]), backend.store, backend.reader
+
+    def cells_of(page: Paging, rows: pl.DataFrame, matched: int) -> Response:
+        overview, updated = reader.heading()
+        found = features(store, every_cell(backend, rows, overview))
+        return page.reply(Stamp(overview, updated), found, matched)
+
+    @router.get("/v1/regions", responses=gives(schemas.Page[schemas.Region], None, GEOJSON))
+    def regions(page: Paged, function: Function = None) -> Response:
+        """Regions, the most confident first. An id lasts as long as its region."""
+        overview, updated = reader.heading()
+        found = [region for name in _chosen(overview, function) for region in reader.regions(name)]
+        found.sort(key=lambda region: -region.confidence)
+        shown = [region.to_feature(store.grid) for region in found[page.rows]]
+        return page.reply(Stamp(overview, updated), shown, len(found))
+
+    @router.get(
+        "/v1/disagreements", responses=gives(schemas.Page[schemas.Disagreeing], None, GEOJSON)
+    )
+    def disagreements(
+        page: Paged,
+        function: Function = None,
+        threshold: Annotated[float, Query(ge=0, le=1, description="The least size.")] = 0.5,
+    ) -> Response:
+        """Where pattern and topic disagree most. A cell's details say which objects, and why."""
+        edition = reader.edition()
+        columns = {f"{name}_disagreement": name for name in _chosen(edition.overview, function)}
+        scores, size = edition.take(slice(None), columns), pl.col("disagreement").abs()
+        found = pl.concat(
+            scores.select("cell", function=pl.lit(name), disagreement=column).filter(
+                size >= threshold, size > 0
+            )
+            for column, name in columns.items()
+        ).sort(-size, "cell", "function")
+        return cells_of(page, found[page.rows], len(found))
+
+    @router.get("/v1/review", responses=gives(schemas.Page[schemas.Doubted], None, GEOJSON))
+    def review(page: Paged) -> Response:
+        """Cells where the model, predicting out of fold, confidently disputes the given label."""
+        found = backend.science.review()
+        return cells_of(page, found[page.rows], len(found))
+
+    @router.get("/v1/recent", responses=gives(schemas.Page[schemas.Relabelled], None, GEOJSON))
+    def recent(page: Paged) -> Response:
+        """The cells whose land use changed last, with when, and what it `was`."""
+        cells, rows = reader.relabelled(MAX_PAGE), []
+        for cell in cells[page.rows]:
+            *earlier, last = reader.history(cell)
+            rows.append((cell, iso(last["time"]), earlier[-1]["land_use"] if earlier else None))
+        return cells_of(page, pl.DataFrame(rows, _RELABELLED, orient="row"), len(cells))
+
+    return router
+
+
+def _chosen(overview: Overview, function: str | None) -> list[str]:
+    if function is not None and function not in overview.functions:
+        raise NotFound(f"the map has no such function; it has {', '.join(overview.functions)}")
+    return [function] if function else list(overview.functions)

@@ -1,0 +1,40 @@
+"""The read side: the map in Redis, out as JSON, tiles, events and a page."""
+
+from fastapi import APIRouter, Depends, FastAPI
+
+from landpulse.settings import Settings
+from landpulse_api.backend import Backend
+from landpulse_api.changes import change_routes
+from landpulse_api.details import detail_routes
+from landpulse_api.lookups import lookup_routes
+from landpulse_api.monitoring import MapCollector
+from landpulse_api.page import page_routes
+from landpulse_api.rankings import ranking_routes
+from landpulse_api.search import search_routes
+from landpulse_api.status import status_routes
+from landpulse_api.summaries import summary_routes
+from landpulse_api.tiles import tile_routes
+from landpulse_api.topics import Mixtures, topic_routes
+
+__all__ = ["add_read_routes"]
+
+
+def add_read_routes(app: FastAPI, backend: Backend, settings: Settings) -> None:
+    mixtures = Mixtures(backend)
+    # A Redis that has lost the map must never pass for an empty map. Lookups check by themselves.
+    checked = APIRouter(dependencies=[Depends(backend.store.check)])
+    for router in (
+        status_routes(backend, settings),
+        tile_routes(backend),
+        search_routes(backend),
+        detail_routes(backend, mixtures),
+        change_routes(backend),
+        ranking_routes(backend),
+        topic_routes(backend, mixtures),
+        summary_routes(backend),
+    ):
+        checked.include_router(router)
+    app.include_router(lookup_routes(backend))
+    app.include_router(checked)
+    app.include_router(page_routes(settings))
+    app.state.metrics.register(MapCollector(backend))
