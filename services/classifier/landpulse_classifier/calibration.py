@@ -16,7 +16,7 @@ def fit_sharpness(held_out_scores: Floats, labels: Ints) -> float:
     from scipy.optimize import minimize_scalar
 
     cells, classes = held_out_scores.shape
-    # One imagined cell of each class, as in Platt's method, keeps a lucky few from proving certainty.
+    # As in Platt's method, an imagined cell of each class keeps a lucky few from seeming certain.
     targets = (np.eye(classes)[labels] * cells + 1) / (cells + classes)
 
     def loss(logarithm: float) -> float:

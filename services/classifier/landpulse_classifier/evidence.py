@@ -33,7 +33,7 @@ class Evidence:
         return Evidence(self.trees[rows], *(array[rows] for array in arrays))  # type: ignore[arg-type]
 
     def main_axes(self, weights: Floats, count: int) -> Floats:
-        """A projection onto the principal axes of the weighted vectors, at a total variance of 1."""
+        """The principal axes of the weighted vectors, scaled to a total variance of 1."""
         scale = np.sqrt(weights)
         sample = self.vectors[:: len(self) // 10_000 + 1] * scale
         sample -= sample.mean(axis=0)
@@ -42,7 +42,7 @@ class Evidence:
 
     @classmethod
     def of_runs(cls, taxonomy: Taxonomy, offsets: Ints, nodes: Ints) -> Self:
-        """Section 4: each run of places as a Geo-Tree and a bag of concepts, here on a log scale."""
+        """Section 4: each run of places as a Geo-Tree and a bag of concepts, on a log scale."""
         counts, places = taxonomy.count_tops(offsets, nodes), np.diff(offsets)
         known = counts.sum(axis=1) / np.maximum(places, 1)
         return cls(taxonomy.grow(offsets, nodes), np.log1p(counts), places, places > 0, known)

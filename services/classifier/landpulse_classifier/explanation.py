@@ -137,7 +137,7 @@ def _with_average(describer: Any, source: str, evidence: Evidence) -> Evidence:
 
 
 def _fragments(model: "LandUseModel", evidence: Evidence, label: int) -> Iterator[dict[str, Any]]:
-    """Each node with its children, and what the fragments rooted there add to the label's output."""
+    """Each node with its children, and what the fragments rooted there add for the label."""
     machine = model.scorer.machine if isinstance(model.scorer, Blend) else model.scorer
     if not isinstance(machine, Machine) or not (kernel := machine.kernel.tree):
         return

@@ -31,7 +31,7 @@ def _names(path: Path) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Taxonomy:
-    """Every node of some paths, numbered in preorder with children sorted by name. 0 is the root."""
+    """Every node of some paths, in preorder with children sorted by name. The root is 0."""
 
     paths: Sequence[Sequence[str]]
 
@@ -121,7 +121,7 @@ class GeoTrees:
 
     @cached_property
     def shape(self) -> tuple[NDArray[np.uint32], Ints]:
-        """Each node's rank among its siblings, and a hash of its production (it and its children)."""
+        """Each node's rank among its siblings, and its production: a hash of its children."""
         return _shape(self.nodes, self.depths)
 
     @cached_property

@@ -17,7 +17,7 @@ _AREAS = pl.Schema({"cell": pl.Int64, "land_use": pl.String, "area": pl.Float64}
 
 
 def label_cells(labels: Layer, grid: Grid) -> pl.DataFrame:
-    """`cell`, its `land_use`, and `shares`: a list of every class in it, with its share of the area.
+    """`cell`, its `land_use`, and `shares`: every class in it, with its share of the area.
 
     Points count by the area of their lots, or equally if they have none. Polygons count by overlay,
     and label only the cells of which they cover a quarter. A tie goes to the first name.

@@ -98,7 +98,7 @@ class Machine:
         return found
 
     def scores(self, evidence: Evidence) -> Floats:
-        """A score for each class. Pairs vote softly: a class's chances against the others multiply."""
+        """A score for each class. With pairs, its chances against each of the others multiply."""
         outputs = self.outputs(evidence)
         if self.pairs is None:
             return outputs

@@ -71,13 +71,13 @@ class Scene:
         return Marks.of(px, py, len(self.taxonomy), (self.nodes[near][owner], area))
 
     def counts(self, x: Floats, y: Floats) -> Floats:
-        """Places under each node, with shape (cells, scales, nodes): in the cell, then around it."""
+        """Places under each node, as (cells, scales, nodes): in the cell, then around it."""
         return _roll_up(self._places.tally(x, y, self.size, self.radii), self.taxonomy.parents)
 
     def measure(
         self, x: Floats, y: Floats, rarity: Floats
     ) -> tuple[dict[str, Floats], Mask, Floats]:
-        """Named groups of measurements, whether each cell has evidence, and its share of known places.
+        """Groups of measurements, whether a cell has evidence, and its share of known places.
 
         `rarity` is each node's inverse document frequency. A group's name starts with its input.
         """

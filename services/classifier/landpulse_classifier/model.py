@@ -15,26 +15,17 @@ from landpulse_classifier.context import Blend
 from landpulse_classifier.evidence import Concepts, Evidence
 from landpulse_classifier.examples import Describer
 from landpulse_classifier.explanation import Precedents, explain
-from landpulse_classifier.geotrees import GeoTrees, Ints, Taxonomy
+from landpulse_classifier.geotrees import GeoTrees, Taxonomy
 from landpulse_classifier.kernels import TreeKernel
 from landpulse_classifier.machines import Kernel, Machine
 from landpulse_classifier.paper import Boosted, Linear
+from landpulse_classifier.review import Doubts
 from landpulse_classifier.storage import freeze, thaw
 from landpulse_classifier.surroundings import Group, Surroundings
 
-__all__ = ["Doubts", "LandUseModel", "Scorer"]
+__all__ = ["LandUseModel", "Scorer"]
 
 Scorer = Blend | Boosted | Linear | Machine
-
-
-@dataclass(frozen=True)
-class Doubts:
-    """Cells where the held-out prediction confidently disagrees with the label, surest first."""
-
-    cells: Cells
-    official: Ints
-    predicted: Ints
-    confidence: Floats
 
 
 @dataclass(frozen=True)
@@ -78,20 +69,12 @@ class LandUseModel:
 
     @property
     def review(self) -> pl.DataFrame:
-        names, doubts = pl.Series(self.classes), self.doubts
-        return pl.DataFrame(
-            {
-                "cell": doubts.cells,
-                "official": names.gather(doubts.official),
-                "predicted": names.gather(doubts.predicted),
-                "confidence": doubts.confidence,
-            }
-        )
+        return self.doubts.named(self.classes)
 
     def describe(self, city: City, cells: Cells) -> Evidence:
         if city.grid.size != self.cell_size:
             raise Conflict(
-                f"the model is for cells of {self.cell_size:g} m, and the map has {city.grid.size:g} m"
+                f"the model is for cells of {self.cell_size:g} m, not {city.grid.size:g} m"
             )
         return self.describer.describe(city, cells)
 
@@ -99,7 +82,7 @@ class LandUseModel:
         return probabilities_of(self.scorer.scores(evidence), self.sharpness, evidence.familiar)
 
     def predict(self, city: City, cells: Cells) -> pl.DataFrame:
-        """`land_use`, its confidence and all `probabilities`, for those of `cells` with evidence."""
+        """`land_use`, its confidence and all `probabilities`, for the cells with evidence."""
         cells = np.asarray(cells, np.int64)
         evidence = self.describe(city, cells)
         rows = np.flatnonzero(evidence.present)

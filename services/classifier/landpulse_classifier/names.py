@@ -6,6 +6,7 @@ from landpulse.errors import InputError
 
 __all__ = [
     "DEFAULT_MODEL",
+    "PAPER_MODELS",
     "TREE_KERNELS",
     "VECTOR_KERNELS",
     "check_model_name",
@@ -16,7 +17,9 @@ __all__ = [
 DEFAULT_MODEL = "context"
 TREE_KERNELS = ("stk", "stkb", "ptk")
 VECTOR_KERNELS = ("linear", "poly", "rbf")
-_OTHERS = (DEFAULT_MODEL, "majority", "logreg", "xgboost")
+_BASELINES = ("majority", "logreg", "xgboost")
+_OTHERS = (DEFAULT_MODEL, *_BASELINES)
+PAPER_MODELS = (*_BASELINES, *VECTOR_KERNELS, *TREE_KERNELS, *(f"{n}+poly" for n in TREE_KERNELS))
 
 
 def has_xgboost() -> bool:

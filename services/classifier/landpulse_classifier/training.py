@@ -14,14 +14,14 @@ from landpulse_classifier.evidence import Evidence
 from landpulse_classifier.examples import Examples
 from landpulse_classifier.explanation import Precedents
 from landpulse_classifier.metrics import figures
-from landpulse_classifier.model import Doubts, LandUseModel, Scorer
+from landpulse_classifier.model import LandUseModel, Scorer
 from landpulse_classifier.names import DEFAULT_MODEL, check_model_name
 from landpulse_classifier.paper import Settings, fit_named, tune
+from landpulse_classifier.review import Doubts
 from landpulse_classifier.splits import block_folds, block_side
 
 __all__ = ["Fitted", "check_model_name", "fit", "train"]
 
-REVIEW_CONFIDENCE = 0.6
 _TUNING_FOLDS = 3
 
 
@@ -38,7 +38,7 @@ class Fitted(NamedTuple):
 def train(
     city: City, labelled: pl.DataFrame, name: str = DEFAULT_MODEL, progress: Progress = silent
 ) -> LandUseModel:
-    """A model of the cells in `labelled` (see `label_cells`). The same input gives the same model."""
+    """A model of what `label_cells` found. The same input always gives the same model."""
     check_model_name(name)
     progress(f"describing {labelled.height:,} labelled cells")
     examples = Examples.of(city, labelled, name)
@@ -51,7 +51,7 @@ def train(
         fitted.scorer,
         fitted.sharpness,
         _quality(examples, fitted),
-        _doubts(examples, fitted.held_out),
+        Doubts.of(examples.cells, examples.labels, fitted.held_out),
         Precedents.of(examples),
     )
 
@@ -96,10 +96,3 @@ def _quality(examples: Examples, fitted: Fitted) -> dict[str, Any]:
         "validation": f"held-out blocks of {side:g} m",
         "settings": fitted.settings,
     }
-
-
-def _doubts(examples: Examples, chances: Floats) -> Doubts:
-    chosen, confidence = chances.argmax(axis=1), chances.max(axis=1).round(4)
-    rows = np.flatnonzero((chosen != examples.labels) & (confidence >= REVIEW_CONFIDENCE))
-    rows = rows[np.argsort(-confidence[rows], kind="stable")]
-    return Doubts(examples.cells[rows], examples.labels[rows], chosen[rows], confidence[rows])

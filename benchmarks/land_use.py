@@ -1,0 +1,156 @@
+"""The land-use tables of docs/accuracy.md: `python -m benchmarks.land_use [TABLE...]`."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import click
+import polars as pl
+
+from landpulse.city import City
+from landpulse_classifier.evaluation import at_size, evaluate
+from landpulse_classifier.labels import label_cells
+from landpulse_classifier.names import PAPER_MODELS
+from landpulse_cli.survey import Survey, survey
+
+__all__ = ["surveyed"]
+
+SEEDS = range(3)
+CASES = [("Manhattan", 200), ("Manhattan", 100), ("Tempe", 200), ("Vancouver", 200)]
+PAPER_SIZES = (50, 100, 200, 250)
+Table = Iterator[list[Any]]
+
+
+@cache
+def surveyed(data: Path, name: str) -> Survey:
+    if name != "Manhattan":
+        return survey([data / f"osm/{name.lower()}.osm.pbf"])
+    files = "venues.csv.gz", "checkins.txt.gz", "osm_nyc_roads_2013.parquet"
+    return survey(
+        [data / "nyc" / file for file in files],
+        taxonomy=str(data / "taxonomies/foursquare_2016.csv"),
+        labels=str(data / "nyc/mappluto_16v2_manhattan.csv.gz"),
+    )
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    keep: Path | None
+    srai: Path
+
+    def run(self, model: str, name: str, size: int, split: str, variant: str = "") -> Any:
+        """A summary, read from `keep` if an earlier run left it there."""
+        kept = self.keep and self.keep / f"{model} {name} {size} {split} {variant}.json"
+        if kept and kept.exists():
+            return json.loads(kept.read_text())
+        found = surveyed(self.data, name)
+        city = at_size(found.city, size)
+        labelled = label_cells(found.labels, city.grid)
+        if variant == "places":
+            city = City(city.grid, city.places.with_columns(footprint=pl.lit(None, pl.Binary)))
+        if variant == "shuffled":
+            labelled = labelled.with_columns(
+                labelled.drop("cell").sample(fraction=1, shuffle=True, seed=0)
+            )
+        if model == "srai":
+            from benchmarks.srai_peer import evaluate_srai
+
+            summary = evaluate_srai(city, labelled, SEEDS, self.srai)
+        else:
+            seeds = SEEDS[:1] if variant == "shuffled" else SEEDS
+            summary = evaluate(city, labelled, model, split, seeds).summary()
+        if kept:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_text(json.dumps(summary))
+        return summary
+
+
+def _pair(found: dict[str, Any]) -> str:
+    return f"{found['accuracy'] * 100:.1f} / {found['macro_f1'] * 100:.1f}"
+
+
+def _gain(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
+    return " / ".join(f"{(ours[n] - theirs[n]) * 100:+.1f}" for n in ("accuracy", "macro_f1"))
+
+
+def margins(bench: Bench) -> Table:
+    yield ["City", "Split", "Cells", "`xgboost`", "`context`", "Gain", "Calibration error"]
+    for name, size in CASES:
+        for split in ("blocks", "random"):
+            theirs, ours = (bench.run(model, name, size, split) for model in ("xgboost", "context"))
+            figures = _pair(theirs), _pair(ours), _gain(ours, theirs)
+            yield [
+                f"{name}, {size} m",
+                split,
+                f"{ours['cells']:,}",
+                *figures,
+                f"{ours['calibration_error']:.3f}",
+            ]
+
+
+def inputs(bench: Bench) -> Table:
+    yield [
+        "City",
+        "Without streets or outlines",
+        "Gain on `xgboost`",
+        "Placeless cells",
+        "`context` on those",
+    ]
+    for name, size in CASES:
+        case = name, size, "blocks"
+        ours, placeless = (
+            bench.run("context", *case, "places"),
+            bench.run("context", *case)["without_places"],
+        )
+        gain = _gain(ours, bench.run("xgboost", *case))
+        yield [f"{name}, {size} m", _pair(ours), gain, f"{placeless['cells']:,}", _pair(placeless)]
+
+
+def peer(bench: Bench) -> Table:
+    yield ["City", "srai with XGBoost", "`context`", "Gain"]
+    for name in ("Tempe", "Vancouver"):
+        theirs, ours = (bench.run(model, name, 200, "blocks") for model in ("srai", "context"))
+        yield [name, _pair(theirs), _pair(ours), _gain(ours, theirs)]
+
+
+def paper(bench: Bench) -> Table:
+    yield ["Model", *(f"{size} m" for size in PAPER_SIZES)]
+    for model in (*PAPER_MODELS, "context"):
+        yield [
+            f"`{model}`",
+            *(_pair(bench.run(model, "Manhattan", s, "paper")) for s in PAPER_SIZES),
+        ]
+
+
+def chance(bench: Bench) -> Table:
+    yield ["City, labels shuffled", "`majority`", "`context`"]
+    for name in ("Manhattan", "Tempe"):
+        runs = (bench.run(m, name, 200, "random", "shuffled") for m in ("majority", "context"))
+        yield [name, *map(_pair, runs)]
+
+
+TABLES: dict[str, Callable[[Bench], Table]] = {
+    table.__name__: table for table in (margins, inputs, peer, paper, chance)
+}
+
+
+@click.command()
+@click.argument("tables", nargs=-1, type=click.Choice(list(TABLES)))
+@click.option("--data", envvar="LANDPULSE_DATA", required=True, type=Path)
+@click.option("--keep", type=Path, help="A folder of results, so that a stopped run can go on.")
+@click.option(
+    "--srai", type=Path, default=".venv-srai/bin/python", help="The Python that has srai."
+)
+def main(tables: tuple[str, ...], data: Path, keep: Path | None, srai: Path) -> None:
+    for name in tables or TABLES:
+        for number, row in enumerate(TABLES[name](Bench(data, keep, srai))):
+            click.echo(f"| {' | '.join(row)} |" + ("" if number else f"\n{'|---' * len(row)}|"))
+        click.echo()
+
+
+if __name__ == "__main__":
+    main()

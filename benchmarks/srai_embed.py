@@ -1,0 +1,39 @@
+"""Runs in srai's own environment: `python srai_embed.py FOLDER` embeds the cells in FOLDER."""
+
+import sys
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+from srai.embedders import ContextualCountEmbedder
+from srai.joiners import IntersectionJoiner
+from srai.neighbourhoods import AdjacencyNeighbourhood
+
+
+def read(path: Path, index: str) -> gpd.GeoDataFrame:
+    rows = pd.read_parquet(path)
+    shapes = gpd.GeoSeries.from_wkb(rows.pop("wkb"), crs=4326)
+    return gpd.GeoDataFrame(rows, geometry=shapes).rename_axis(index)
+
+
+def main(folder: Path) -> None:
+    regions = read(folder / "regions.parquet", "region_id")
+    features = read(folder / "features.parquet", "feature_id")
+    joint = IntersectionJoiner().transform(regions, features)
+    neighbourhood, embeddings = AdjacencyNeighbourhood(regions), {}
+    for name, distance, concatenate in ("summed 3", 3, False), ("rings 3", 3, True):
+        embedder = ContextualCountEmbedder(
+            neighbourhood,
+            distance,
+            concatenate,
+            count_subcategories=True,
+            num_of_multiprocessing_workers=0,
+        )
+        table = embedder.transform(regions, features, joint).loc[regions.index]
+        embeddings[name] = table[sorted(table.columns)].to_numpy(np.float32)
+    np.savez(folder / "embeddings.npz", **embeddings)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

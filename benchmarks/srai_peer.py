@@ -1,0 +1,94 @@
+"""srai's ContextualCountEmbedder with XGBoost, on the inputs, cells and blocks of `context`."""
+
+import subprocess
+import tempfile
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+import xgboost
+
+from landpulse.categories import SEPARATOR
+from landpulse.city import City
+from landpulse.grid import Cells
+from landpulse_classifier.evaluation import Trial, folds_of
+
+__all__ = ["evaluate_srai"]
+
+DESIGN_SEED = 100  # the peer's settings are chosen on folds that are not reported, as ours were
+_RARE = 10  # a kind of thing that occurs less often gets no column
+
+
+def evaluate_srai(city: City, labelled: pl.DataFrame, seeds: range, python: Path) -> dict[str, Any]:
+    cells, classes = labelled["cell"].to_numpy(), sorted(labelled["land_use"].unique())
+    labels = np.searchsorted(classes, labelled["land_use"].to_list())
+    placed, prior = np.isin(cells, city.places["cell"]), np.bincount(labels) / len(labels)
+    embeddings = _embed(city, cells, python)
+
+    def held_out(embedding: str, depth: int, seed: int) -> np.ndarray:
+        vectors, chances = embeddings[embedding], np.empty((len(cells), len(classes)))
+        settings = {"objective": "multi:softprob", "num_class": len(classes), "max_depth": depth}
+        settings |= {"eta": 0.1, "colsample_bytree": 0.3, "subsample": 0.8, "max_bin": 64}
+        for rest, _, held in folds_of(cells, city.grid.size, "blocks", seed):
+            booster = xgboost.train(settings, xgboost.DMatrix(vectors[rest], labels[rest]), 150)
+            chances[held] = booster.predict(xgboost.DMatrix(vectors[held]))
+        return chances
+
+    def summary(runs: list[np.ndarray], tilt: float) -> dict[str, Any]:
+        """`tilt` favours rare classes, as class weights would."""
+        chances, run = np.vstack(runs) / prior**tilt, np.repeat(np.arange(len(runs)), len(cells))
+        columns = (np.tile(column, len(runs)) for column in (cells, labels, placed))
+        chances /= chances.sum(axis=1, keepdims=True)
+        return Trial(classes, *columns, run, run, chances).summary()
+
+    merits = {}
+    for embedding, depth in product(embeddings, (3, 6)):
+        chances = held_out(embedding, depth, DESIGN_SEED)
+        for tilt in (0, 0.25, 0.5, 1):
+            found = summary([chances], tilt)
+            merits[embedding, depth, tilt] = found["accuracy"] + found["macro_f1"]
+    embedding, depth, tilt = best = max(merits, key=merits.__getitem__)
+    return summary([held_out(embedding, depth, seed) for seed in seeds], tilt) | {"settings": best}
+
+
+def _embed(city: City, cells: Cells, python: Path) -> dict[str, np.ndarray]:
+    grid, places = city.grid, city.places
+    regions = grid.within_reach(cells, 5 * grid.size)
+    outlines = shapely.from_wkb(places["footprint"].to_numpy())
+    points = shapely.points(places["x"], places["y"])
+    names = pl.col("category").str.split(SEPARATOR)
+    layers = {
+        "places": places.select(
+            **{f"level{n}": names.list.head(n).list.join("/") for n in (1, 2, 3)}
+        ),
+        "streets": city.streets.rows.select(street="kind"),
+        "buildings": city.buildings.rows.select(building="kind", built=pl.lit("yes")),
+    }
+    features = pl.concat(layers.values(), how="diagonal")
+    features = features.select(pl.when(pl.len().over(n) >= _RARE).then(n) for n in features.columns)
+    shapes = [np.where(shapely.is_missing(outlines), points, outlines)]
+    shapes = np.concatenate([*shapes, city.streets.shapes, city.buildings.shapes])
+
+    def wkb(shapes: np.ndarray) -> pl.Series:
+        return pl.Series("wkb", shapely.to_wkb(grid.unproject_shapes(shapes)).tolist())
+
+    with tempfile.TemporaryDirectory() as folder:
+        features.with_columns(wkb(shapes)).write_parquet(f"{folder}/features.parquet")
+        wkb(grid.squares(regions)).to_frame().write_parquet(f"{folder}/regions.parquet")
+        subprocess.run([python, Path(__file__).with_name("srai_embed.py"), folder], check=True)
+        rows, sizes = np.searchsorted(regions, cells), _building_sizes(city, cells)
+        with np.load(f"{folder}/embeddings.npz") as found:
+            return {name: np.hstack([found[name][rows], sizes]) for name in found}
+
+
+def _building_sizes(city: City, cells: Cells) -> np.ndarray:
+    """srai only counts, so its model is also told the total, median and largest footprint."""
+    shapes, area = city.buildings.shapes, pl.col("area")
+    homes = city.grid.cells_at(*shapely.get_coordinates(shapely.centroid(shapes)).T)
+    sizes = pl.DataFrame({"cell": homes, "area": shapely.area(shapes)}).group_by("cell")
+    sizes = sizes.agg(total=area.sum(), median=area.median(), largest=area.max())
+    found = pl.DataFrame({"cell": cells}).join(sizes, "cell", "left", maintain_order="left")
+    return found.drop("cell").fill_null(0).to_numpy()
