@@ -3,10 +3,11 @@
 import re
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from landpulse.errors import InputError
@@ -38,11 +39,9 @@ def page_routes(settings: Settings) -> APIRouter:
         return await send(own, "index.html", request)
 
     @router.get("/static/palette.json")
-    async def palette(
-        land_use: Annotated[list[str], Query(default_factory=list)],
-    ) -> dict[str, Any]:
+    async def palette(land_use: Annotated[list[str], Query(default_factory=list)]) -> Response:
         colours = list(land_use_colours(land_use).items())
-        return {"classes": colours, "sequential": SEQUENTIAL, "diverging": DIVERGING}
+        return JSONResponse({"classes": colours, "sequential": SEQUENTIAL, "diverging": DIVERGING})
 
     @router.get("/static/{path:path}")
     async def static(path: str, request: Request) -> Response:
