@@ -35,6 +35,14 @@ class Taxonomy:
 
     paths: Sequence[Sequence[str]]
 
+    def __post_init__(self) -> None:
+        if (
+            len(self.paths[0])
+            or (self.parents[1:] >= np.arange(1, len(self))).any()
+            or (self.depths[1:] < 1).any()
+        ):
+            raise ValueError("the taxonomy is not in preorder")
+
     @classmethod
     def of(cls, paths: Iterable[Path]) -> Self:
         nodes = {names[:n] for names in map(_names, paths) for n in range(len(names) + 1)}
@@ -109,6 +117,18 @@ class GeoTrees:
     offsets: Ints
     nodes: Ints
     depths: Ints
+
+    def __post_init__(self) -> None:
+        # Compiled code trusts these arrays, and they may come from a model file.
+        offsets, depths = self.offsets, self.depths
+        if not (offsets[0] == 0 and offsets[-1] == len(self.nodes) == len(depths)):
+            raise ValueError("the trees' arrays do not belong together")
+        if (
+            np.diff(offsets).min(initial=1) < 1
+            or np.diff(depths).max(initial=0) > 1
+            or depths.min(initial=0) < 0
+        ):
+            raise ValueError("the trees are not in preorder")
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from landpulse.city import City
+from landpulse.activity import DAYPARTS
+from landpulse.city import PLACES, City
 from landpulse.errors import Conflict
-from landpulse.grid import Cells, Floats
+from landpulse.grid import Cells, Floats, Grid
 from landpulse_classifier.boosting import Trees
 from landpulse_classifier.calibration import probabilities_of
 from landpulse_classifier.context import Blend
@@ -43,7 +44,22 @@ class LandUseModel:
     def from_bytes(cls, data: bytes) -> Self:
         describers = Concepts, Surroundings, Group, Taxonomy, GeoTrees
         scorers = Blend, Boosted, Linear, Machine, Kernel, TreeKernel, Trees
-        return thaw(data, (cls, Doubts, Precedents, *describers, *scorers))
+        return thaw(data, (cls, Doubts, Precedents, *describers, *scorers), cls._rehearse)
+
+    def _rehearse(self) -> None:
+        """Label one made-up cell, so that parts which do not fit fail now and not on a live map."""
+        grid = Grid("EPSG:32631", self.cell_size, 3, 0)
+        cells = grid.cells_at([1], [1])
+        place = {
+            "x": 1,
+            "y": 1,
+            "cell": cells[0],
+            "category": "?",
+            "visitor_step": 0,
+            "rhythm": [0] * len(DAYPARTS),
+        }
+        self.predict(City(grid, pl.DataFrame([place], PLACES)), cells)
+        self.doubts.named(self.classes)
 
     def to_bytes(self) -> bytes:
         return freeze(self)

@@ -1,10 +1,11 @@
 """A model's parts, which are dataclasses of plain values and arrays, to and from an archive."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from polars.exceptions import PolarsError
 
 from landpulse.archive import pack_model, unpack_model
 from landpulse.errors import InputError
@@ -32,8 +33,8 @@ def freeze(model: Any) -> bytes:
     return pack_model(_KIND, plain(model, "model"), arrays)
 
 
-def thaw(data: bytes, parts: Iterable[type]) -> Any:
-    """What `freeze` was given. Nothing is built but `parts`."""
+def thaw(data: bytes, parts: Iterable[type], check: Callable[[Any], None]) -> Any:
+    """What `freeze` was given. Nothing is built but `parts`, and `check` may raise."""
     facts, arrays = unpack_model(_KIND, data)
     allowed = {part.__name__: part for part in parts}
 
@@ -45,6 +46,15 @@ def thaw(data: bytes, parts: Iterable[type]) -> Any:
         return arrays[found["array"]] if "array" in found else found["value"]
 
     try:
-        return built(facts)
-    except (AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError):
+        check(model := built(facts))
+    except (
+        AttributeError,
+        IndexError,
+        KeyError,
+        RecursionError,
+        TypeError,
+        ValueError,
+        PolarsError,
+    ):
         raise InputError("this land-use model is damaged, or from another release") from None
+    return model

@@ -20,6 +20,7 @@ __all__ = ["Group", "Surroundings"]
 
 _MAX_NODES, _SAMPLE, _CHUNK = 1200, 3000, 128
 _COMPONENTS = 32  # that a wider group is cut down to
+_LEEWAY = 2  # times the usual squared distance, past which confidence falls
 _STANDARDISED = ("places density", "check-ins rhythm", "streets alignment")
 # A group's say in the distance between cells, where it is not 1. Raw counts serve only the trees.
 _WEIGHTS = {"places mix 0": 0.5, "places mix 1": 0.7, "places counts": 0.0, "streets length": 2.0}
@@ -107,7 +108,7 @@ class Surroundings:
                 *city.grid.centres(cells[part]), self.rarity
             )
             vectors[part] = self._joined(found)
-            strangeness = self._distances(vectors[part]) / max(self.usual, 1e-9)
+            strangeness = self._distances(vectors[part]) / max(_LEEWAY * self.usual, 1e-9)
             familiar[part] = known / np.maximum(strangeness, 1)
         offsets, rows = runs_in(scene.homes, cells)
         trees = self.taxonomy.grow(offsets, scene.nodes[rows])

@@ -1,0 +1,76 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import precision_recall_fscore_support
+
+from landpulse.city import City
+from landpulse.grid import unpack
+from landpulse_classifier.calibration import fit_sharpness, probabilities_of
+from landpulse_classifier.evaluation import evaluate, folds_of
+from landpulse_classifier.metrics import calibration_error, figures
+from tests.towns import GRID, town
+
+PLACES, LABELLED = town(side=20)
+CELLS = LABELLED["cell"].to_numpy()
+
+
+def test_no_block_is_on_both_sides_of_a_split():
+    columns, rows = unpack(CELLS)
+    blocks, folds = columns // 5 * 10**6 + rows // 5, folds_of(CELLS, 200, "blocks", 0)
+    assert sorted(np.concatenate([held for _, _, held in folds])) == list(range(400))
+    assert not any(set(blocks[rest]) & set(blocks[held]) for rest, _, held in folds)
+
+
+def test_the_papers_split_is_sixty_twenty_twenty():
+    (parts,) = folds_of(CELLS, 200, "paper", 0)
+    assert [len(part) for part in parts] == [240, 80, 80]
+    assert len(np.unique(np.concatenate(parts))) == 400
+
+
+@pytest.mark.parametrize("name", ["context", "stkb+poly"])
+def test_test_labels_have_no_effect_on_predictions(name):
+    ((_, _, test),) = folds_of(CELLS, 200, "paper", 0)
+    spoilt = LABELLED.with_columns(LABELLED["land_use"].clone().scatter(test, "homes"))
+    trials = [evaluate(City(GRID, PLACES), rows, name, "paper") for rows in (LABELLED, spoilt)]
+    assert (trials[0].probabilities == trials[1].probabilities).all()
+    assert trials[0].summary()["accuracy"] > 0.85
+
+
+def test_shuffled_labels_score_at_chance_and_get_low_confidence():
+    shuffled = LABELLED.with_columns(pl.col("land_use").shuffle(0))
+    trial = evaluate(City(GRID, PLACES), shuffled, "context", "random")
+    assert abs(trial.summary()["accuracy"] - 1 / 3) < 0.08
+    assert trial.probabilities.max(axis=1).mean() < 0.42
+
+
+def test_models_are_compared_on_the_same_cells_and_placeless_ones_stand_apart():
+    city = City(GRID, PLACES.filter(pl.col("cell") % 4 > 0))
+    plain, rich = (evaluate(city, LABELLED, name, "paper") for name in ("majority", "context"))
+    assert plain.cells.tolist() == rich.cells[rich.placed].tolist()
+    assert plain.summary()["without_places"] is None
+    assert rich.summary()["without_places"]["cells"] == (~rich.placed).sum() > 0
+
+
+def test_figures_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    labels, chances = rng.integers(4, size=200), rng.dirichlet([1, 1, 1, 1e-3], 200)
+    expected = precision_recall_fscore_support(
+        labels, chances.argmax(axis=1), average="macro", zero_division=0
+    )
+    found = figures(labels, chances)
+    assert [found[f"macro_{n}"] for n in ("precision", "recall", "f1")] == pytest.approx(
+        expected[:3]
+    )
+
+
+def test_calibration_undoes_overconfidence():
+    rng = np.random.default_rng(0)
+    truth = rng.dirichlet([1, 1, 1], 5000)
+    labels, scores = (truth.cumsum(axis=1) < rng.random((5000, 1))).sum(axis=1), 4 * np.log(truth)
+    sharpness = fit_sharpness(scores, labels)
+    errors = [
+        calibration_error(labels, probabilities_of(scores, factor, np.ones(5000)))
+        for factor in (1, sharpness)
+    ]
+    assert sharpness == pytest.approx(0.25, abs=0.02)
+    assert errors[1] < 0.03 < 0.15 < errors[0]
