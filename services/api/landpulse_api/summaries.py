@@ -67,8 +67,8 @@ def summary_routes(backend: Backend) -> APIRouter:
     ) -> Response:
         """The same features, with land-use shares, scores, visits, categories and brands.
 
-        With no `radius`, a feature's own `radius` property counts. Failing that, a polygon stands
-        for itself, and a point or a line for the 500 m around it.
+        With no `radius`, a polygon stands for itself. A point or a line stands for what lies within
+        its own `radius` property, or else within 500 m.
         """
         body = await body_of(request, MAX_AREAS_BYTES)
         return await run_in_threadpool(_summarise, backend, body, radius)
@@ -100,7 +100,9 @@ def _summarise(backend: Backend, body: bytes, radius: float | None) -> Response:
 
 
 def _radius(number: int, area: Area) -> float:
-    """The feature's own radius, or 0."""
+    """A site's own radius, or 0."""
+    if area.geometry is None or area.geometry.type.endswith("Polygon"):
+        return 0.0
     for name, value in (area.properties or {}).items():
         if name.lower() in _OWN_RADIUS and value is not None:
             limited = Annotated[float, msgspec.Meta(ge=0, le=MAX_RADIUS)]

@@ -19,7 +19,7 @@ from landpulse_api.replies import GEOJSON, Limit, Paged, Stamp, features
 
 __all__ = ["Mixtures", "topic_routes"]
 
-_STORED = pl.Schema({"cell": pl.Int64, "topics": pl.List(pl.Float64), "model": pl.String})
+_STORED = pl.Schema({"cell": pl.Int64(), "topics": pl.List(pl.Float64), "model": pl.String()})
 _AT_ONCE = 20_000
 
 

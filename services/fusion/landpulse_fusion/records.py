@@ -47,7 +47,8 @@ def flat_cell(record: dict[str, Any], overview: Overview) -> dict[str, Any]:
     cell = {"cell_id": f"{column}_{row}"} | {name: record.get(name) for name in _PLAIN}
     for name, function in overview.functions.items():
         stored = [record.get(f"{name}_{score}") for score in _STORED]
-        fused = fuse(*(math.nan if value is None else value for value in stored), function.figures)
+        pattern, topic, best = (math.nan if value is None else value for value in stored)
+        fused = fuse(pattern, topic, best, function.figures)
         values = *stored[:2], *(None if v != v else round(v * 10_000) / 10_000 for v in fused)
         cell.update(zip([f"{name}_{score}" for score in SCORES], values, strict=True))
     return cell
@@ -70,8 +71,8 @@ def flat_cells(
     columns += [records[name][rows] for name in asked(*_PLAIN)]
     for name, function in overview.functions.items():
         if asked(*(names := [f"{name}_{score}" for score in SCORES])):
-            stored = [records[f"{name}_{score}"][rows].to_numpy() for score in _STORED]
-            fused = (value.round(4) + 0.0 for value in fuse(*stored, function.figures))
-            scores = dict(zip(names, (*stored[:2], *fused), strict=True))
+            pattern, topic, best = (records[f"{name}_{s}"][rows].to_numpy() for s in _STORED)
+            fused = (v.round(4) + 0.0 for v in fuse(pattern, topic, best, function.figures))
+            scores = dict(zip(names, (pattern, topic, *fused), strict=True))
             columns += [pl.Series(n, scores[n], nan_to_null=True) for n in asked(*names)]
     return pl.DataFrame(columns)

@@ -1,0 +1,19 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files: [alerts.yml]
+
+scrape_configs:
+  - job_name: landpulse
+    # A service's name resolves to every one of its replicas.
+    dns_sd_configs:
+      - names: [ingest, features, classifier, patterns, fusion, api]
+        type: A
+        port: 8000
+        refresh_interval: 15s
+    relabel_configs:
+      - source_labels: [__meta_dns_name]
+        target_label: role
+    # With LANDPULSE_READ_TOKEN, mount a file that holds it, and uncomment this:
+    # authorization: {credentials_file: /run/secrets/landpulse_read_token}
