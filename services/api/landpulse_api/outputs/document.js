@@ -16,15 +16,11 @@ function inflate(base64) {
 }
 
 const facts = await inflate(find("#facts").textContent).json();
-await Promise.all([...Object.values(facts.position), ...facts.layers].map(async (column) => {
-  column.planes = new Uint8Array(await inflate(column.planes).arrayBuffer());
-}));
+const planes = new Uint8Array(await inflate(find("#planes").textContent).arrayBuffer());
 
-function codeOf({ planes }, cell) {
+function codeOf({ start, width }, cell) {
   let code = 0;
-  for (let at = cell, shift = 0; at < planes.length; at += facts.cells, shift += 8) {
-    code |= planes[at] << shift;
-  }
+  for (let i = 0; i < width; i++) code |= planes[(start + i) * facts.cells + cell] << (8 * i);
   return code;
 }
 const valueOf = (column, cell) => column.values[codeOf(column, cell)];
@@ -67,15 +63,18 @@ function draw() {
     for (const ring of rings) {
       ring.forEach(([x, y], i) => pen[i ? "lineTo" : "moveTo"](across(x), down(y)));
     }
-    for (const [strokeStyle, extra] of [["#fff", 1.8], [colour, 0]]) {
+    for (const [strokeStyle, extra] of [["#fff", weight], [colour, 0]]) {
       const lineWidth = (weight + extra) * ratio;
       Object.assign(pen, { strokeStyle, lineWidth, lineJoin: "round", lineCap: "round" }).stroke();
     }
   };
-  for (const each of outlines()) if (!hidden.has(each)) stroke(each.rings, each.colour, 1.5);
+  const fine = Math.min(view.zoom / 10, 1.8); // over small cells, a full line would hide them
+  for (const each of outlines()) {
+    if (!hidden.has(each)) stroke(each.regions.flat(), each.colour, fine);
+  }
   if (picked >= 0) {
     const x = xs[picked], y = ys[picked];
-    stroke([[[x, y], [x + 1, y], [x + 1, y + 1], [x, y + 1], [x, y]]], "#000", 3);
+    stroke([[[x, y], [x + 1, y], [x + 1, y + 1], [x, y + 1], [x, y]]], "#000", 2.5);
   }
   if (facts.size) showScale(facts.size / view.zoom);
 }
@@ -113,7 +112,7 @@ function choose(name) {
   find("#legend").replaceChildren(...rows);
 
   const switches = outlines().map((each) => {
-    const row = legendRow(each.title, each.regions, { border: `2px solid ${each.colour}` });
+    const row = legendRow(each.title, each.regions.length, { border: `2px solid ${each.colour}` });
     const box = Object.assign(make("input", ""), { type: "checkbox", checked: !hidden.has(each) });
     box.onchange = () => { hidden[box.checked ? "delete" : "add"](each); redraw(); };
     row.prepend(box);
@@ -143,6 +142,7 @@ function pick([x, y]) {
   });
   const heading = make("h2", "", [`Cell ${column}_${row}`]);
   find("#cell").replaceChildren(heading, make("p", "", [link]), ...rows);
+  if (heading.getBoundingClientRect().top > innerHeight - 150) heading.scrollIntoView();
 }
 
 const under = ({ offsetX, offsetY }) => [

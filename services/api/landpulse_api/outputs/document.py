@@ -8,6 +8,7 @@ import base64
 import gzip
 import hashlib
 import html
+import math
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -31,17 +32,17 @@ def write_html(path: Path, scene: Scene) -> None:
     position |= {"column": halves[:, 0], "row": halves[:, 1]}
     position |= {"lon": np.round(lon, 4), "lat": np.round(lat, 4)}
     layers = [c for c in cells.drop("cell", "cell_id") if c.count() or c.name == scene.show]
+    planes: list[bytes] = []
     facts = {
         "cells": len(cells),
         "size": grid.size if grid else None,
         "frame": scene.frame,
         "show": scene.show,
-        "position": {name: _packed(pl.Series(values))[0] for name, values in position.items()},
-        "layers": [_layer(column, scene) for column in layers],
-        "outlines": [
-            vars(each) | {"rings": [ring.tolist() for ring in each.rings]}
-            for each in scene.outlines
-        ],
+        "position": {
+            name: _packed(pl.Series(values), planes)[0] for name, values in position.items()
+        },
+        "layers": [_layer(column, scene, planes) for column in layers],
+        "outlines": scene.outlines,
     }
     page, style, script = (
         files(__package__).joinpath(f"document.{kind}").read_text("utf-8")
@@ -51,7 +52,8 @@ def write_html(path: Path, scene: Scene) -> None:
         title=html.escape(title_of(scene.show)),
         caption=html.escape(scene.caption),
         credit=html.escape(" · ".join([*scene.attribution, "Made with Landpulse"])),
-        facts=_squeezed(msgspec.json.encode(facts)),
+        facts=_squeezed(msgspec.json.encode(facts, enc_hook=np.ndarray.tolist)),
+        planes=_squeezed(b"".join(planes)),
         style=style,
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -59,21 +61,21 @@ def write_html(path: Path, scene: Scene) -> None:
     path.write_bytes(text.encode())
 
 
-def _layer(column: pl.Series, scene: Scene) -> dict[str, Any]:
-    layer, (packed, first) = layer_of(column), _packed(column)
+def _layer(column: pl.Series, scene: Scene, planes: list[bytes]) -> dict[str, Any]:
+    layer, (packed, first) = layer_of(column), _packed(column, planes)
     over = [each.function for each in scene.outlines_over(column.name)]
-    shades = layer.shades[first].tolist()
+    shades = layer.shades[first]
     return vars(layer) | packed | {"name": column.name, "shades": shades, "outlines": over}
 
 
-def _packed(column: pl.Series) -> tuple[dict[str, Any], Any]:
-    """A column's values and planes, and for each value a row that has it."""
+def _packed(column: pl.Series, planes: list[bytes]) -> tuple[dict[str, Any], Any]:
+    """Adds a column to `planes`. Gives its values and span, and for each value a row with it."""
     codes = column.rank("dense").fill_null(0).to_numpy() - (not column.has_nulls())
     first = np.zeros(codes.max(initial=0) + bool(len(codes)), np.int64)
     first[codes] = np.arange(len(codes))
-    width = max((len(first) - 1).bit_length() + 7 >> 3, 1)
-    planes = codes.astype("<u4").view(np.uint8).reshape(-1, 4).T[:width]
-    return {"values": column.gather(first).to_list(), "planes": _squeezed(planes.tobytes())}, first
+    start, width = len(planes), math.ceil(len(first).bit_length() / 8)
+    planes += map(np.ndarray.tobytes, codes.astype("<u4").view(np.uint8).reshape(-1, 4).T[:width])
+    return {"values": column.gather(first).to_list(), "start": start, "width": width}, first
 
 
 def _squeezed(content: bytes) -> str:

@@ -1,5 +1,6 @@
 """Rows and their geometry as GeoJSON, GeoPackage, GeoParquet, CSV or a workbook."""
 
+import io
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -10,14 +11,15 @@ import polars.selectors as cs
 
 from landpulse.errors import TooLarge
 from landpulse_api.outputs.columns import distinct
-from landpulse_api.outputs.geometry import Geometry
+from landpulse_api.outputs.geometry import Geometry, Shapes
 
 __all__ = ["WRITERS", "Table"]
 
 _VALUES_AT_ONCE = 500_000
 _GEOPACKAGE_COLUMNS = 1998  # SQLite's limit, less the key and the geometry
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+# Where the list separator is not a comma, a field may also begin in the middle of ours.
+_FORMULA = r'(^|[;\t\r\n])([ "]*[=+@-])'
 _HARMLESS = r"^[+-]?[0-9.]+(_-?[0-9]+)?$"  # a number or a cell id, which must still join
 
 
@@ -61,7 +63,7 @@ def write_geojson(path: Path, table: Table) -> None:
 def write_geoparquet(path: Path, table: Table) -> None:
     rows, metadata = table.rows, {"attribution": table.credit}
     if geometry := table.geometry:
-        rows = _renamed(rows, "geometry").with_columns(geometry=geometry.wkb())
+        rows = rows.with_columns(geometry=geometry.wkb())
         # With no `crs`, the standard means longitude and latitude on WGS 84.
         column: dict[str, object] = {"encoding": "WKB", "geometry_types": geometry.types()}
         if bounds := geometry.bounds():
@@ -69,7 +71,10 @@ def write_geoparquet(path: Path, table: Table) -> None:
         metadata["geo"] = json.dumps(
             {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
         )
-    rows.write_parquet(path, metadata=metadata)
+    try:
+        rows.write_parquet(path, metadata=metadata)
+    except pl.exceptions.ComputeError as error:  # as Polars reports a full disk
+        raise OSError(str(error)) from error
 
 
 def write_geopackage(path: Path, table: Table) -> None:
@@ -77,13 +82,14 @@ def write_geopackage(path: Path, table: Table) -> None:
 
     if table.rows.width > _GEOPACKAGE_COLUMNS:
         raise TooLarge(f"a GeoPackage holds at most {_GEOPACKAGE_COLUMNS:,} columns; use .parquet")
-    rows = _renamed(_flat(table.rows), "geometry")
+    rows = _flat(table.rows)
     key, shape = distinct(["fid", "geom"], taken=rows.columns)
     options, spatial = {"FID": key, "DESCRIPTION": table.credit}, {}
     if geometry := table.geometry:
+        if isinstance(geometry, Shapes):
+            geometry = geometry.uniform()
         rows, types = rows.with_columns(geometry.wkb().alias(shape)), geometry.types()
-        # GDAL stores polygons as multipolygons in a layer of those.
-        kind = types[0] if types and {f"Multi{types[-1]}", types[-1]} >= {*types} else "Unknown"
+        kind = types[0] if len(types) == 1 else "Unknown"
         options["GEOMETRY_NAME"] = shape
         spatial = {"geometry_name": shape, "geometry_type": kind, "crs": "EPSG:4326"}
     try:
@@ -92,27 +98,32 @@ def write_geopackage(path: Path, table: Table) -> None:
             path,
             layer=table.name,
             driver="GPKG",
-            layer_metadata={"attribution": table.credit},
+            layer_metadata={"attribution": table.credit, "generator": "Landpulse"},
             dataset_options={"VERSION": "1.2"},  # older QGIS warns of later versions
             layer_options=options,
             **spatial,
         )
+        written = pyogrio.read_info(path)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise OSError(str(error)) from error
+    # GDAL adds the index and the metadata as it closes the file, and is silent if it cannot.
+    indexed = written["capabilities"]["fast_spatial_filter"] or not spatial
+    if not (indexed and written["layer_metadata"] and written["features"] == len(rows)):
+        raise OSError("the GeoPackage could not be finished; the disk may be full")
 
 
 def write_csv(path: Path, table: Table) -> None:
     with path.open("wb") as out:
         for number, batch in enumerate(table.batches()):
             rows = _with_centres(batch)
+            credit = pl.repeat(table.credit or None, len(rows), dtype=pl.String, eager=True)
+            columns = [_inert(c) if c.dtype == pl.String else c for c in (*rows, credit)]
+            names = [*_inert(pl.Series(rows.columns)), "attribution"]
+            named = dict(zip(distinct(names, taken=["WKT"]), columns, strict=True))
             if batch.geometry:
-                rows = _renamed(rows, "WKT").with_columns(WKT=batch.geometry.wkt())
-            rows = rows.with_columns(pl.lit(table.credit or None, pl.String).alias(*_free(rows)))
-            header = pl.select(_inert(pl.lit(pl.Series(rows.columns)))).to_series()
-            rows = rows.with_columns(_inert(cs.string()).name.keep())
-            rows.columns = distinct(header)
-            # Without the mark, Excel misreads accents.
-            rows.write_csv(out, include_header=not number, include_bom=not number)
+                named["WKT"] = batch.geometry.wkt()
+            # Without the byte order mark, Excel misreads accents.
+            pl.DataFrame(named).write_csv(out, include_header=not number, include_bom=not number)
 
 
 def write_workbook(path: Path, table: Table) -> None:
@@ -126,8 +137,9 @@ def write_workbook(path: Path, table: Table) -> None:
         raise TooLarge(
             f"a sheet holds at most {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns; use .csv"
         )
-    options = {"constant_memory": True, "tmpdir": path.parent, "default_date_format": "yyyy-mm-dd"}
-    with path.open("wb") as out, xlsxwriter.Workbook(out, options) as book:
+    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd"}
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, options) as book:
         sheet, credits = book.add_worksheet(table.name), book.add_worksheet("attribution")
         for each in sheet, credits:  # text is never taken for a formula or a link
             each.add_write_handler(str, type(each).write_string)
@@ -138,6 +150,7 @@ def write_workbook(path: Path, table: Table) -> None:
         for number, row in enumerate(rows.iter_rows(), 1):
             sheet.write_row(number, 0, row)
         credits.write_column(0, 0, table.attribution)
+    path.write_bytes(content.getvalue())
 
 
 WRITERS: dict[str, Callable[[Path, Table], None]] = {
@@ -147,14 +160,6 @@ WRITERS: dict[str, Callable[[Path, Table], None]] = {
     ".csv": write_csv,
     ".xlsx": write_workbook,
 }
-
-
-def _free(rows: pl.DataFrame) -> list[str]:
-    return distinct(["attribution"], taken=rows.columns)
-
-
-def _renamed(rows: pl.DataFrame, *reserved: str) -> pl.DataFrame:
-    return rows.rename(dict(zip(rows.columns, distinct(rows.columns, reserved), strict=True)))
 
 
 def _flat(rows: pl.DataFrame) -> pl.DataFrame:
@@ -180,7 +185,6 @@ def _with_centres(table: Table) -> pl.DataFrame:
     )
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
+def _inert(text: pl.Series) -> pl.Series:
     """Text that a spreadsheet would run, behind an apostrophe."""
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
-    return pl.when(runs).then(pl.lit("'") + text).otherwise(text)
+    return text.zip_with(text.str.contains(_HARMLESS), text.str.replace_all(_FORMULA, "$1'$2"))

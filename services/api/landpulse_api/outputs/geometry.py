@@ -43,6 +43,13 @@ class Shapes:
     def __getitem__(self, rows: slice) -> "Shapes":
         return Shapes(self.shapes[rows])
 
+    def uniform(self) -> "Shapes":
+        """Polygons among multipolygons become multipolygons, so that QGIS sees one layer."""
+        if self.types() != ["MultiPolygon", "Polygon"]:
+            return self
+        parts, owners = shapely.get_parts(self.shapes, return_index=True)
+        return Shapes(shapely.multipolygons(parts, indices=owners, out=self.shapes.copy()))
+
     def types(self) -> list[str]:
         return sorted({_TYPES[i] for i in np.unique(shapely.get_type_id(self.shapes)) if i >= 0})
 

@@ -12,7 +12,7 @@ from landpulse.errors import InputError
 from landpulse_api.outputs.columns import COUNT, PROBABILITY
 from landpulse_api.palette import DIVERGING, SEQUENTIAL, land_use_colours
 
-__all__ = ["UNKNOWN", "Layer", "first_layer", "layer_of", "title_of"]
+__all__ = ["UNKNOWN", "Layer", "first_layer", "function_of", "layer_of", "title_of"]
 
 UNKNOWN = "#dcdee1"
 _SHADES = 65  # odd, so that a diverging scale has a middle
@@ -40,7 +40,8 @@ class Layer:
 
 
 def title_of(column: str) -> str:
-    """
+    """A column's name, for a legend.
+
     >>> [title_of(name) for name in ("land_use", "transit_hub_fused_topic", "count_food")]
     ['Land use', 'Transit hub: fused topic score', 'Places: food']
     """
@@ -48,10 +49,14 @@ def title_of(column: str) -> str:
     for prefix, title in ((COUNT, "Places"), (PROBABILITY, "Probability")):
         if column.startswith(prefix):
             return f"{title}: {words[len(prefix) :]}"
-    for suffix, score in _SCORES.items():
-        if column.endswith(suffix):
-            return f"{words[: -len(suffix)].capitalize()}: {score}"
+    if function := function_of(column):
+        return f"{words[: len(function)].capitalize()}: {_SCORES[column[len(function) :]]}"
     return _TITLES.get(column, words.capitalize())
+
+
+def function_of(column: str) -> str | None:
+    """The function that a column scores, if it is a score."""
+    return next((column.removesuffix(end) for end in _SCORES if column.endswith(end)), None)
 
 
 def first_layer(cells: pl.DataFrame, show: str | None) -> str:

@@ -21,8 +21,9 @@ from landpulse_api.outputs.scene import Outlines, Scene
 __all__ = ["write_png"]
 
 # Lengths are in inches.
-_DPI, _LONGEST, _SHORTEST, _MARGIN, _LEGEND, _HEAD, _LINE = 160, 9.0, 5.0, 0.35, 2.9, 1.0, 0.25
+_DPI, _LONGEST, _SHORTEST, _MARGIN, _LEGEND, _HEAD, _LINE = 160, 9.0, 5.0, 0.35, 3.2, 1.0, 0.25
 _MOST_CLASSES, _MOST_FUNCTIONS = 16, 8
+_BEST = 15  # regions of each function, where all functions together would hide the cells
 _INK, _GREY = "#1d2329", "#5d6670"
 _SCRIPTS = (
     "Noto Sans CJK JP",
@@ -62,15 +63,18 @@ def _figure(scene: Scene, layer: Layer, outlines: list[Outlines]) -> Figure:
     axes = figure.add_axes((_MARGIN / width, foot / height, wide / width, high / height))
     middle, half = np.array([left + right, bottom + top]) / 2, np.array([wide, high]) / scale / 2
     hidden = _paint(axes, scene, layer, middle - half, middle + half)
+    weight = min(max(scale * 10, 0.3), 1)  # in points: over small cells, a full line hides them
+    most = _BEST if len(outlines) > 1 else None
     for each in outlines:
-        axes.add_collection(LineCollection(each.rings, colors="white", linewidths=2.1, zorder=2))
-        axes.add_collection(LineCollection(each.rings, colors=each.colour, linewidths=1, zorder=3))
+        rings = [ring for region in each.regions[:most] for ring in region]
+        axes.add_collection(LineCollection(rings, colors="white", lw=2.1 * weight, alpha=weight))
+        axes.add_collection(LineCollection(rings, colors=each.colour, lw=weight, zorder=3))
 
     caption = scene.caption + f"; {hidden:,} outside the frame" * bool(hidden)
     sheet.text(_MARGIN, 0.5, _short(layer.title, int(width * 6)), size=17, weight="bold")
     sheet.text(_MARGIN, 0.8, caption, color=_GREY)
     sheet.text(_MARGIN, height - foot + 0.13, "\n".join(credit), size=8, color=_GREY, va="top")
-    _legend(sheet, wide + 2 * _MARGIN, layer, outlines)
+    _legend(sheet, wide + 2 * _MARGIN, layer, outlines, most)
     if scene.grid:
         _scale_bar(sheet, wide + 2 * _MARGIN, height - foot, scene.grid.size / scale)
     return figure
@@ -92,7 +96,9 @@ def _paint(axes: Axes, scene: Scene, layer: Layer, low: Any, high: Any) -> int:
     return int((~inside).sum())
 
 
-def _legend(sheet: Axes, x: float, layer: Layer, outlines: list[Outlines]) -> None:
+def _legend(
+    sheet: Axes, x: float, layer: Layer, outlines: list[Outlines], most: int | None
+) -> None:
     y = _HEAD - _LINE / 2
 
     def line(name: str, figure: str, weight: str = "normal", **swatch: Any) -> None:
@@ -123,7 +129,9 @@ def _legend(sheet: Axes, x: float, layer: Layer, outlines: list[Outlines]) -> No
         y += _LINE
         line("Regions", "", "bold")
     for each in outlines[:_MOST_FUNCTIONS]:
-        line(each.title, f"{each.regions:,}", fill=False, edgecolor=each.colour, linewidth=1.4)
+        drawn, count = len(each.regions[:most]), len(each.regions)
+        tally = f"best {drawn} of " * (drawn < count) + f"{count:,}"
+        line(each.title, tally, fill=False, edgecolor=each.colour, linewidth=1.4)
     if len(outlines) > _MOST_FUNCTIONS:
         line(f"and {len(outlines) - _MOST_FUNCTIONS} more", "")
 

@@ -11,7 +11,7 @@ import shapely
 
 from landpulse.grid import Cells, Floats, Grid, unpack
 from landpulse_api.outputs.geometry import Shapes
-from landpulse_api.outputs.layers import first_layer, title_of
+from landpulse_api.outputs.layers import first_layer, function_of, title_of
 
 __all__ = ["Outlines", "Scene"]
 
@@ -27,8 +27,7 @@ class Outlines:
     function: str
     title: str
     colour: str
-    regions: int
-    rings: list[Floats]
+    regions: list[list[Floats]]  # the rings of each, best first
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,9 @@ class Scene:
 
     def outlines_over(self, column: str) -> list[Outlines]:
         """A function's score goes with that function's regions; any other layer with all."""
-        function, _, score = title_of(column).partition(": ")
-        own = [each for each in self.outlines if each.title == function]
-        return own if score else self.outlines
+        if not (function := function_of(column)):
+            return self.outlines
+        return [each for each in self.outlines if each.function == function]
 
 
 def _frame(corners: Cells) -> tuple[int, int, int, int]:
@@ -87,12 +86,13 @@ def _frame(corners: Cells) -> tuple[int, int, int, int]:
 
 
 def _outlines(regions: Sequence[Mapping[str, Any]], grid: Grid, signs: Cells) -> list[Outlines]:
-    functions = np.array([region["properties"]["function"] for region in regions])
-    cores = grid.project_shapes(Shapes.from_geojson([r["geometry"] for r in regions]).shapes)
-    found = []
-    for function, ink in zip(sorted(set(functions.tolist())), cycle(_INKS)):
-        own = cores[functions == function]
-        rings = shapely.get_rings(shapely.get_parts(shapely.simplify(own, 2)))
-        lines = [(shapely.get_coordinates(ring) * signs / grid.size).round(3) for ring in rings]
-        found.append(Outlines(function, title_of(function), ink, len(own), lines))
-    return found
+    ranked = sorted(regions, key=lambda region: region["properties"]["rank"])
+    cores = grid.project_shapes(Shapes.from_geojson([r["geometry"] for r in ranked]).shapes)
+    cores = shapely.transform(shapely.simplify(cores, 2), lambda xy: xy * signs / grid.size)
+    found: dict[str, list[list[Floats]]] = {}
+    for region, core in zip(ranked, cores, strict=True):
+        rings = shapely.get_rings(shapely.get_parts(core))
+        lines = [shapely.get_coordinates(ring).round(3) for ring in rings]
+        found.setdefault(region["properties"]["function"], []).append(lines)
+    inks = zip(sorted(found), cycle(_INKS))
+    return [Outlines(function, title_of(function), ink, found[function]) for function, ink in inks]

@@ -1,5 +1,6 @@
 """The three things that Landpulse writes: cells, regions and a user's own table."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from landpulse.grid import Grid
+from landpulse_api.outputs.columns import distinct
 from landpulse_api.outputs.destinations import PICTURES, atomically, check_output, format_of
 from landpulse_api.outputs.document import write_html
 from landpulse_api.outputs.formats import WRITERS, Table
@@ -84,6 +86,9 @@ def _write(
     geometry: Geometry | None,
     attribution: Sequence[str],
 ) -> None:
+    # Polars would take a name such as * or ^a$ for a pattern.
+    names = (re.sub(r"^(\*|\^.*\$)$", r"\1_", name, flags=re.DOTALL) for name in rows.columns)
+    rows = pl.DataFrame(dict(zip(distinct(names, taken=["geometry"]), rows, strict=True)))
     textual = cs.by_dtype(pl.Null) | cs.categorical() | cs.enum()
     rows = rows.with_columns(
         cs.float().fill_nan(None), textual.cast(pl.String), cs.binary().bin.encode("hex")
