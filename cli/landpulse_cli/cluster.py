@@ -18,7 +18,7 @@ from landpulse.messages import READERS, Topic, decode, encode
 from landpulse.progress import Progress
 from landpulse.settings import Settings
 from landpulse.status import features_settled, read_status
-from landpulse.store import LOST, TRANSIENT, Kind, Store
+from landpulse.store import LOST, TRANSIENT, Identity, Kind, Store
 from landpulse.store.letters import LETTERS
 from landpulse_cli.bootstrap import PIPELINE, System
 from landpulse_cli.terminal import wait_until_settled

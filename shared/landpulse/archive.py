@@ -51,6 +51,6 @@ def unpack_model(kind: str, data: bytes) -> tuple[dict[str, Any], dict[str, NDAr
         raise TooLarge(f"a model may unpack to at most {MAX_MODEL_BYTES >> 30} GB")
     if found != (kind, FORMAT):
         raise InputError(
-            f"expected a {kind} model of format {FORMAT}, not a {found[0]} model of format {found[1]}"
+            f"expected a {kind} model of format {FORMAT}, not {found[0]} of format {found[1]}"
         )
     return header["facts"], arrays

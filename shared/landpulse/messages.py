@@ -112,7 +112,11 @@ class Message:
 
 def to_arrow(rows: pl.DataFrame, compressed: bool = False) -> bytes:
     out = io.BytesIO()
-    rows.write_ipc_stream(out, compression="zstd" if compressed else "uncompressed")
+    # Newer layouts share string buffers, and would carry along text that was filtered out.
+    layout = pl.CompatLevel.oldest()
+    rows.write_ipc_stream(
+        out, compression="zstd" if compressed else "uncompressed", compat_level=layout
+    )
     return out.getvalue()
 
 

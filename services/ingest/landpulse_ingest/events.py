@@ -154,7 +154,7 @@ class Lens:
         return zoned.dt.epoch("us")
 
     def _located(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Adds `x`, `y`, the category's `path`, whether that is `known`, and what is `misplaced`."""
+        """Adds `x`, `y`, the category's `path`, whether it is `known`, and why `misplaced`."""
         x = y = np.full(len(rows), np.nan)
         far = np.zeros(len(rows), bool)
         if self.grid:
@@ -180,7 +180,11 @@ class Lens:
         events = places.with_columns(
             # Centimetres, so that a position is the same on every machine.
             pl.when(is_open).then(pl.col("x", "y").round(2)).otherwise(0.0),
-            pl.when(is_open & public).then(pl.col("name", "brand")),
+            # Blanked first, because a null only hides the text beneath it.
+            pl.when(is_open & public)
+            .then(pl.col("name", "brand"))
+            .otherwise(pl.lit(""))
+            .replace("", None),
             pl.col("visitors").fill_null(0),
             key=place_keys(places["id"]),
             category=pl.when(is_open).then("path"),

@@ -29,30 +29,23 @@ class StreamBus(Bus):
     def expire_checkins(self, window: int | None) -> None:
         """This bus keeps nothing that has been applied."""
 
-    def consume(self, worker: Worker) -> None:
-        """Run the only worker of a service until it is stopped."""
-        partitions = range(self._store.partitions)
-        streams = {
-            self._store.keys.stream(topic, partition).encode(): (topic, partition)
-            for topic in READERS[worker.name]
-            for partition in partitions
-        }
-        more = True
-        while not worker.stopping.is_set():
-            with worker.patiently():
-                if messages := self._read(worker.name, streams, None if more else 50):
-                    worker.deliver(messages)
-                    self._trim({(message.topic, message.partition) for message in messages})
-                more = worker.work(partitions)
-
     def start(self, worker: Worker) -> threading.Thread:
-        thread = threading.Thread(target=self.consume, args=[worker], name=worker.name, daemon=True)
+        """Run the only worker of a service in a thread, until it is stopped."""
+        thread = threading.Thread(target=self._run, args=[worker], name=worker.name, daemon=True)
         thread.start()
         return thread
 
-    def _read(
-        self, reader: str, streams: dict[bytes, tuple[Topic, int]], wait_ms: int | None
-    ) -> list[Message]:
+    def deliver(self, worker: Worker, wait_ms: int | None = None) -> None:
+        if messages := self.unread(worker.name, wait_ms):
+            worker.deliver(messages)
+            self._trim({(message.topic, message.partition) for message in messages})
+
+    def unread(self, reader: str, wait_ms: int | None = None) -> list[Message]:
+        streams = {
+            self._store.keys.stream(topic, partition).encode(): (topic, partition)
+            for topic in READERS[reader]
+            for partition in range(self._store.partitions)
+        }
         applied = self._store.offsets.read()
         after = {key: f"0-{applied.get((reader, *at), -1) + 1}" for key, at in streams.items()}
         return [
@@ -60,6 +53,13 @@ class StreamBus(Bus):
             for key, entries in self._store.redis.xread(after, count=_AT_ONCE, block=wait_ms)
             for entry, fields in entries
         ]
+
+    def _run(self, worker: Worker) -> None:
+        more = True
+        while not worker.stopping.is_set():
+            with worker.patiently():
+                self.deliver(worker, None if more else 50)
+                more = worker.work(range(self._store.partitions))
 
     def _trim(self, streams: set[tuple[Topic, int]]) -> None:
         applied = self._store.offsets.read()

@@ -1,0 +1,49 @@
+# Needs only make and Python 3.11 to 3.13. Everything is installed into .venv.
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done)
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: demo install test lint chaos bench lock
+
+demo: install  ## central Helsinki, live, at http://127.0.0.1:8000
+	$(BIN)/landpulse demo $(ARGS)
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+chaos: .venv/installed-dev  ## the long failure runs; those on New York need LANDPULSE_DATA
+	$(BIN)/pytest -m long $(ARGS)
+
+bench: .venv/installed-dev  ## needs LANDPULSE_DATA
+	$(PIP) -r requirements/bench.txt
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lock: .venv/installed-dev
+	$(COMPILE) pyproject.toml -o requirements/run.txt
+	$(COMPILE) pyproject.toml --extra xgboost --group dev -c requirements/run.txt -o requirements/dev.txt
+	$(COMPILE) --group bench -c requirements/dev.txt -o requirements/bench.txt
+
+$(BIN)/python:
+	@test -n "$(PYTHON)" || { echo "Landpulse needs Python 3.11, 3.12 or 3.13"; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements/run.txt | $(BIN)/python
+	@echo "Installing Landpulse into .venv; this takes a minute or two"
+	$(PIP) -r requirements/run.txt
+	$(PIP) --no-deps --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements/dev.txt
+	$(PIP) -r requirements/dev.txt
+	@touch $@

@@ -1,0 +1,156 @@
+"""Faults strike while a town streams in. The final map must equal the undisturbed one."""
+
+import random
+import signal
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+
+import httpx
+import psutil
+import pytest
+
+from tests.cluster import WORKERS, Cluster
+from tests.running import Running, eventually, free_port
+from tests.servers import Cable, RedisServer, broker
+
+
+class Feeder(threading.Thread):
+    """Posts the town in small batches, as a client should: again, until each is acknowledged.
+
+    Places first stand somewhere else, and some extra ones open and close, so that cells must
+    also lose what they had.
+    """
+
+    def __init__(self, url, town, batches, seed):
+        super().__init__(daemon=True)
+        self._http, self._sent = httpx.Client(base_url=url, timeout=30), []
+        self.allowed = threading.Semaphore(0)
+        rng, then = random.Random(seed), "2024-01-01T00:00:00Z"
+        moved = [p | {"lon": p["lon"] + 0.02, "time": then} for p in town.place_records[::9]]
+        extra = [p | {"id": f"x{p['id']}"} for p in moved]
+        places = (
+            town.place_records + moved + extra + [{"id": p["id"], "closed": True} for p in extra]
+        )
+        rng.shuffle(places)
+        self._batches = [
+            [("places", places[n::batches]), ("checkins", town.checkin_records[n::batches])]
+            for n in range(batches)
+        ]
+
+    def run(self):
+        for pair in self._batches:
+            self.allowed.acquire()
+            for batch in pair:
+                self.post(*batch)
+                self._sent.append(batch)
+
+    def post(self, kind, records):
+        def accepted():
+            with suppress(httpx.TransportError):
+                return self._http.post(f"/v1/{kind}", json=records).is_success
+            return False
+
+        eventually(accepted, 300)
+
+    def repeat(self):
+        for batch in self._sent[-2:]:
+            self.post(*batch)
+
+
+def strike(feeder, faults, count, seed):
+    """Every kind of fault in turn, each while a new batch is on its way."""
+    rng, order = random.Random(seed), []
+    while len(order) < count:
+        order += rng.sample(faults, len(faults))
+    feeder.start()
+    for fault in order[:count]:
+        feeder.allowed.release()
+        time.sleep(rng.random() * 0.3)
+        fault()
+        time.sleep(rng.random() * 2)
+    feeder.join()
+
+
+def restart(process):
+    process.kill()
+    process.start()
+
+
+@pytest.mark.parametrize("count", [12, pytest.param(60, marks=pytest.mark.long)])
+def test_kafka_mode_survives(town, town_map, tmp_path, count):
+    port, rng = free_port(), random.Random(count)
+    with (
+        broker(advertised_port=port) as direct,
+        Cable(port, int(direct.rpartition(":")[2])) as cable,
+        RedisServer(tmp_path) as redis,
+        Cluster(f"127.0.0.1:{port}", redis.url, options=["--freeze-models"]) as cluster,
+    ):
+        cluster.ingest.post("/v1/places", town.place_records[:1])
+        town_map.lend_models(env=cluster.env)
+        cluster.add("features")
+        cluster.settled()
+        feeder = Feeder(cluster.ingest.url, town, count, seed=count)
+
+        def kill(name):
+            restart(rng.choice(cluster.workers[name]))
+
+        def pause():
+            sleeper = cluster.workers["features"][0]
+            sleeper.signal(signal.SIGSTOP)
+            time.sleep(9)  # its session lasts six
+            sleeper.signal(signal.SIGCONT)
+
+        def join_and_leave():
+            cluster.add(name := rng.choice(WORKERS))
+            if len(cluster.workers[name]) > 2:
+                cluster.workers[name].pop(0).stop()
+
+        def cut():
+            cable.cut = True
+            time.sleep(8)
+            cable.cut = False
+
+        def garbage():
+            with cluster.producer() as send:
+                for topic in ("raw-places", "documents", "places", "checkins", "cells", "scores"):
+                    send(topic, rng.randbytes(100))
+
+        faults = [
+            *(partial(kill, name) for name in WORKERS),
+            *(partial(restart, process) for process in (cluster.ingest, cluster.api, redis)),
+            *(pause, join_and_leave, cut, garbage, feeder.repeat),
+        ]
+        strike(feeder, faults, count, seed=count)
+        assert cluster.settled()["rejected"] >= 6
+        town_map.assert_same(cluster.api)
+
+
+@pytest.mark.parametrize("count", [5, pytest.param(50, marks=pytest.mark.long)])
+def test_embedded_mode_survives(town, town_map, tmp_path, count):
+    with Running("up", "--data-dir", tmp_path, "--freeze-models") as live:
+        live.post("/v1/places", town.place_records[:1])
+        town_map.lend_models("--url", live.url)
+        feeder = Feeder(live.url, town, count, seed=count)
+
+        def kill():
+            restart(live)
+            live.listening()
+
+        def kill_valkey():
+            children = psutil.Process(live.process.pid).children(recursive=True)
+            next(child for child in children if "valkey" in child.name()).kill()
+            eventually(live.status)
+
+        def pause():
+            live.signal(signal.SIGSTOP)
+            time.sleep(2)
+            live.signal(signal.SIGCONT)
+
+        def garbage():
+            assert live.http.post("/v1/checkins", content=b"\xff{[").status_code >= 400
+
+        strike(feeder, [kill, kill_valkey, pause, garbage, feeder.repeat], count, seed=count)
+        live.settled()
+        town_map.assert_same(live)

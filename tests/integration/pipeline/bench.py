@@ -1,0 +1,61 @@
+"""The real wiring with no threads, so that a test decides who runs when."""
+
+import json
+import time
+
+import polars as pl
+
+from landpulse.bus.streams import StreamBus
+from landpulse.settings import Settings
+from landpulse.status import features_settled
+from landpulse.store import Store
+from landpulse_cli.bootstrap import System
+from landpulse_ingest.events import Origin
+from landpulse_ingest.records import parse_records
+
+
+def place(id, lon=10.0, lat=50.0, category="Food > Cafe", **more):
+    return {"id": id, "lon": lon, "lat": lat, "category": category, **more}
+
+
+def checkin(place_id, user="ann", time="2025-03-03T12:00:00Z", **more):
+    return {"place_id": place_id, "user_id": user, "time": time, **more}
+
+
+class Bench(System):
+    def __init__(self, url, prefix, partitions=1, **given):
+        settings = Settings(redis=url, prefix=prefix, secret="key", **given)
+        store = Store(settings)
+        store.create(partitions)
+        super().__init__(settings, store, StreamBus(store))
+        self.partitions = range(partitions)
+        self.features = self.worker("features")
+
+    def send(self, kind, records, **origin):
+        batch = parse_records(kind, json.dumps(records).encode())
+        origin = Origin(**{"name": "test", "stamp": time.time_ns() // 1000} | origin)
+        return self.intake.accept(batch, origin)
+
+    def settle(self):
+        """Run features until it has nothing left to do."""
+        for _ in range(1000):
+            self.features.deliver(self.bus.unread("features"))
+            self.features.work(self.partitions)
+            if features_settled(self.store):
+                return self
+            time.sleep(0.01)
+        raise AssertionError("features never settled")
+
+    def facet(self, name):
+        return self.store.features.read(name, self.store.features.tiles())
+
+    def total(self, field):
+        return sum(getattr(tally, field) for tally in self.store.features.tallies().values())
+
+    def cell_of(self, lon, lat):
+        x, y = self.store.grid.project(lon, lat)
+        return int(self.store.grid.cells_at(round(x, 2), round(y, 2)))
+
+    def checkins_by_cell(self):
+        counts = self.facet("activity").group_by("cell").agg(pl.col("checkins").sum())
+        return dict(counts.iter_rows())

@@ -1,0 +1,14 @@
+import itertools
+
+import pytest
+
+from landpulse_cli.valkey import valkey
+from tests.integration.pipeline.bench import Bench
+
+
+@pytest.fixture(scope="module")
+def new_map(tmp_path_factory):
+    """Makes empty maps on one real Valkey, each under its own prefix."""
+    numbers = itertools.count()
+    with valkey(tmp_path_factory.mktemp("valkey"), durable=False) as url:
+        yield lambda **settings: Bench(url, f"map{next(numbers)}", **settings)

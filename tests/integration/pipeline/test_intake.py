@@ -1,0 +1,97 @@
+import json
+
+import msgspec
+import polars as pl
+import pytest
+
+from landpulse.errors import Busy, Conflict
+from landpulse.store import Store
+from landpulse.taxonomy import Taxonomy
+from landpulse_ingest.events import hashed_users, place_keys
+from landpulse_ingest.intake import Wishes
+from landpulse_ingest.resending import resend
+from tests.integration.pipeline.bench import checkin, place
+
+
+def everything_in(store):
+    return b"".join(store.redis.dump(key) for key in store.redis.keys(store.keys.everything))
+
+
+def test_hashes_never_change():
+    """Stored maps depend on them. The HMAC is test case 2 of RFC 4231."""
+    users = pl.Series(["what do ya want for nothing?"])
+    assert hashed_users(users, "Jefe")[0] == 0x5BDCC146BF60754E
+    assert place_keys(pl.Series([""]))[0] == 0x2D06800538D394C2
+
+
+def test_no_user_id_or_home_name_is_stored(new_map):
+    bench = new_map()
+    bench.store.redis.config_set("rdbcompression", "no")
+    home = place("h", category="Residence > Home (private)", name="Ann's flat")
+    bench.send("places", [home, home | {"lon": 100}, place("c", name="Corner Cafe")])
+    bench.send("checkins", [checkin("h", "ann@example.org"), checkin("h", "ann@example.org", "?")])
+    kept = everything_in(bench.settle().store)
+    assert b"Corner Cafe" in kept
+    assert b"ann@example.org" not in kept
+    assert b"Ann's flat" not in kept
+    assert bench.total("places") == 2
+
+
+def test_bad_records_are_counted_once_and_good_ones_load(new_map):
+    bench = new_map()
+    bench.intake.agree(Wishes(taxonomy=Taxonomy.of(["Food > Bar", "Night > Bar", "Food > Cafe"])))
+    records = [place("a"), place("b"), place("far", lon=30), place("c", category="bar"), {"id": 1}]
+    for _ in range(2):
+        receipt = bench.send("places", records)
+    assert (receipt.accepted, [error.line for error in receipt.errors]) == (2, [3, 4, 5])
+    assert "500 km" in receipt.errors[0].reason
+    assert "ambiguous" in receipt.errors[1].reason
+    assert bench.intake.status().rejected == 3
+
+
+def test_a_dead_letter_can_be_sent_again_as_the_same_visitor(new_map):
+    bench = new_map()
+    early = checkin("a", time="2025-03-03 13:00:00")  # no zone, before the map has one
+    assert bench.send("checkins", [early, checkin("a", time="never")]).rejected == 2
+    bench.send("places", [place("a")])
+    bench.send("checkins", [checkin("a", time="2025-03-03T12:00:00Z")])
+    counts = resend(bench.store.letters.newest(), bench.store, bench.bus, bench.intake)
+    assert (counts.accepted, counts.rejected) == (1, 1)
+    (left,) = bench.store.letters.newest()
+    assert json.loads(left.record)["place_id"] == "a"
+    assert bench.settle().total("checkins") == 1
+
+
+@pytest.mark.parametrize(
+    "wishes",
+    [
+        Wishes(cell_size=100),
+        Wishes(crs="EPSG:3035"),
+        Wishes(timezone="Asia/Tokyo"),
+        Wishes(taxonomy=Taxonomy.of(["Food"])),
+    ],
+)
+def test_a_map_is_not_opened_with_other_settings(new_map, wishes):
+    bench = new_map()
+    bench.send("places", [place("a")])
+    bench.intake.agree(Wishes(cell_size=200, crs="EPSG:32632", timezone="Europe/Berlin"))
+    with pytest.raises(Conflict, match="this map"):
+        bench.intake.agree(wishes)
+
+
+def test_another_key_or_format_is_refused(new_map):
+    bench = new_map()
+    with pytest.raises(Conflict, match="LANDPULSE_SECRET"):
+        Store(msgspec.structs.replace(bench.settings, secret="another")).check()
+    bench.store.redis.set(bench.store.keys.identity, b'{"format": 99}')
+    with pytest.raises(Conflict, match="format 99"):
+        bench.store.check()
+
+
+def test_writers_wait_while_consumers_are_behind(new_map):
+    bench = new_map(max_backlog=8)
+    with pytest.raises(Busy):
+        for number in range(20):
+            bench.intake.check_room()
+            bench.send("places", [place(f"p{number}")])
+    bench.settle().intake.check_room()

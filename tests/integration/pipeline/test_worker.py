@@ -1,0 +1,141 @@
+"""What a worker does when its service fails."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from landpulse.errors import Unavailable
+from landpulse.messages import MAX_BYTES, READERS, Topic, encode
+from landpulse.rescoring import Rescoring
+from landpulse.store import Kind, Stale
+from landpulse.store.due import Due
+from landpulse.worker import Worker
+from landpulse_ingest.resending import resend
+from tests.integration.pipeline.bench import checkin, place
+
+
+class Fussy:
+    """Stands in for features, and raises on the messages it dislikes."""
+
+    name = "features"
+
+    def __init__(self, dislikes, error):
+        self.dislikes, self.error, self.applied = dislikes, error, set()
+
+    def handle(self, messages):
+        if any(message.offset in self.dislikes for message in messages):
+            raise self.error
+        self.applied |= {message.offset for message in messages}
+
+
+def with_five_messages(new_map):
+    bench = new_map()
+    for user in "abcde":
+        bench.send("checkins", [checkin("a", user)])
+    return bench
+
+
+def test_a_handler_that_raises_neither_loses_its_message_nor_blocks_the_rest(new_map):
+    bench, service = with_five_messages(new_map), Fussy({2}, ZeroDivisionError())
+    Worker(service, bench.store, bench.bus).deliver(bench.bus.unread("features"))
+    assert service.applied == {0, 1, 3, 4}
+    assert not bench.bus.unread("features")
+    (letter,) = bench.store.letters.newest()
+    assert (letter.source, letter.reason) == ("checkins[0]@2", "ZeroDivisionError raised")
+    assert resend([letter], bench.store, bench.bus, bench.intake).accepted == 1
+    assert bench.settle().total("checkins") == 1
+
+
+def test_a_passing_failure_leaves_messages_to_be_delivered_again(new_map):
+    bench = with_five_messages(new_map)
+    with pytest.raises(Unavailable):
+        Worker(Fussy({2}, Unavailable()), bench.store, bench.bus).deliver(
+            bench.bus.unread("features")
+        )
+    assert not bench.store.letters.newest()
+    assert bench.settle().total("checkins") == 5
+
+
+def test_garbage_becomes_a_dead_letter_that_keeps_none_of_it(new_map):
+    bench = with_five_messages(new_map)
+    bench.bus.publish([(Topic.CHECKINS, 0, b'{"user_id": "ann"}')])
+    bench.bus.publish([(Topic.CHECKINS, 0, encode({}, b"whole")[:-1])])
+    assert bench.settle().total("checkins") == 5
+    assert [letter.record for letter in bench.store.letters.newest()] == [None, None]
+
+
+def test_the_embedded_bus_keeps_only_what_someone_has_yet_to_apply(new_map):
+    bench = new_map()
+    bench.send("places", [place("a")])
+    bench.settle()
+    cells = bench.store.keys.stream(Topic.CELLS, 0)
+    *some, last = [name for name, topics in READERS.items() if Topic.CELLS in topics]
+    for name in (*some, last):
+        assert bench.store.redis.xlen(cells)
+        bench.bus.deliver(bench.worker(name))
+    assert bench.store.redis.xlen(cells) == 0
+
+
+class Echo(Rescoring):
+    name, depends_on, unlucky = "classifier", frozenset(), None
+    affected = occupied_cells = None
+
+    def compute(self, cells):
+        if self.unlucky in cells:
+            raise ValueError
+        return pl.DataFrame({"cell": cells})
+
+    def commit(self, claim, differences):
+        self._pass_on(Topic.LABELS, claim, differences)
+
+
+def with_due_cells(new_map):
+    bench = new_map()
+    bench.send("places", [place("a")])
+    cells = bench.cell_of(10, 50) + np.arange(6)
+    due = Due(bench.store, "classifier")
+    due.mark(bench.store.grid, cells, None, urgent=False)
+    return bench, due, cells
+
+
+def test_a_cell_that_raises_does_not_hold_up_the_others(new_map):
+    bench, due, cells = with_due_cells(new_map)
+    service = Echo(bench.store, bench.bus, bench.store.labels)
+    service.unlucky = cells[3]
+    service.work([0])
+    assert sorted(bench.store.labels.cells()) == np.delete(cells, 3).tolist()
+    assert not due.waiting([0])
+    assert len(bench.store.letters.newest()) == 1
+
+
+def test_a_dead_workers_claim_is_finished_and_its_late_write_refused(new_map):
+    bench, due, cells = with_due_cells(new_map)
+    abandoned = due.claim(0, 100)
+    Echo(bench.store, bench.bus, bench.store.labels).work([0])
+    assert sorted(bench.store.labels.cells()) == cells.tolist()
+    with pytest.raises(Stale), due.writing(abandoned):
+        pass
+
+
+def test_marks_coalesce_and_urgent_cells_go_first(new_map):
+    bench, due, cells = with_due_cells(new_map)
+    due.mark(bench.store.grid, cells[4:], None, urgent=True)
+    due.mark(bench.store.grid, cells, None, urgent=False)
+    taken = []
+    while claim := due.claim(0, 100):
+        taken.append((claim.urgent, claim.cells.tolist()))
+        due.finish(claim)
+    assert taken == [(True, cells[4:].tolist()), (False, cells[:4].tolist())]
+
+
+def test_a_large_document_arrives_whole_and_an_older_one_never_replaces_it(new_map):
+    bench, content = new_map(), np.random.default_rng(0).bytes(2 * MAX_BYTES + 1)
+    bench.bus.publish_document(Kind.TOPIC_MODEL, "model", content, stamp=2)
+    bench.bus.publish_document(Kind.TOPIC_MODEL, "model", b"older", stamp=1)
+    messages = bench.bus.unread("features")
+    assert max(len(message.body) for message in messages) < 1_000_000
+    bench.features.deliver(messages[:2])
+    assert not bench.store.documents.of(Kind.TOPIC_MODEL)
+    bench.features.deliver(messages)
+    (document,) = bench.store.documents.of(Kind.TOPIC_MODEL)
+    assert bench.store.documents.read(document) == content
