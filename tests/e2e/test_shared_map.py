@@ -20,7 +20,7 @@ MIDDLE = """canvas => [...canvas.getContext("2d")
 def opened(visit, tmp_path):  # noqa: F811
     def write_and_open(cells, regions=()):
         write_cells(tmp_path / "map.html", cells, GRID, [MARKUP], regions)
-        return visit((tmp_path / "map.html").as_uri())
+        return visit((tmp_path / "map.html").as_uri(), viewport={"width": 1280, "height": 800})
 
     return write_and_open
 

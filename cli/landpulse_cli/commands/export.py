@@ -13,6 +13,8 @@ from landpulse_cli.writing import Outputs, output_options
 
 __all__ = ["command"]
 
+_PAGE = 1000
+
 
 @click.command("export")
 @output_options
@@ -24,7 +26,7 @@ def command(outputs: Outputs, client: Client) -> None:
     from landpulse.grid import Grid
 
     outputs.check()
-    settled = client.status().settled
+    settled = client.request("GET", "/v1/status").json()["settled"]
     extras = {"counts": outputs.counts, "probabilities": outputs.probabilities}
     content = client.request("GET", "/v1/export", params=extras).content
     about = json.loads(pl.read_parquet_metadata(io.BytesIO(content))["landpulse"])
@@ -36,7 +38,7 @@ def command(outputs: Outputs, client: Client) -> None:
 
 
 def _regions(client: Client) -> list[dict[str, Any]]:
-    found, query = {}, "limit=1000"
+    found, query = {}, f"limit={_PAGE}"
     while query:
         page = client.request("GET", f"/v1/regions?{query}").json()
         # Ranks may shift between pages, and bring a region twice.

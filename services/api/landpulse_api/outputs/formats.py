@@ -15,7 +15,7 @@ from landpulse_api.outputs.geometry import Geometry, Shapes
 
 __all__ = ["WRITERS", "Table"]
 
-_VALUES_AT_ONCE = 500_000
+_VALUES_AT_ONCE = 200_000
 _GEOPACKAGE_COLUMNS = 1998  # SQLite's limit, less the key and the geometry
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
 # Where the list separator is not a comma, a field may also begin in the middle of ours.

@@ -19,17 +19,15 @@ from landpulse_api.outputs.scene import Scene
 __all__ = ["write_cells", "write_regions", "write_table"]
 
 Feature = Mapping[str, Any]
-_REGION = pl.Schema(
-    {
-        "id": pl.String,
-        "function": pl.String,
-        "confidence": pl.Float64,
-        "rank": pl.Int64,
-        "satisfies": pl.List(pl.String),
-        "places": pl.Int64,
-        "core_m2": pl.Int64,
-    }
-)
+_REGION: dict[str, Any] = {
+    "id": pl.String,
+    "function": pl.String,
+    "confidence": pl.Float64,
+    "rank": pl.Int64,
+    "satisfies": pl.List(pl.String),
+    "places": pl.Int64,
+    "core_m2": pl.Int64,
+}
 
 
 def write_cells(
