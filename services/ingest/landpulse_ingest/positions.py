@@ -90,8 +90,8 @@ class Locator:
             if "lat" in names:
                 mend = f"Give --column lat={names['lon']} --column lon={names['lat']}"
             raise InputError(
-                f"latitude and longitude look swapped: nobody lives at lat {y[0]:.6g}, "
-                f"lon {x[0]:.6g}. {mend}, or give --input-crs EPSG:4326 if they are right"
+                f"latitude and longitude look swapped: lat {y[0]:.6g}, lon {x[0]:.6g} is not on "
+                f"inhabited land. {mend}, or give --input-crs EPSG:4326 if they are right"
             )
 
 

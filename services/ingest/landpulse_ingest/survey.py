@@ -26,6 +26,7 @@ __all__ = ["survey"]
 
 _EXAMPLES = 20
 _REACH_KM = 500  # how far from its centre a map takes points
+_KIND = pl.Enum(list(SCHEMAS))
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -113,13 +114,15 @@ class _Tally:
                 "places",
                 implied.with_columns(id="place_id", closed=False, time=pl.lit(-1, pl.Int64)),
             )
-        stamp = pl.col("time").fill_null(batch.as_of or 2**62)
-        self.things.append(
-            rows.select(
-                "id", "line", "lon", "lat", "path", "known", "closed", stamp, kind=pl.lit(kind)
-            )
+        # Hashes and categoricals, because a slice of text keeps its whole batch in memory.
+        own = (
+            pl.col("id").hash(),
+            pl.col("path").cast(pl.Categorical),
+            pl.lit(kind, _KIND).alias("kind"),
         )
-        if len(self.things) > 32:
+        stamp = pl.col("time").fill_null(batch.as_of or 2**62)
+        self.things.append(rows.select(*own, stamp, "line", "lon", "lat", "known", "closed"))
+        if sum(map(len, self.things)) > 2 * len(self.things[0]):
             self.things = [self._latest()]
         general = (
             rejected["reason"]
@@ -138,11 +141,13 @@ class _Tally:
     def report(self, timezone: str | None) -> dict[str, Any]:
         if not self.things:
             self._count("", Batch("places", pl.DataFrame(schema=SCHEMAS["places"])))
-        everything = self._latest()
+        everything = self._latest().cast({"path": pl.String})
         things = everything.filter(~pl.col("closed"))
         places = things.filter(kind="places")
         counts = dict.fromkeys(SCHEMAS, 0) | dict(things["kind"].value_counts().iter_rows())
-        counts["checkins"] = len(np.unique(np.concatenate([np.empty(0, np.uint64), *self.visits])))
+        visits = np.concatenate([np.empty(0, np.uint64), *self.visits])
+        visits.sort()
+        counts["checkins"] = len(visits) - int((visits[1:] == visits[:-1]).sum())
         extent = None
         if things.height:
             lon, lat = things["lon"].to_numpy(), things["lat"].to_numpy()
