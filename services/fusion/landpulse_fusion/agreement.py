@@ -79,7 +79,7 @@ def fuse(pattern: Any, topic: Any, pattern_max: Any, figures: Figures) -> tuple[
     pull = (topic - pattern) * (r if r and r > 0 else 0.0)
     gap = topic - pattern_max
     # Comparisons act as 0 or 1, so that one expression serves numbers and arrays.
-    extreme = (gap > 0) * (most or 0.01) - (gap <= 0) * (least or -0.01)
+    extreme = (gap > 0) * (most or 0.01) + ((gap > 0) - 1) * (least or -0.01)
     share = gap / extreme
     disagreement = share * (abs(share) <= 1) + (share > 1) - (share < -1)
     return topic * pattern_max, disagreement, pattern + pull, topic - pull

@@ -68,7 +68,7 @@ def documents(
     for first in range(0, len(x), step):
         cx, cy = x[first : first + step], y[first : first + step]
         found = _tally(
-            places.windows(cx, cy, radius, among),
+            places.windows(cx, cy, float(radius), among),
             (places.x, places.y, places.codes, weights),
             cx,
             cy,

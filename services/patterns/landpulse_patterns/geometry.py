@@ -113,12 +113,11 @@ def distance(shapes: Shapes, a: int, b: int) -> float:
     """The least distance between two shapes, as Shapely gives it."""
     starts, edges, _, filled = shapes
     a0, a1, b0, b1 = starts[a], starts[a + 1], starts[b], starts[b + 1]
-    # Unless edges cross, a shape that overlaps another has its first corner inside it.
-    best = min(
-        point_distance(edges, a0, a1, filled[a], edges[b0, 0], edges[b0, 1]),
-        point_distance(edges, b0, b1, filled[b], edges[a0, 0], edges[a0, 1]),
-    )
-    best *= best
+    if (filled[a] and _has_piece_inside(edges, b0, b1, a0, a1)) or (
+        filled[b] and _has_piece_inside(edges, a0, a1, b0, b1)
+    ):
+        return 0.0
+    best = math.inf
     for e in range(a0, a1):
         ax, ay, bx, by = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
         for f in range(b0, b1):
@@ -139,6 +138,17 @@ def distance(shapes: Shapes, a: int, b: int) -> float:
                 _squared_to_edge(dx, dy, ax, ay, bx, by),
             )
     return math.sqrt(best)
+
+
+@njit(cache=True, nogil=True)
+def _has_piece_inside(edges: Floats, first: int, last: int, outer: int, outer_last: int) -> bool:
+    """Unless edges cross, a piece of a shape lies inside another if its first corner does."""
+    for e in range(first, last):
+        x, y = edges[e, 0], edges[e, 1]
+        begins = e == first or x != edges[e - 1, 2] or y != edges[e - 1, 3]
+        if begins and point_distance(edges, outer, outer_last, True, x, y) == 0:
+            return True
+    return False
 
 
 @njit(cache=True, nogil=True, inline="always")

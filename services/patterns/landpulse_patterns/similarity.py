@@ -66,12 +66,21 @@ def _roots(mixtures: ArrayLike) -> Floats:
 
 
 def _delaunay_edges(x: Floats, y: Floats) -> object:
+    """The triangulation's edges, less each that a third centre lies between the ends of.
+
+    Those are the long ones across gaps and along the rim. What is left is still connected.
+    """
     from scipy.sparse import coo_matrix
     from scipy.spatial import Delaunay
 
-    if len(x) < 4:
-        return None
-    # Joggling lets Qhull triangulate a grid, repeated centres, and centres in one line.
-    corners = Delaunay(np.column_stack([x - x[0], y - y[0]]), qhull_options="QJ Qbb").simplices
-    ends = corners.ravel(), np.roll(corners, 1, axis=1).ravel()
-    return coo_matrix((np.ones(corners.size), ends), shape=(len(x), len(x))).tocsr()
+    points, count = np.column_stack([x - x[0], y - y[0]]), len(x)
+    if count > 3:
+        # Joggling lets Qhull triangulate a grid, repeated centres, and centres in one line.
+        triangles = Delaunay(points, qhull_options="QJ Qbb").simplices.astype(np.int64)
+    else:
+        triangles = np.array([[0, 1, count - 1]])
+    a, b, third = (np.roll(triangles, turn, axis=1).ravel() for turn in range(3))
+    between = ((points[a] - points[third]) * (points[b] - points[third])).sum(axis=1) < -1e-6
+    edges = np.minimum(a, b) * count + np.maximum(a, b)
+    ends = np.divmod(np.setdiff1d(edges, edges[between]), count)
+    return coo_matrix((np.ones(len(ends[0])), ends), shape=(count, count)).tocsr()

@@ -20,8 +20,10 @@ from landpulse_patterns.selection import seeds_among
 from landpulse_patterns.vocabulary import plain
 from landpulse_patterns.windows import Nearby
 
-__all__ = ["Reader", "TopicModel"]
+__all__ = ["MAX_RADIUS", "MAX_TOPICS", "MIN_RADIUS", "Reader", "TopicModel"]
 
+MAX_TOPICS = 200
+MIN_RADIUS, MAX_RADIUS = 25, 10_000
 _ARRAYS = ("words", "likelihoods", "alpha", "sample")
 # A function has a topic only if its seeds are this much commoner in one than in the whole city.
 LEAST_LIFT = 1.5
@@ -59,17 +61,27 @@ class TopicModel:
         facts, arrays = unpack_model("topics", data)
         try:
             model = cls(**facts, **arrays)
-            shape = len(model.categories), len(model.alpha)
-            sound = (
-                model.words.shape == model.likelihoods.shape == shape
-                and model.sample.shape[1:] == model.alpha.shape == (len(model.functions),)
-                and model.radius > 0
-            )
-        except (TypeError, AttributeError):
+            sound = model._is_sound()
+        except (TypeError, ValueError):
             sound = False
         if not sound:
             raise InputError("this topic model is damaged")
         return model
+
+    def _is_sound(self) -> bool:
+        """Compiled code trusts the arrays' shapes and types, so a file's are checked first."""
+        arrays, topics = [getattr(self, name) for name in _ARRAYS], len(self.functions)
+        by_word = len(self.categories), topics
+        return (
+            [a.shape for a in arrays] == [by_word, by_word, (topics,), (len(self.sample), topics)]
+            and all(a.dtype == float and np.isfinite(a).all() and a.min() >= 0 for a in arrays)
+            and self.alpha.min() > 0
+            and self.sample.sum() > 0
+            and topics <= MAX_TOPICS
+            and all(isinstance(category, str) for category in self.categories)
+            and MIN_RADIUS <= self.radius <= MAX_RADIUS
+            and 0 <= self.cell_size <= MAX_RADIUS
+        )
 
     def describe(self, limit: int = 15) -> list[dict[str, Any]]:
         """Each topic with the function it stands for, if any, and its likeliest categories."""

@@ -16,11 +16,10 @@ from landpulse_patterns.inference import masses, mixtures
 from landpulse_patterns.measures import Mask
 from landpulse_patterns.pattern import Pattern
 from landpulse_patterns.selection import seeds_among
-from landpulse_patterns.topic_model import Reader, TopicModel
+from landpulse_patterns.topic_model import MAX_RADIUS, MAX_TOPICS, MIN_RADIUS, Reader, TopicModel
 from landpulse_patterns.windows import Nearby, covering
 
 __all__ = [
-    "MAX_TOPICS",
     "MIN_PLACES",
     "Corpus",
     "TopicModel",
@@ -30,8 +29,6 @@ __all__ = [
 ]
 
 MIN_PLACES = 100
-MAX_TOPICS = 200
-MAX_RADIUS = 20_000
 CANDIDATES = (8, 12, 18, 27)
 _MOST_DOCUMENTS, _FEW_DOCUMENTS, _MOST_WORDS = 3000, 100, 3000
 _TRIAL_DOCUMENTS, _TRIAL_PASSES, _PASSES = 1000, 15, 40
@@ -67,8 +64,8 @@ def train_topics(
     """
     if len(city.places) < MIN_PLACES:
         raise TooLittleData(f"topics need {MIN_PLACES} places, and there are {len(city.places)}")
-    if not 25 <= radius <= MAX_RADIUS:
-        raise InputError(f"the radius of a topic window must be 25 to {MAX_RADIUS:,} metres")
+    if not MIN_RADIUS <= radius <= MAX_RADIUS:
+        raise InputError(f"a topic window's radius must be {MIN_RADIUS} to {MAX_RADIUS:,} m")
     grid, random = city.grid, np.random.default_rng(seed)
     if centres is None:
         radius = covering(radius, grid.size)
@@ -106,9 +103,9 @@ def fit_topics(
         raise InputError(f"the number of topics must be 2 to {MAX_TOPICS}")
     totals = np.bincount(corpus.documents.words, corpus.documents.weights, len(corpus.categories))
     kept = np.sort(np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), _MOST_WORDS)])
-    if len(kept) < 2:
+    if not len(kept):
         raise TooLittleData(
-            "topics need two categories that carry weight inside the windows; "
+            "topics need places that carry weight inside the windows; "
             "with the printed weighting, only places with two visitors or more do"
         )
     whole, seen, unseen = (d.restricted_to(kept) for d in (corpus.documents, *corpus.halves))
