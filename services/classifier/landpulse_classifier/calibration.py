@@ -1,28 +1,44 @@
 """From scores to probabilities."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from landpulse.grid import Floats
 from landpulse_classifier.geotrees import Ints
 
-__all__ = ["fit_sharpness", "probabilities_of"]
+__all__ = ["fit_say", "fit_sharpness", "probabilities_of"]
 
 _LEAST_TRUST = 0.1  # enough to keep the order of the classes
 
 
 def fit_sharpness(held_out_scores: Floats, labels: Ints) -> float:
     """The factor on the scores that makes held-out labels likeliest: temperature scaling."""
-    from scipy.optimize import minimize_scalar
+    return float(_likeliest(held_out_scores[..., None], labels, [(0.05, 20)], 0)[0])
 
-    cells, classes = held_out_scores.shape
+
+def fit_say(held_out_scores: Floats, labels: Ints) -> Floats:
+    """The same for two models' scores and the log-prior, along the last axis.
+
+    The prior's factor is usually negative: it undoes the models' lean towards common classes.
+    """
+    return _likeliest(held_out_scores, labels, [(0.02, 5), (0.02, 5), (-1, 1)], 1)
+
+
+def _likeliest(scores: Floats, labels: Ints, bounds: list[Any], penalty: float) -> Floats:
+    from scipy.optimize import minimize
+
+    cells, classes, factors = scores.shape
     # As in Platt's method, an imagined cell of each class keeps a lucky few from seeming certain.
     targets = (np.eye(classes)[labels] * cells + 1) / (cells + classes)
 
-    def loss(logarithm: float) -> float:
-        return -(targets * log_softmax(np.exp(logarithm) * held_out_scores, axis=1)).sum()
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(scores @ weights, axis=1)
+        slope = np.tensordot(np.exp(logs) - targets, scores) + 2 * penalty * weights
+        return penalty * weights @ weights - (targets * logs).sum(), slope
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded").x))
+    return minimize(loss, np.full(factors, 0.5), jac=True, bounds=bounds).x
 
 
 def probabilities_of(scores: Floats, sharpness: float, familiar: Floats) -> Floats:

@@ -1,13 +1,13 @@
-"""The `context` model: a kernel machine and boosted trees on a cell's surroundings, averaged."""
+"""The `context` model: a kernel machine and boosted trees on a cell's surroundings, blended."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from landpulse.grid import Floats
 from landpulse.progress import Progress, silent
 from landpulse_classifier.boosting import Trees, boost
+from landpulse_classifier.calibration import fit_say
 from landpulse_classifier.evidence import Evidence
 from landpulse_classifier.examples import Examples
 from landpulse_classifier.geotrees import Ints
@@ -20,7 +20,7 @@ __all__ = ["Blend", "fit_context"]
 
 _FOLDS = 5
 _SOFTNESS = 0.7  # how far a target follows the classes' shares of the cell rather than its label
-_PENALTY, _GAMMA, _TREE_WEIGHT, _AXES = 0.4, 0.45, 0.05, 128
+_PENALTY, _GAMMA, _TREE_WEIGHT, _AXES = 0.4, 0.7, 0.05, 128
 _TRIAL_LANDMARKS, _WORTHWHILE = 600, 0.995  # check-ins must cut the held-out error by this factor
 
 
@@ -28,10 +28,13 @@ _TRIAL_LANDMARKS, _WORTHWHILE = 600, 0.995  # check-ins must cut the held-out er
 class Blend:
     machine: Machine
     trees: Trees
+    prior: Floats  # the logarithms of the classes' frequencies
+    say: Floats  # of the machine, the trees and the prior
     uses_activity: bool
 
     def scores(self, evidence: Evidence) -> Floats:
-        return _blend(self.machine.outputs(evidence), self.trees(evidence.vectors))
+        shares, logits = self.machine.outputs(evidence), self.trees(evidence.vectors)
+        return _opinions(shares, logits, self.prior) @ self.say
 
 
 def fit_context(
@@ -63,11 +66,16 @@ def fit_context(
         progress(f"growing trees, fold {number} of {len(splits)}")
         grown.append(_boost(evidence, rest, np.flatnonzero(used), targets, rng))
         logits[held] = grown[-1](evidence.vectors[held])
-    return Blend(machine, Trees.mean(grown), uses_activity), _blend(outputs, logits)
+    prior = np.log((hard.sum(axis=0) + 0.5) / len(hard))
+    opinions = _opinions(outputs, logits, prior)
+    say = fit_say(opinions, examples.labels)
+    return Blend(machine, Trees.mean(grown), prior, say, uses_activity), opinions @ say
 
 
-def _blend(shares: Floats, logits: Floats) -> Floats:
-    return np.log((np.maximum(shares, 0) + softmax(logits, axis=1)) / 2 + 0.005)
+def _opinions(shares: Floats, logits: Floats, prior: Floats) -> Floats:
+    """Scores with shape (cells, classes, 3), each on about the scale of a log-probability."""
+    rooted = 4 * np.sqrt(np.maximum(shares, 0) + 1e-3)
+    return np.stack(np.broadcast_arrays(rooted, logits, prior), axis=2)
 
 
 def _kernel(evidence: Evidence, weights: Floats) -> Kernel:

@@ -16,7 +16,7 @@ from landpulse_classifier.kernels import TreeKernel
 
 __all__ = ["LANDMARKS", "Kernel", "Machine", "fit_ridge", "fit_svm"]
 
-LANDMARKS = 2500
+LANDMARKS = 2000
 _ROWS = 128  # of the cross matrix at a time, which keeps it in the cache
 
 
