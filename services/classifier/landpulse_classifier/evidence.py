@@ -1,5 +1,6 @@
 """What a model sees of cells: their Geo-Trees and a vector each. Here, the paper's vector."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +13,16 @@ from landpulse.grid import Cells, Floats
 from landpulse_classifier.boosting import Singles
 from landpulse_classifier.geotrees import GeoTrees, Ints, Taxonomy, offsets_of
 
-__all__ = ["Concepts", "Evidence", "Mask", "in_box", "nodes_of", "places_around", "runs_in"]
+__all__ = [
+    "Concepts",
+    "Evidence",
+    "Mask",
+    "batches",
+    "in_box",
+    "nodes_of",
+    "places_around",
+    "runs_in",
+]
 
 Mask = NDArray[np.bool_]
 
@@ -71,11 +81,13 @@ class Concepts:
         return Evidence.of_runs(self.taxonomy, offsets, nodes_of(places, self.taxonomy)[rows])
 
 
+def batches(rows: Ints, size: int) -> Iterator[Ints]:
+    return (rows[first : first + size] for first in range(0, len(rows), size))
+
+
 def places_around(city: City, cells: Cells, metres: float) -> pl.DataFrame:
     """The places in the box that holds everything within `metres` of the centres of `cells`."""
-    return city.places.drop("key", "name", "brand").filter(
-        in_box(city.places, *city.grid.centres(cells), metres)
-    )
+    return city.places.filter(in_box(city.places, *city.grid.centres(cells), metres))
 
 
 def in_box(places: pl.DataFrame, x: Floats, y: Floats, margin: float) -> Mask:
@@ -96,6 +108,6 @@ def nodes_of(places: pl.DataFrame, taxonomy: Taxonomy) -> Ints:
 def runs_in(homes: Cells, cells: Cells) -> tuple[Ints, Ints]:
     """The rows of `homes` that equal each of `cells`, as offsets into an array of rows."""
     order = np.argsort(homes)
-    starts, ends = (np.searchsorted(homes[order], cells, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    starts, ends = (np.searchsorted(homes[order], cells, side) for side in ("left", "right"))
     offsets = offsets_of(ends - starts)
     return offsets, order[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])]

@@ -54,9 +54,9 @@ def _numbered(layer: Layer, kinds: Sequence[str]) -> Ints:
 
 
 class Streets(NamedTuple):
-    kinds: Marks  # length by kind
+    # Length times the cosine and sine of 2 and of 4 times the bearing; then length by kind.
+    marks: Marks
     roads: Marks  # length of those that make blocks, and of the rest
-    bearings: Marks  # length times the cosine and sine of twice, and of four times, the bearing
 
     @staticmethod
     def of(layer: Layer, kinds: Sequence[str]) -> "Streets":
@@ -71,11 +71,15 @@ class Streets(NamedTuple):
         length, bearing, owner = np.hypot(dx, dy), np.arctan2(dy, dx), owners[line[starts]]
         off_grid = layer.rows["kind"].is_in(_OFF_GRID).fill_null(False).to_numpy()
         waves = [length * wave(turns * bearing) for turns in (2, 4) for wave in (np.cos, np.sin)]
+        by_kind = _numbered(layer, kinds)[owner] + len(waves), length
         return Streets(
-            Marks.of(x, y, len(kinds) + 1, (_numbered(layer, kinds)[owner], length)),
+            Marks.of(x, y, len(waves) + len(kinds) + 1, *enumerate(waves), by_kind),
             Marks.of(x, y, 2, (off_grid[owner], length)),
-            Marks.of(x, y, 4, *enumerate(waves)),
         )
+
+    @staticmethod
+    def split(sums: Floats) -> list[Floats]:
+        return np.split(sums, [4], axis=-1)
 
 
 class Buildings(NamedTuple):

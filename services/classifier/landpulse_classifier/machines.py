@@ -1,6 +1,6 @@
 """Kernel machines over a tree kernel plus a vector kernel (section 4.4), exact or on landmarks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 
 from landpulse.grid import Floats
-from landpulse_classifier.evidence import Evidence
+from landpulse_classifier.evidence import Evidence, batches
 from landpulse_classifier.geotrees import GeoTrees, Ints
 from landpulse_classifier.kernels import TreeKernel
 
@@ -93,7 +93,7 @@ class Machine:
 
     def outputs(self, evidence: Evidence) -> Floats:
         found = np.empty((len(evidence), len(self.biases)))
-        for rows in _batches(np.arange(len(evidence)), _ROWS):
+        for rows in batches(np.arange(len(evidence)), _ROWS):
             found[rows] = self.similarities(evidence[rows]) @ self.alphas + self.biases
         return found
 
@@ -157,12 +157,12 @@ def fit_ridge(
     parts = []
     for fold in folds or [np.arange(len(evidence))]:
         left, right = np.zeros_like(prior), np.zeros((len(support), len(biases) + 1))
-        for rows in _batches(fold, 2048):
+        for rows in batches(fold, 2048):
             cross = machine.similarities(evidence[rows])
             left += cross.T @ cross
             right += cross.T @ np.column_stack([targets[rows], np.ones(len(rows))])
         parts.append((left, right))
-    left, right = sum((part[0] for part in parts), prior), sum(part[1] for part in parts)
+    left, right = sum((part[0] for part in parts), prior), np.sum([part[1] for part in parts], 0)
     # Cells that are alike make the system singular.
     left[np.diag_indices_from(left)] += 1e-10 * left.diagonal().mean() + 1e-10
 
@@ -178,7 +178,3 @@ def fit_ridge(
         )
         held_out[fold] = without.outputs(evidence[fold])
     return solved(left, right, biases), held_out
-
-
-def _batches(rows: Ints, size: int) -> Iterator[Ints]:
-    return (rows[first : first + size] for first in range(0, len(rows), size))

@@ -50,7 +50,7 @@ class Scene:
             self._footprints = self._outlines(places, *city.grid.centres(cells))
         if "check-ins" in kinds:
             seen = np.flatnonzero(places["visitor_step"].to_numpy())
-            steps = [
+            steps: list[Any] = [
                 places["visitor_step"].to_numpy()[seen],
                 1,
                 *places["rhythm"].to_numpy()[seen].T,
@@ -74,10 +74,15 @@ class Scene:
         """Places under each node, as (cells, scales, nodes): in the cell, then around it."""
         return _roll_up(self._places.tally(x, y, self.size, self.radii), self.taxonomy.parents)
 
-    def measure(
-        self, x: Floats, y: Floats, rarity: Floats
-    ) -> tuple[dict[str, Floats], Mask, Floats]:
-        """Groups of measurements, whether a cell has evidence, and its share of known places.
+    def has_evidence(self, x: Floats, y: Floats) -> Mask:
+        """Whether each cell has a place in it or close by, or a building in it."""
+        found = self._places.merged.tally(x, y, self.size, self.radii[:1]).sum(axis=(1, 2))
+        if "buildings" in self._inputs:
+            found += self._buildings.marks.tally(x, y, self.size, []).sum(axis=(1, 2))
+        return found > 0
+
+    def measure(self, x: Floats, y: Floats, rarity: Floats) -> tuple[dict[str, Floats], Floats]:
+        """Groups of measurements, and the share of each cell's places whose category is known.
 
         `rarity` is each node's inverse document frequency. A group's name starts with its input.
         """
@@ -88,10 +93,9 @@ class Scene:
         found["places density"] = np.log1p(counts[:, :, tops] / self._areas)
         found["places counts"] = counts[:, :2, frequent[:_FREQUENT]]
         found["places inside"], found["places sides"] = self._evenness(self._places.merged, x, y)
-        present = (counts[:, :2, 0] > 0).any(axis=1)
         nearest = np.where(counts[:, 0, :1] > 0, counts[:, 0], counts[:, 1])
         known = nearest[:, self.taxonomy.depths == 1].sum(axis=1)
-        known = np.divide(known, nearest[:, 0], out=np.ones(len(x)), where=present)
+        known = np.divide(known, nearest[:, 0], out=np.ones(len(x)), where=nearest[:, 0] > 0)
         if "footprints" in self._inputs:
             ground = self._footprints.tally(x, y, size, self.radii[:1])
             found["footprints cover"] = self._rooted(_roll_up(ground, self.taxonomy.parents))
@@ -102,8 +106,7 @@ class Scene:
                 [np.log1p(steps[..., :2] / self._areas[:3]), rhythm]
             )
         if "streets" in self._inputs:
-            lengths = self._streets.kinds.tally(x, y, size, self.radii[:2])
-            waves = self._streets.bearings.tally(x, y, size, self.radii[:2])
+            waves, lengths = Streets.split(self._streets.marks.tally(x, y, size, self.radii[:2]))
             alignment = np.hypot(waves[..., ::2], waves[..., 1::2])
             found["streets length"] = self._rooted(lengths)
             found["streets alignment"] = alignment / (lengths.sum(axis=2, keepdims=True) + 20)
@@ -113,8 +116,7 @@ class Scene:
             ground = self._buildings.marks.tally(x, y, size, self.radii[:2])
             for name, part in zip(("size", "sprawl", "kind"), Buildings.split(ground), strict=True):
                 found[f"buildings {name}"] = self._rooted(part)
-            present |= (ground[:, 0] > 0).any(axis=1)
-        return {name: values.reshape(len(x), -1) for name, values in found.items()}, present, known
+        return {name: values.reshape(len(x), -1) for name, values in found.items()}, known
 
     def _rooted(self, sums: Floats) -> Floats:
         return np.sqrt(sums / self._areas[: sums.shape[1]])

@@ -1,7 +1,8 @@
 """Describes a cell for the `context` model: its Geo-Tree, and its measurements in one vector."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import scipy.linalg
 from landpulse.categories import node_counts
 from landpulse.city import City
 from landpulse.grid import Cells, Floats
-from landpulse_classifier.evidence import Evidence, Mask, places_around, runs_in
+from landpulse_classifier.evidence import Evidence, Mask, batches, places_around, runs_in
 from landpulse_classifier.fabric import common_kinds
 from landpulse_classifier.geotrees import Taxonomy
 from landpulse_classifier.measures import Scene, reach_of
@@ -76,7 +77,7 @@ class Surroundings:
         scene, (x, y) = Scene(city, cells, taxonomy, inputs), city.grid.centres(cells)
         frequency = (scene.counts(x, y)[:, 0] > 0).mean(axis=0)
         rarity = np.log(1.01 / (frequency + 0.005)) * (taxonomy.depths > 0)
-        found, _, _ = scene.measure(x, y, rarity)
+        found, _ = scene.measure(x, y, rarity)
         groups = [Group.fit(name, values) for name, values in found.items()]
         draft = cls(taxonomy, size, inputs, rarity, groups, np.inf)
         return replace(
@@ -87,7 +88,7 @@ class Surroundings:
     def reach(self) -> float:
         return reach_of(self.cell_size)
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
         """Each column's say in the distance between cells."""
         return self._by_column([_WEIGHTS.get(group.name, 1.0) for group in self.groups])
@@ -101,12 +102,11 @@ class Surroundings:
 
     def describe(self, city: City, cells: Cells) -> Evidence:
         scene = Scene(city, cells, self.taxonomy, self.inputs)
-        vectors = np.empty((len(cells), len(self.weights)), np.float32)
-        present, familiar = np.empty(len(cells), bool), np.empty(len(cells))
-        for part in _chunks(len(cells)):
-            found, present[part], known = scene.measure(
-                *city.grid.centres(cells[part]), self.rarity
-            )
+        (x, y), familiar = city.grid.centres(cells), np.zeros(len(cells))
+        vectors = np.zeros((len(cells), len(self.weights)), np.float32)
+        present = scene.has_evidence(x, y)
+        for part in batches(np.flatnonzero(present), _CHUNK):
+            found, known = scene.measure(x[part], y[part], self.rarity)
             vectors[part] = self._joined(found)
             strangeness = self._distances(vectors[part]) / max(_LEEWAY * self.usual, 1e-9)
             familiar[part] = known / np.maximum(strangeness, 1)
@@ -130,7 +130,3 @@ def _inputs_of(city: City, places: pl.DataFrame) -> dict[str, Sequence[str]]:
         "buildings": (common_kinds(city.buildings, 15), len(city.buildings)),
     }
     return {name: kinds for name, (kinds, present) in offered.items() if present}
-
-
-def _chunks(count: int) -> Iterator[slice]:
-    return (slice(first, first + _CHUNK) for first in range(0, count, _CHUNK))

@@ -57,7 +57,7 @@ class Marks:
         if len(self.x):
             points = self.keys, self.x, self.y, self.channels, self.weights
             _tally(sums, x, y, bool(side), reaches, *points)
-        return sums * (1 / _UNIT)
+        return np.multiply(sums, 1 / _UNIT, dtype=np.float64)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -65,8 +65,9 @@ def fit(
     """
     rows = judged = np.arange(len(examples))
     scorer: Scorer
+    settings: Settings = {}
     if name == DEFAULT_MODEL:
-        (scorer, scores), settings = fit_context(examples, seed, progress), {}
+        scorer, scores = fit_context(examples, seed, progress)
     else:
         progress(f"tuning {name}")
         if validation is None:
