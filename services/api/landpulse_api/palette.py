@@ -13,7 +13,7 @@ DIVERGING = ("#8a4208", "#d0842b", "#f0cb94", "#efeeea", "#bcb7de", "#8170b8", "
 # The hues of planners' maps, shifted until any two stay apart under protanopia, deuteranopia and
 # tritanopia.
 _CUSTOMARY = {
-    "#f2dc4c": ("residential", "housing"),
+    "#f3d95b": ("residential", "housing"),
     "#f08230": ("mixed", "mixed use", "mixed-use"),
     "#b8212d": ("commercial",),
     "#e9a7b9": ("retail",),
@@ -29,7 +29,7 @@ def land_use_colours(classes: Iterable[str]) -> dict[str, str]:
     """A different colour for each class, whatever order they come in.
 
     >>> land_use_colours(["Residential", "Harbour"])
-    {'Harbour': '#1f5fd6', 'Residential': '#f2dc4c'}
+    {'Harbour': '#1f5fd6', 'Residential': '#f3d95b'}
     """
     names = sorted(set(classes))
     colours = {}

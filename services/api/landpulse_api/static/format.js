@@ -16,6 +16,9 @@ export const words = (name) => sentence(name.replaceAll("_", " "));
 export const distance = (metres) =>
   metres < 995 ? `${10 * Math.round(metres / 10)} m` : `${(metres / 1000).toFixed(1)} km`;
 
+export const area = (squareMetres) =>
+  squareMetres < 9500 ? `${count(squareMetres)} m²` : `${(squareMetres / 10_000).toFixed(1)} ha`;
+
 /** `time` is ISO text, or seconds since 1970. */
 export const ago = known((time) => {
   const seconds = (Date.now() - new Date(typeof time === "number" ? 1000 * time : time)) / 1000;

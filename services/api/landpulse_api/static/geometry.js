@@ -1,11 +1,9 @@
 // The little geometry that the page does itself, on GeoJSON polygons.
 
-export function boundsOf({ coordinates }) {
-  const bounds = new maplibregl.LngLatBounds();
-  const numbers = coordinates.flat(Infinity);
-  for (let i = 0; i < numbers.length; i += 2) bounds.extend([numbers[i], numbers[i + 1]]);
-  return bounds;
-}
+export const cornersOf = ({ type, coordinates }) => coordinates.flat(type === "Polygon" ? 1 : 2);
+
+export const boundsOf = (geometry) =>
+  cornersOf(geometry).reduce((box, corner) => box.extend(corner), new maplibregl.LngLatBounds());
 
 export const metresBetween = (a, b) =>
   maplibregl.LngLat.convert(a).distanceTo(maplibregl.LngLat.convert(b));

@@ -1,6 +1,6 @@
 // What each layer shows, and its scale. The map, the legend and the tooltip all read this.
 
-import { count, percent, score, several } from "./format.js";
+import { percent, score, several } from "./format.js";
 import { state } from "./state.js";
 
 export const LAYERS = {
@@ -9,13 +9,13 @@ export const LAYERS = {
     title: "Activity",
     scale: "count",
     noun: "check-in",
-    about: "Check-ins in each cell.",
+    about: "Check-ins in each cell. Grey cells have places but none.",
   },
   places: { title: "Places", scale: "count", noun: "place", about: "Places in each cell." },
   regions: {
     title: "Regions",
     scale: "regions",
-    about: "Where both fused scores pass, numbered by confidence.",
+    about: "Where both fused scores pass. The most confident are numbered.",
   },
   pattern: {
     title: "Pattern",
@@ -50,7 +50,7 @@ export const LAYERS = {
 };
 
 export const UNSURE = { confidence: 0.25, opacity: 0.3 };
-export const SURE = { confidence: 0.85, opacity: 0.95 };
+export const SURE = { confidence: 1, opacity: 0.95 };
 const NO_CLASS = "#c5c9d0";
 
 export const ofFunction = (name) => !["classes", "count"].includes(LAYERS[name].scale);
@@ -74,6 +74,11 @@ export function currentLayer() {
 
 export const colourOf = (landUse) => new Map(state.palette.classes).get(landUse) ?? NO_CLASS;
 
+export const regionColours = () => ({
+  core: state.palette.diverging.at(-1),
+  area: state.palette.diverging.at(-3),
+});
+
 export const faded = (colour, opacity) =>
   `rgba(${colour.match(/\w\w/g).map((channel) => parseInt(channel, 16))},${opacity})`;
 
@@ -95,6 +100,6 @@ export function describe({ scale, column, noun, title }, cell) {
   if (scale === "classes") {
     return value ? `${value}, ${percent(cell.land_use_confidence)}` : "No land use yet";
   }
-  if (scale === "regions") return `${count(value)} places`;
+  if (scale === "regions") return several(Math.round(value), "place");
   return scale === "count" ? several(Math.round(value), noun) : `${title} ${score(value)}`;
 }

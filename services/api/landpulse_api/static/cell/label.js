@@ -24,7 +24,7 @@ export function probabilities({ probabilities: chances }) {
 export function reasons({ why, cell }) {
   if (!why) return null;
   const label = (name, note, title = name) =>
-    html("span", { title }, name, html("small", ` ${note}`));
+    html("span.reason", { title }, html("span", name), html("small", note));
   const weighed = [
     ...why.categories.map(({ category, where, weight }) => [
       label(category.split(" > ").at(-1), where === "cell" ? "here" : "nearby", category),

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { byId, fill, html, swatch } from "../dom.js";
 import { percent, several } from "../format.js";
 import { metresBetween } from "../geometry.js";
-import { colourOf, currentFunction } from "../layers.js";
+import { colourOf, currentLayer } from "../layers.js";
 import { latest, paced } from "../pace.js";
 import { on, state, update, watch } from "../state.js";
 import { functions } from "./functions.js";
@@ -52,7 +52,7 @@ export function startCellPanel() {
     },
   );
   watch(
-    ({ palette }) => [palette, currentFunction()],
+    ({ palette }) => [palette, currentLayer().function],
     () => details && sections(details),
   );
   on(
@@ -124,7 +124,9 @@ function sections(answer) {
     const content = draw(answer);
     return content && html("section", { "aria-label": title }, html("h3", title), content);
   };
-  fill(byId("cell-body"), SECTIONS.map(section));
+  // What the map is showing comes first.
+  const first = ([, draw]) => Number(draw === functions && Boolean(currentLayer().function));
+  fill(byId("cell-body"), SECTIONS.toSorted((a, b) => first(b) - first(a)).map(section));
 }
 
 function fail({ message }) {

@@ -29,7 +29,7 @@ export function similar({ similar: alike, why, centre }) {
   };
   const lists = [
     list("mix", "By their mix of places:", alike),
-    list("taught", "Among the officially labelled cells that the model learnt from:", why?.similar),
+    list("taught", "Among the cells that the model learnt from:", why?.similar),
   ];
   return lists.some(Boolean) && lists;
 }

@@ -2,7 +2,7 @@
 
 import { html, svg } from "../dom.js";
 
-const [WIDTH, ROW, GAP, INDENT] = [340, 18, 6, 13];
+const [WIDTH, ROW, GAP, INDENT, LEADING] = [340, 18, 8, 13, 13];
 const [ROOT_X, TOP_X, FORK_X, CHILD_X] = [6, 32, 150, 176];
 const LETTER = 6.1; // pixels, on the wide side
 const BRIEF = [Infinity, 3, 1]; // children shown at each depth, until all are asked for
@@ -29,18 +29,40 @@ function prune(node, limits) {
   return { ...node, children: kept.map((child) => prune(child, limits?.slice(1))) };
 }
 
+/** At most `rows` lines of at most `room` letters. */
+function wrap(text, room, rows) {
+  if (text.length <= room) return [text];
+  const space = text.lastIndexOf(" ", room);
+  if (rows === 1 || space < 1) return [`${text.slice(0, room - 1).trimEnd()}…`];
+  return [text.slice(0, space), ...wrap(text.slice(space + 1), room, rows - 1)];
+}
+
 function draw(root) {
   const [links, nodes] = [[], []];
   const link = (d) => links.push(svg("path", { d }));
   const curve = (x, y, toX, toY) =>
     link(`M${x},${y}C${(x + toX) / 2},${y} ${(x + toX) / 2},${toY} ${toX},${toY}`);
   const most = root.children[0].places;
-  const mark = ({ name, places }, x, y, end) => {
-    const room = Math.max(Math.floor((end - x - 12) / LETTER) - String(places).length, 3);
-    const text = name.length > room ? `${name.slice(0, room - 1).trimEnd()}…` : name;
-    const label = svg("text", { x: x + 9, y: y + 4 }, text, svg("tspan", { dx: 4 }, places));
+  const mark = ({ name, places }, x, y, end, rows = 1) => {
+    const lines = wrap(
+      name,
+      Math.max(Math.floor((end - x - 12) / LETTER) - `${places}`.length, 3),
+      rows,
+    );
+    const line = (text, index) => {
+      const position = { x: x + 9, y: y + 4 + LEADING * (index - (lines.length - 1) / 2) };
+      return svg(
+        "text",
+        position,
+        text,
+        index === lines.length - 1 && svg("tspan", { dx: 4 }, places),
+      );
+    };
     const dot = svg("circle", { cx: x, cy: y, r: 2 + 3.5 * Math.sqrt(places / most) });
-    nodes.push(svg(x === TOP_X ? "g.top" : "g", svg("title", `${name}: ${places}`), dot, label));
+    nodes.push(
+      svg(x === TOP_X ? "g.top" : "g", svg("title", `${name}: ${places}`), dot, lines.map(line)),
+    );
+    return lines.length;
   };
   let next = ROW / 2;
   const branch = (node, x) => {
@@ -56,9 +78,9 @@ function draw(root) {
     const ys = top.children.map((child) => branch(child, CHILD_X));
     const y = ys.length ? middle(ys) : next;
     next += ys.length ? GAP : ROW + GAP;
-    if (ys.length) link(`M${TOP_X},${y}H${FORK_X}`);
+    const lines = ys.length ? mark(top, TOP_X, y, FORK_X + 8, 2) : mark(top, TOP_X, y, WIDTH);
+    if (ys.length && lines === 1) link(`M${TOP_X},${y}H${FORK_X}`);
     for (const childY of ys) curve(FORK_X, y, CHILD_X, childY);
-    mark(top, TOP_X, y, ys.length ? FORK_X + 14 : WIDTH);
     return y;
   });
   for (const y of tops) curve(ROOT_X, middle(tops), TOP_X, y);

@@ -5,7 +5,12 @@ import { notify } from "../notices.js";
 import { watch } from "../state.js";
 
 const GROUND = { id: "ground", type: "background", paint: { "background-color": "#e6e8eb" } };
+const STREETS = "loaded-streets";
+
+// Unseen layers that mark where others go, from the bottom up.
 export const ABOVE_CELLS = "above-cells";
+export const BELOW_STREETS = "below-streets";
+const ABOVE_STREETS = "above-streets";
 
 export async function baseStyle(basemap) {
   const style = { version: 8, sources: {}, layers: [GROUND] };
@@ -26,27 +31,22 @@ export async function baseStyle(basemap) {
   }
   // A basemap's closing run of labels stays readable above the cells.
   const labels = style.layers.findLastIndex(({ type }) => type !== "symbol") + 1;
-  style.layers.splice(labels, 0, {
-    id: ABOVE_CELLS,
-    type: "background",
-    layout: { visibility: "none" },
-  });
+  const marker = (id) => ({ id, type: "background", layout: { visibility: "none" } });
+  style.layers.splice(labels, 0, ...[ABOVE_CELLS, BELOW_STREETS, ABOVE_STREETS].map(marker));
   return style;
 }
 
-/** Cells are drawn below ABOVE_CELLS, streets just above it. */
 export function drawStreets(map) {
-  const layers = map.getLayersOrder();
-  const next = layers[layers.indexOf(ABOVE_CELLS) + 1];
-  map.addLayer({ id: "above-streets", type: "background", layout: { visibility: "none" } }, next);
+  // Streets arrive in batches, so they are fetched again when a load ends.
   watch(
-    ({ status }) => status.has_streets,
-    (loaded) => {
-      if (!loaded || map.getSource("loaded-streets")) return;
+    ({ status, reachable }) => reachable && status.has_streets && [status.loading],
+    (present) => {
+      if (!present) return;
       const tiles = [`${ROOT}v1/streets/{z}/{x}/{y}.mvt`];
-      map.addSource("loaded-streets", { type: "vector", tiles, maxzoom: 15 });
-      map.addLayer(lines("street-edges", "#3a4252", 0.16, 1.2, 3), "above-streets");
-      map.addLayer(lines("street-lines", "#ffffff", 0.8, 0, 4), "above-streets");
+      if (map.getSource(STREETS)) return map.getSource(STREETS).setTiles(tiles);
+      map.addSource(STREETS, { type: "vector", tiles, maxzoom: 15 });
+      map.addLayer(lines("street-edges", "#2a3040", 0.3, 1.3, 3), ABOVE_STREETS);
+      map.addLayer(lines("street-lines", "#ffffff", 0.85, 0, 4), ABOVE_STREETS);
     },
   );
 }
@@ -63,7 +63,7 @@ function lines(id, colour, opacity, extra, lowest) {
   return {
     id,
     type: "line",
-    source: "loaded-streets",
+    source: STREETS,
     "source-layer": "streets",
     filter: ["<=", ["get", "rank"], lowest],
     layout: { "line-join": "round" },
@@ -73,7 +73,7 @@ function lines(id, colour, opacity, extra, lowest) {
       "line-width": [
         ...["interpolate", ["exponential", 1.5], ["zoom"]],
         ...[10, widths(1, 0.6, 0.3, 0.15, 0.1)],
-        ...[14, widths(2.8, 2.2, 1.4, 0.8, 0.5)],
+        ...[14, widths(3.2, 2.6, 1.9, 1.2, 0.5)],
         ...[18, widths(14, 12, 9, 5, 1.6)],
       ],
     },

@@ -6,9 +6,11 @@ import { paced } from "../pace.js";
 import { on, state, watch } from "../state.js";
 import { ABOVE_CELLS } from "./backdrop.js";
 
-const CLEAR = "rgba(0,0,0,0)";
+const WHITE = "#ffffff";
 const BLANK = "rgba(120,128,140,0.14)"; // a cell with places, and no value on this layer
+const OVER_BASEMAP = 0.72; // opacity
 const GAP = 1500;
+const RETRY = 5000;
 
 let shown = null;
 let coming = null;
@@ -20,13 +22,17 @@ export function cellAt(map, point) {
 }
 
 export function drawCells(map) {
-  let stale = false;
+  let stale = false; // in cached tiles that are out of view
+  const draw = async () => {
+    stale = false;
+    if (!(await redraw(map))) setTimeout(() => state.reachable && refresh(), RETRY);
+  };
   const refresh = paced(async () => {
     await coming?.done;
-    stale = !(await redraw(map));
+    await draw();
   }, GAP);
   const look = () => [currentLayer().name, currentLayer().column, colours(currentLayer())];
-  watch(look, async () => (await redraw(map)) || refresh());
+  watch(look, draw);
   on("change", ({ bbox }) => (!bbox || inView(map, bbox) ? refresh() : (stale = true)));
   map.on("moveend", () => stale && refresh());
 }
@@ -56,15 +62,19 @@ function redraw(map) {
       "interpolate",
       ["linear"],
       ["zoom"],
-      11,
-      CLEAR,
-      14,
-      "rgba(255,255,255,0.3)",
+      12,
+      faded(WHITE, 0.01),
+      15,
+      faded(WHITE, 0.3),
     ],
     "fill-opacity": 0,
     "fill-opacity-transition": { duration: 0 },
   };
-  map.addLayer({ id, type: "fill", source: id, "source-layer": "cells", paint }, ABOVE_CELLS);
+  const filter = ["any", ["to-boolean", ["get", "places"]], ["to-boolean", ["get", layer.column]]];
+  map.addLayer(
+    { id, type: "fill", source: id, "source-layer": "cells", filter, paint },
+    ABOVE_CELLS,
+  );
 
   const { promise: done, resolve } = Promise.withResolvers();
   let asked = false;
@@ -78,7 +88,7 @@ function redraw(map) {
     const spare = whole ? shown : id;
     if (spare) map.removeLayer(spare).removeSource(spare);
     if (whole) {
-      map.setPaintProperty((shown = id), "fill-opacity", 1);
+      map.setPaintProperty((shown = id), "fill-opacity", state.status.basemap ? OVER_BASEMAP : 1);
       map.getContainer().dataset.shows = layer.name;
     }
     coming = null;
@@ -91,17 +101,17 @@ function redraw(map) {
 
 function colours(layer) {
   const value = ["get", layer.column];
-  const blank = ["case", [">", ["coalesce", ["get", "places"], 0], 0], BLANK, CLEAR];
+
   const ramp = (input) => ["interpolate", ["linear"], input, ...stopsOf(layer).flat()];
-  if (layer.scale === "regions") return blank;
+  if (layer.scale === "regions") return BLANK;
   if (layer.scale === "count")
-    return ["case", [">", ["coalesce", value, 0], 0], ramp(["log10", value]), blank];
-  if (layer.scale !== "classes") return ["case", ["has", layer.column], ramp(value), blank];
+    return ["case", [">", ["coalesce", value, 0], 0], ramp(["log10", value]), BLANK];
+  if (layer.scale !== "classes") return ["case", ["has", layer.column], ramp(value), BLANK];
   const { classes } = state.palette;
-  if (!classes.length) return blank;
+  if (!classes.length) return BLANK;
   const stop = ({ confidence, opacity }) => [
     confidence,
-    ["match", value, ...classes.flatMap(([name, colour]) => [name, faded(colour, opacity)]), blank],
+    ["match", value, ...classes.flatMap(([name, colour]) => [name, faded(colour, opacity)]), BLANK],
   ];
   const confidence = ["coalesce", ["get", "land_use_confidence"], 0];
   return ["interpolate", ["linear"], confidence, ...stop(UNSURE), ...stop(SURE)];

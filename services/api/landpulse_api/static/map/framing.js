@@ -27,7 +27,7 @@ export function clearance() {
 
 /** Flies to a shape, with some of its surroundings. */
 export function reveal(map, geometry) {
-  map.fitBounds(boundsOf(geometry), { padding: clearance(), maxZoom: 14.8, maxDuration: 1500 });
+  map.fitBounds(boundsOf(geometry), { padding: clearance(), maxZoom: 14.3, maxDuration: 1500 });
 }
 
 /** Pans to a shape only if a panel or the window's edge hides it. */

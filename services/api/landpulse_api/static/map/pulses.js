@@ -1,9 +1,11 @@
 // Changed cells flash. They are drawn over the map in SVG, so that it need not repaint for them.
 
 import { byId, svg } from "../dom.js";
+import { currentLayer } from "../layers.js";
 import { on } from "../state.js";
 
-const MOST = 200;
+const MOST = 400;
+const CROWD = 20; // when a whole district is rescored, it only shimmers
 
 export function startPulses(map) {
   const pulses = new Map();
@@ -12,12 +14,16 @@ export function startPulses(map) {
     polygon.setAttribute("points", points.join(" "));
   };
   on("change", ({ cells }) => {
-    const view = map.getBounds();
-    for (const { id, geometry } of cells) {
+    const [view, { column }] = [map.getBounds(), currentLayer()];
+    const seen = cells.filter(
+      ({ id, geometry, properties }) =>
+        !pulses.has(id) &&
+        (properties.places || properties[column]) &&
+        geometry.coordinates[0].some((corner) => view.contains(corner)),
+    );
+    for (const { id, geometry } of seen.slice(0, MOST - pulses.size)) {
       const [ring] = geometry.coordinates;
-      if (pulses.size >= MOST) break;
-      if (pulses.has(id) || !ring.some((corner) => view.contains(corner))) continue;
-      const polygon = svg("polygon", { "data-cell": id });
+      const polygon = svg(seen.length > CROWD ? "polygon.faint" : "polygon", { "data-cell": id });
       polygon.onanimationend = () => {
         polygon.remove();
         pulses.delete(id);

@@ -2,11 +2,12 @@
 
 import { get } from "../api.js";
 import { html } from "../dom.js";
-import { boundsOf, collection, feature } from "../geometry.js";
-import { currentLayer, stopsOf } from "../layers.js";
+import { collection, cornersOf, feature } from "../geometry.js";
+import { currentLayer, regionColours } from "../layers.js";
 import { notify } from "../notices.js";
 import { latest, paced } from "../pace.js";
 import { on, state, watch } from "../state.js";
+import { BELOW_STREETS } from "./backdrop.js";
 
 const MOST = 1000;
 const NUMBERED = 12;
@@ -42,30 +43,27 @@ export function drawRegions(map) {
 }
 
 function numbered({ geometry, properties }) {
+  const northmost = cornersOf(geometry).reduce((a, b) => (b[1] > a[1] ? b : a));
   const element = html("span.rank", properties.rank);
-  const marker = new maplibregl.Marker({ element }).setLngLat(boundsOf(geometry).getCenter());
-  return marker;
+  return new maplibregl.Marker({ element, anchor: "bottom" }).setLngLat(northmost);
 }
 
 function addLayers(map) {
-  const ink = state.palette.sequential.at(-2);
-  const byConfidence = [
-    "interpolate",
-    ["linear"],
-    ["get", "confidence"],
-    ...stopsOf({ scale: "score" }).flat(),
-  ];
-  const [core, area] = [
-    ["get", "core"],
-    ["!", ["get", "core"]],
-  ];
-  const add = (id, type, filter, paint, before) =>
-    map.addLayer({ id, type, source: "regions", filter, paint }, before);
+  const colours = regionColours();
+  const add = (id, type, core, paint, before) =>
+    map.addLayer(
+      { id, type, source: "regions", filter: ["==", ["get", "core"], core], paint },
+      before,
+    );
   map.addSource("regions", { type: "geojson", data: collection([]) });
-  add("region-areas", "fill", area, {
-    "fill-color": state.palette.sequential[2],
-    "fill-opacity": 0.25,
-  });
-  add("region-cores", "fill", core, { "fill-color": byConfidence, "fill-opacity": 0.75 });
-  add("region-edges", "line", core, { "line-color": ink, "line-width": 1.2 });
+  // Opaque, because the wider areas of neighbours overlap.
+  add("region-areas", "fill", false, { "fill-color": colours.area }, BELOW_STREETS);
+  add(
+    "region-cores",
+    "fill",
+    true,
+    { "fill-color": colours.core, "fill-opacity": 0.7 },
+    BELOW_STREETS,
+  );
+  add("region-edges", "line", true, { "line-color": colours.core, "line-width": 1.5 });
 }

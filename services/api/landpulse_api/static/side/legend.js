@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { byId, fill, html, swatch } from "../dom.js";
 import { percent, score, short } from "../format.js";
-import { colourOf, currentLayer, faded, stopsOf, SURE, UNSURE } from "../layers.js";
+import { colourOf, currentLayer, faded, regionColours, stopsOf, SURE, UNSURE } from "../layers.js";
 import { on, state, update, watch } from "../state.js";
 
 export function startLegend() {
@@ -100,12 +100,9 @@ const KEYS = {
       [1, "Topic only"],
     ]),
   regions() {
-    const { sequential } = state.palette;
-    const items = [
-      html("li", swatch(sequential.at(-2)), html("span", "Core")),
-      html("li", swatch(faded(sequential[2], 0.35)), html("span", "Wider area")),
-    ];
-    return html("ul.classes", items);
+    const { core, area } = regionColours();
+    const item = (colour, name) => html("li", swatch(colour), html("span", name));
+    return html("ul.classes", item(core, "Core"), item(area, "Wider area"));
   },
 };
 
@@ -113,8 +110,7 @@ const shadesOf = (layer) => stopsOf(layer).map(([, colour]) => colour);
 
 /** `ticks` are [position from 0 to 1, label]. */
 function ramp(colours, ticks) {
-  const tick = ([at, label]) =>
-    html("span", { style: { left: `${100 * at}%`, translate: `${-100 * at}%` } }, label);
+  const tick = ([at, label]) => html("span", { style: { left: `${100 * at}%` } }, label);
   const backgroundImage = `linear-gradient(to right, ${colours})`;
   return [html("div.ramp", { style: { backgroundImage } }), html("div.ticks", ticks.map(tick))];
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { byId, choice, fill, html, row, swatch } from "../dom.js";
-import { ago, percent, score, several, words } from "../format.js";
+import { ago, area, percent, score, several, words } from "../format.js";
 import { colourOf, currentFunction } from "../layers.js";
 import { latest, paced } from "../pace.js";
 import { emit, on, state, update, watch } from "../state.js";
@@ -16,10 +16,10 @@ const LISTS = {
     about: "The areas that work best as this function.",
     empty: "No area passes both fused scores for this function.",
     layer: "regions",
-    describe: ({ rank, places, core_m2: area, satisfies, confidence }) => ({
+    describe: ({ rank, places, core_m2: squareMetres, satisfies, confidence }) => ({
       mark: html("span.rank", rank),
-      title: `${several(places, "place")} on ${(area / 10_000).toFixed(1)} ha`,
-      detail: words(satisfies.join(", ")),
+      title: `${several(places, "place")} on ${area(squareMetres)}`,
+      detail: `Satisfies ${satisfies.length}: ${words(satisfies.join(", "))}`,
       figure: percent(confidence),
     }),
   },
@@ -51,12 +51,12 @@ const LISTS = {
   },
   review: {
     title: "To review",
-    about: "Cells where the model is surest that the official land use is wrong or out of date.",
-    empty: "No cell contradicts its official land use.",
+    about: "Cells where the model is surest that the label it was given is wrong or out of date.",
+    empty: "The model firmly contradicts none of the labels it was given.",
     describe: (cell) => ({
       mark: swatch(colourOf(cell.predicted)),
       title: `Looks ${cell.predicted}`,
-      detail: `Officially ${cell.official} · ${several(cell.places, "place")}`,
+      detail: `Labelled ${cell.official} · ${several(cell.places, "place")}`,
       figure: percent(cell.confidence),
     }),
   },
@@ -65,17 +65,14 @@ const LISTS = {
 const summary = (cell) =>
   [cell.land_use, several(cell.places, "place")].filter(Boolean).join(" · ");
 
+let visited = null;
+
 export function startLists() {
   for (const [name, { title }] of Object.entries(LISTS)) {
     byId("list-choices").append(choice("list", name, title, () => update({ list: name })));
   }
   document.querySelector(`[name=list][value=${state.list}]`).checked = true;
-  const say = (text) => fill(byId("list"), html("li.quiet", text));
-  const draw = latest(
-    load,
-    (rows) => (rows.length ? fill(byId("list"), rows) : say(LISTS[state.list].empty)),
-    ({ message }) => say(message),
-  );
+  const draw = latest(load, show, ({ message }) => say(message));
   const refresh = paced(draw, 5000);
   watch(
     ({ tab, list }) => tab === "lists" && [list, currentFunction()],
@@ -95,18 +92,30 @@ async function load() {
   if (!state.status.cells || (list.layer && !currentFunction())) return [];
   const query = { limit: LIMIT, ...(list.layer && { function: currentFunction() }) };
   const { features } = await get(`v1/${name}`, query);
-  return features.map((feature) =>
-    row({
-      key: feature.id,
-      onclick: () => visit(list, feature),
-      ...list.describe(feature.properties),
-    }),
-  );
+  return features.map((feature) => {
+    const onclick = () => visit(list, feature);
+    return row({ key: feature.id, onclick, ...list.describe(feature.properties) });
+  });
 }
 
-function visit({ layer }, { geometry, properties }) {
+function show(rows) {
+  if (!rows.length) return say(LISTS[state.list].empty);
+  fill(byId("list"), rows);
+  markVisited();
+}
+
+const say = (text) => fill(byId("list"), html("li.quiet", text));
+
+function markVisited() {
+  for (const button of byId("list").querySelectorAll("button")) {
+    button.setAttribute("aria-current", button.dataset.key === visited);
+  }
+}
+
+function visit({ layer = "land_use" }, { id, geometry, properties }) {
+  visited = id;
+  markVisited();
   expand(byId("controls"), false);
-  const shown = layer ? { layer, function: currentFunction() } : { layer: "land_use" };
-  update({ ...shown, cell: properties.cell_id ?? null });
+  update({ layer, function: currentFunction(), cell: properties.cell_id ?? null });
   emit("visit", geometry);
 }
