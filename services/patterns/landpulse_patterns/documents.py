@@ -63,7 +63,7 @@ def documents(
     printed = weighting == "printed"
     least = np.array([1.0 if printed else _least_weight(name) for name in places.categories])
     weights = np.maximum(places.visitor_steps, least[places.codes]) - float(printed)
-    sizes, words, totals = [np.zeros(1, np.int64)], [np.empty(0, np.int64)], [np.empty(0)]
+    parts = [(np.zeros(1, np.int64), np.empty(0, np.int64), np.empty(0))]
     step = math.ceil(_AREA_AT_ONCE / (math.pi * radius**2))
     for first in range(0, len(x), step):
         cx, cy = x[first : first + step], y[first : first + step]
@@ -75,9 +75,9 @@ def documents(
             0.0 if printed else 1 / radius**2,
             len(places.categories),
         )
-        for gathered, part in zip((sizes, words, totals), found, strict=True):
-            gathered.append(part)
-    return Documents(np.cumsum(np.concatenate(sizes)), *map(np.concatenate, (words, totals)))
+        parts.append(found)
+    sizes, words, totals = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return Documents(np.cumsum(sizes), words, totals)
 
 
 @lru_cache(maxsize=1 << 15)

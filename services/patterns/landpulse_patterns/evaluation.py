@@ -119,14 +119,15 @@ class Evaluation:
             with np.errstate(divide="ignore", invalid="ignore"):
                 return above / below
         windows, shapes = self.scene.windows, self.scene.shapes
-        masks = [self.scene.mask(operand) for operand in rule.operands]
+        assert shapes is not None, "`knows` keeps these rules from a scene that only counts"
+        a, b = self.scene.mask(rule.operands[0]), self.scene.mask(rule.operands[-1])
         low, high = float(rule.bounds.low), float(rule.bounds.high)
         least, most = (low if low > -math.inf else high), (high if high < math.inf else low)
         if exact:
             least, most = -1.0, math.inf
         if rule.measure == "distance":
-            return measures.nearest(windows, which, shapes, *masks, least, max(most, 0.0))
+            return measures.nearest(windows, which, shapes, a, b, least, max(most, 0.0))
         if rule.measure == "linked":
-            return measures.largest_chain(windows, which, shapes, *masks, rule.metres, most)
+            return measures.largest_chain(windows, which, shapes, a, rule.metres, most)
         near = measures.neighboured if rule.measure == "share" else measures.contained
-        return near(windows, which, shapes, *masks, rule.metres)
+        return near(windows, which, shapes, a, b, rule.metres)

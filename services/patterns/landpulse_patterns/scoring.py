@@ -25,7 +25,7 @@ from landpulse_patterns.windows import Nearby, covering
 
 __all__ = ["Scorer"]
 
-_CELLS_AT_ONCE = 4096
+_AREA_AT_ONCE = 1.2e9  # square metres of pattern windows, which bounds the memory of a call
 
 
 class Scorer:
@@ -57,7 +57,8 @@ class Scorer:
         """
         cells = np.sort(np.asarray(cells, dtype=np.int64))
         cells = cells[np.diff(cells, prepend=-1) > 0]
-        batches = np.split(cells, range(_CELLS_AT_ONCE, len(cells), _CELLS_AT_ONCE))
+        step = int(_AREA_AT_ONCE / np.pi / max([300, *self._radii.values()]) ** 2)
+        batches = np.split(cells, range(step, len(cells), step))
         return pl.concat([self._score(city, batch) for batch in batches])
 
     def explain(self, city: City, cell: int) -> dict[str, dict[str, Any]]:

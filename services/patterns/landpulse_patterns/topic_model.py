@@ -60,9 +60,10 @@ class TopicModel:
     def from_bytes(cls, data: bytes) -> Self:
         facts, arrays = unpack_model("topics", data)
         try:
-            model = cls(**facts, **arrays)
+            facts.update(arrays)
+            model = cls(**facts)
             sound = model._is_sound()
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, AttributeError):
             sound = False
         if not sound:
             raise InputError("this topic model is damaged")

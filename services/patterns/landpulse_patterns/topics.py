@@ -29,7 +29,7 @@ __all__ = [
 ]
 
 MIN_PLACES = 100
-CANDIDATES = (8, 12, 18, 27)
+CANDIDATES = (7, 13, 22)  # numbers of topics to try, beside the seeded ones
 _MOST_DOCUMENTS, _FEW_DOCUMENTS, _MOST_WORDS = 3000, 100, 3000
 _TRIAL_DOCUMENTS, _TRIAL_PASSES, _PASSES = 1000, 15, 40
 
@@ -112,6 +112,7 @@ def fit_topics(
     categories = [corpus.categories[i] for i in kept]
     ordered = sorted(patterns, key=lambda pattern: pattern.name)
     seeds = [mask for pattern in ordered if (mask := seeds_among(pattern, categories)).any()]
+    candidates = [min(count + len(seeds), MAX_TOPICS) for count in candidates]
     filled = whole.lengths() > 0
     tried: list[tuple[int, float]] = []
     tests = np.flatnonzero(corpus.held_out & (unseen.lengths() > 0))

@@ -102,7 +102,7 @@ def test_any_text_is_parsed_or_refused_by_line(text, head):
 EVERYTHING = """pattern: everything
 radius: 300 m
 tolerance: 0.01 km
-component A: type("* store", "bar *", "a > b") where area between 0 m2 and 1 ha or streets("footway")
+component A: type("* store", "bar *", "a > b") where area between 0 m2 and 1 ha or streets("path")
 component B: places where visitors >= 2 where name is ("place *") except A and places
 component C: buildings where levels > 1 or streets where walkable is no where length < 1 mi
 seeds: B
