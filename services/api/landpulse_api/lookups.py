@@ -1,7 +1,8 @@
 """Cells by position or by id. These go straight to Redis, and never wait for the whole map."""
 
 import math
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from typing import Annotated, Any
@@ -11,79 +12,109 @@ import numpy as np
 import polars as pl
 from fastapi import APIRouter, FastAPI, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 
-from landpulse.errors import NotFound, TooLarge, Unavailable
+from landpulse.errors import NotFound, TooLarge
 from landpulse.grid import MAX_DISTANCE, Cells, Grid, cell_names, pack, parse_cell, unpack
-from landpulse.store import LOST, Store
+from landpulse.store import Store
 from landpulse.web import body_of, gives, json_of, takes
 from landpulse_api import schemas
 from landpulse_api.backend import Backend, Overview
+from landpulse_api.courier import Courier
 from landpulse_api.limits import MAX_POINTS, MAX_POINTS_BYTES
 from landpulse_api.replies import GEOJSON, UNCHANGED, Stamp, etag_of, features
 
-__all__ = ["CellId", "cell_on_map", "every_cell", "lookup_routes"]
+__all__ = ["CellId", "Lookups", "add_point_route", "cell_on_map", "every_cell", "lookup_routes"]
 
 CellId = Annotated[str, Path(pattern=r"^-?[0-9]{1,7}_-?[0-9]{1,7}$", examples=["1928_33360"])]
 _OFF_MAP = f"that is more than {MAX_DISTANCE / 1000:.0f} km from the map; are lat and lon swapped?"
-# One round trip for the cell, the map-wide figures, and the proof that Redis still has the map.
-_FETCH = """
-if redis.call('EXISTS', KEYS[1]) == 0 then return nil end
-return redis.call('HMGET', KEYS[2], ARGV[1], 'overview', 'updated')
-"""
+_PLAIN_QUERY = re.compile(rb"(lat|lon)=(-?[0-9]{1,3}\.[0-9]+)&(lat|lon)=(-?[0-9]{1,3}\.[0-9]+)")
+_ONE = gives(schemas.CellAnswer, schemas.CELL_EXAMPLE, GEOJSON) | UNCHANGED
 
 
-def lookup_routes(backend: Backend) -> APIRouter:
-    store, reader = backend.store, backend.reader
-    redis, keys = store.asynchronous(), (store.keys.identity, store.keys.map)
-    one = gives(schemas.CellAnswer, schemas.CELL_EXAMPLE, GEOJSON) | UNCHANGED
-    known: list[Grid] = []
+class Lookups:
+    """Single cells as replies. What is rendered is kept for as long as Redis says the same."""
 
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        yield
-        await redis.aclose()
+    def __init__(self, backend: Backend) -> None:
+        self._store, self._reader = backend.store, backend.reader
+        self.courier = Courier(backend.store)
+        self._grid: Grid | None = None
+        self._feature = lru_cache(maxsize=4096)(self._render)
+        self._stamp = lru_cache(maxsize=2)(self._make_stamp)
 
-    router = APIRouter(tags=["cells"], lifespan=lifespan)
+    async def at(self, request: Request, lat: float, lon: float) -> Response:
+        grid = self._grid = self._grid or await run_in_threadpool(_grid_of, self._store)
+        x, y = grid.project(lon, lat)
+        if not grid.covers(x, y):
+            await run_in_threadpool(self._store.check)
+            raise NotFound(_OFF_MAP)
+        return await self.of(request, pack(math.floor(x / grid.size), math.floor(y / grid.size)))
 
-    async def fetch_grid() -> Grid:
-        known[:] = [await run_in_threadpool(_grid_of, store)]
-        return known[0]
-
-    @lru_cache(maxsize=4096)
-    def rendered(cell: int, record: bytes | None, overview: bytes | None) -> tuple[bytes, str]:
-        """A cell's Feature, left open for its `meta`, and its ETag."""
-        whole = reader.parse_overview(overview)
-        flat = reader.parse_cell(cell, record, whole)
-        polygon = {"type": "Polygon", "coordinates": [_ring(store.grid, cell)]}
-        feature = {"type": "Feature", "id": flat["cell_id"], "geometry": polygon}
-        body = msgspec.json.encode(feature | {"properties": flat})
-        return body[:-1] + b',"meta":', etag_of(body + msgspec.json.encode(whole.models))
-
-    @lru_cache(maxsize=2)
-    def stamped(overview: bytes | None, updated: bytes | None) -> tuple[Stamp, bytes]:
-        stamp = Stamp(reader.parse_overview(overview), float(updated) if updated else None)
-        return stamp, msgspec.json.encode(stamp.meta) + b"}"
-
-    async def answer(request: Request, cell: int) -> Response:
-        if (found := await redis.execute_command("EVAL", _FETCH, 2, *keys, cell)) is None:
-            raise Unavailable(LOST)
-        record, overview, updated = found
-        (start, etag), (stamp, end) = rendered(cell, record, overview), stamped(overview, updated)
+    async def of(self, request: Request, cell: int) -> Response:
+        record, overview, updated = await self.courier.fetch(cell)
+        stamp, end = self._stamp(overview, updated)
+        start, etag = self._feature(cell, record, overview)
         return stamp.tagged(request, etag, start + end, GEOJSON)
 
-    @router.get("/v1/cells/at", responses=one)
+    def _render(self, cell: int, record: bytes | None, stored: bytes | None) -> tuple[bytes, str]:
+        """A cell's Feature, left open for its `meta`, and its ETag."""
+        overview = self._reader.parse_overview(stored)
+        flat = self._reader.parse_cell(cell, record, overview)
+        polygon = {"type": "Polygon", "coordinates": [_ring(self._store.grid, cell)]}
+        feature = {"type": "Feature", "id": flat["cell_id"], "geometry": polygon}
+        body = msgspec.json.encode(feature | {"properties": flat})
+        return body[:-1] + b',"meta":', etag_of(body + msgspec.json.encode(overview.models))
+
+    def _make_stamp(self, overview: bytes | None, updated: bytes | None) -> tuple[Stamp, bytes]:
+        stamp = Stamp(self._reader.parse_overview(overview), float(updated) if updated else None)
+        return stamp, msgspec.json.encode(stamp.meta) + b"}"
+
+
+def add_point_route(app: FastAPI, lookups: Lookups) -> None:
+    """`GET /v1/cells/at`, the busiest route.
+
+    Routing and validating would take most of its time, so it is tried before all others, and a
+    plainly written query skips validation.
+    """
+
+    class Quick(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            validated = super().get_route_handler()
+
+            async def handle(request: Request) -> Response:
+                plain = _PLAIN_QUERY.fullmatch(request.scope["query_string"])
+                if plain and plain[1] != plain[3]:
+                    lat, lon = map(
+                        float, plain.group(2, 4) if plain[1] == b"lat" else plain.group(4, 2)
+                    )
+                    if abs(lat) <= 90 and abs(lon) <= 180:
+                        return await lookups.at(request, lat, lon)
+                return await validated(request)
+
+            return handle
+
     async def cell_at(
         request: Request,
         lat: Annotated[float, Query(ge=-90, le=90, examples=[60.17])],
         lon: Annotated[float, Query(ge=-180, le=180, examples=[24.94])],
     ) -> Response:
         """The cell at a position. An empty one has no places and nulls; off the map is 404."""
-        grid = known[0] if known else await fetch_grid()
-        x, y = grid.project(lon, lat)
-        if not grid.covers(x, y):
-            await run_in_threadpool(store.check)
-            raise NotFound(_OFF_MAP)
-        return await answer(request, pack(math.floor(x / grid.size), math.floor(y / grid.size)))
+        return await lookups.at(request, lat, lon)
+
+    router = app.router
+    router.add_api_route(
+        "/v1/cells/at", cell_at, responses=_ONE, tags=["cells"], route_class_override=Quick
+    )
+    router.routes.insert(0, router.routes.pop())
+
+
+def lookup_routes(backend: Backend, lookups: Lookups) -> APIRouter:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        await lookups.courier.close()
+
+    router = APIRouter(tags=["cells"], lifespan=lifespan)
 
     @router.post(
         "/v1/cells/at",
@@ -95,10 +126,12 @@ def lookup_routes(backend: Backend) -> APIRouter:
         body = await body_of(request, MAX_POINTS_BYTES)
         return await run_in_threadpool(_at_points, backend, body)
 
-    @router.get("/v1/cells/{cell_id}", responses=one)
+    @router.get("/v1/cells/{cell_id}", responses=_ONE)
     async def cell(request: Request, cell_id: CellId) -> Response:
         """A cell by its id."""
-        return await answer(request, await run_in_threadpool(cell_on_map, store, cell_id))
+        return await lookups.of(
+            request, await run_in_threadpool(cell_on_map, backend.store, cell_id)
+        )
 
     return router
 

@@ -6,7 +6,7 @@ from landpulse.settings import Settings
 from landpulse_api.backend import Backend
 from landpulse_api.changes import change_routes
 from landpulse_api.details import detail_routes
-from landpulse_api.lookups import lookup_routes
+from landpulse_api.lookups import Lookups, add_point_route, lookup_routes
 from landpulse_api.monitoring import MapCollector
 from landpulse_api.page import page_routes
 from landpulse_api.rankings import ranking_routes
@@ -20,7 +20,7 @@ __all__ = ["add_read_routes"]
 
 
 def add_read_routes(app: FastAPI, backend: Backend, settings: Settings) -> None:
-    mixtures = Mixtures(backend)
+    lookups, mixtures = Lookups(backend), Mixtures(backend)
     # A Redis that has lost the map must never pass for an empty map. Lookups check by themselves.
     checked = APIRouter(dependencies=[Depends(backend.store.check)])
     for router in (
@@ -34,7 +34,8 @@ def add_read_routes(app: FastAPI, backend: Backend, settings: Settings) -> None:
         summary_routes(backend),
     ):
         checked.include_router(router)
-    app.include_router(lookup_routes(backend))
+    add_point_route(app, lookups)
+    app.include_router(lookup_routes(backend, lookups))
     app.include_router(checked)
     app.include_router(page_routes(settings))
     app.state.metrics.register(MapCollector(backend))

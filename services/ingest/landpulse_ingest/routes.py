@@ -24,7 +24,7 @@ __all__ = ["Vet", "write_routes"]
 
 MAX_UPLOAD_BYTES = 512 << 20  # a model, or one batch of `landpulse ingest`
 MAX_PATTERN_BYTES = MAX_CHOICE_BYTES = 1 << 20
-_ZIP = "application/zip"
+_FILE = "application/octet-stream"
 
 # Checks a pattern or model that a user sends, and gives what to record about it.
 Vet = Callable[[Kind, bytes], dict[str, Any]]
@@ -77,19 +77,19 @@ def write_routes(store: Store, bus: Bus, intake: Intake, vet: Vet) -> APIRouter:
             raise InputError(f"the pattern is named {about['name']!r}, not {name!r}")
         await run_in_threadpool(bus.publish_document, Kind.PATTERN, name, body, about)
 
-    @router.put("/models/{kind}", status_code=202, openapi_extra=takes(bytes, media=[_ZIP]))
+    @router.put("/models/{kind}", status_code=202, openapi_extra=takes(bytes, media=[_FILE]))
     async def put_model(kind: ModelKind, request: Request) -> None:
         """Serve a saved model. Only `/v1/train` replaces it."""
         body = await body_of(request, MAX_UPLOAD_BYTES)
         about = await run_in_threadpool(vet, Kind(kind), body)
         await run_in_threadpool(Schedule(store, Kind(kind)).adopt, bus, body, about)
 
-    @router.get("/models/{kind}", responses=gives(bytes, media=_ZIP))
+    @router.get("/models/{kind}", responses=gives(bytes, media=_FILE))
     def get_model(kind: ModelKind) -> Response:
         """The current model, as a file."""
         if not (found := store.documents.of(Kind(kind))):
             raise NotFound(f"the map has no {kind} model yet")
-        return Response(store.documents.read(found[0]), media_type=_ZIP)
+        return Response(store.documents.read(found[0]), media_type=_FILE)
 
     @router.get("/dead-letters", responses=gives(list[schemas.DeadLetter]))
     def dead_letters(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 from landpulse.store.letters import Letter
 from landpulse.web import takes
@@ -63,10 +63,9 @@ class DeadLetter(Struct):
 def _records(record: type, example: dict[str, Any]) -> dict[str, Any]:
     """A record that does not fit is rejected alone, so the request itself may hold anything."""
     unfit = {"description": "Anything else is counted in `rejected`."}
-    fitting = {"$ref": f"#/components/schemas/{record.__name__}"}
+    fitting = json.schema(record)["$defs"][record.__name__]
     items = Meta(extra_json_schema={"items": {"anyOf": [fitting, unfit]}})
-    shape = Annotated[list[record], items] | dict[str, Any]  # type: ignore[valid-type]
-    return takes(shape, [example])
+    return takes(Annotated[list[Any], items] | dict[str, Any], [example])
 
 
 PLACES = _records(

@@ -1,0 +1,68 @@
+"""Fetches single cells for the event loop. Lookups that wait together share one round trip."""
+
+import asyncio
+
+import redis
+
+from landpulse.errors import Unavailable
+from landpulse.store import LOST, Store
+
+__all__ = ["Courier"]
+
+# A cell's record, the map's overview, and when the map was last updated.
+Fetched = tuple[bytes | None, bytes | None, bytes | None]
+
+_AT_ONCE = 1000
+# An HMGET, with the proof that Redis still has the map.
+_FETCH = b"""
+if redis.call('EXISTS', KEYS[1]) == 0 then return nil end
+return redis.call('HMGET', KEYS[2], 'overview', 'updated', unpack(ARGV))
+"""
+
+
+class Courier:
+    """A read is always sent after the request for it came, so no answer is stale."""
+
+    def __init__(self, store: Store) -> None:
+        # One connection of its own: a pool would cost as much as the read.
+        self._connection = store.asynchronous().connection_pool.make_connection()
+        self._command = "EVAL", _FETCH, 2, store.keys.identity, store.keys.map
+        self._waiting: list[tuple[int, asyncio.Future[Fetched]]] = []
+        self._task: asyncio.Task[None] | None = None
+
+    def fetch(self, cell: int) -> asyncio.Future[Fetched]:
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((cell, future))
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._run())
+        return future
+
+    async def close(self) -> None:
+        await self._connection.disconnect()
+
+    async def _run(self) -> None:
+        while batch := self._waiting[:_AT_ONCE]:
+            del self._waiting[:_AT_ONCE]
+            try:
+                if (found := await self._read([cell for cell, _ in batch])) is None:
+                    raise Unavailable(LOST)
+            except Exception as error:
+                for _, future in batch:
+                    if not future.cancelled():
+                        future.set_exception(error)
+            else:
+                overview, updated, *records = found
+                for (_, future), record in zip(batch, records, strict=True):
+                    if not future.cancelled():
+                        future.set_result((record, overview, updated))
+
+    async def _read(self, cells: list[int]) -> list[bytes | None] | None:
+        was_open = self._connection.is_connected
+        try:
+            await self._connection.send_command(*self._command, *cells)
+            return await self._connection.read_response()
+        except redis.ConnectionError:
+            await self._connection.disconnect()
+            if not was_open:
+                raise
+        return await self._read(cells)  # Redis has restarted, or closed an idle connection
