@@ -11,13 +11,14 @@ import shapely
 from landpulse.errors import InputError
 from landpulse.taxonomy import fold
 from landpulse_ingest.cells import texts
-from landpulse_ingest.columns import find_column, listed
+from landpulse_ingest.columns import WHERE, find_column, listed
 from landpulse_ingest.formats.detection import files_in, tables
 from landpulse_ingest.formats.table import LINE, PROBLEM
 from landpulse_ingest.geometry import Shapes, is_area, points
-from landpulse_ingest.layout import WHERE, geographic_layout, require_position
+from landpulse_ingest.layout import geographic_layout
 from landpulse_ingest.options import ReadOptions
 from landpulse_ingest.positions import Locator
+from landpulse_ingest.requirements import require_position
 from landpulse_ingest.sources import naming, sources
 
 __all__ = ["read_areas", "read_boundary"]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from landpulse.errors import InputError
 from landpulse.taxonomy import fold
 
-__all__ = ["FIELDS", "find_column", "is_known", "listed", "match_columns", "plain"]
+__all__ = ["FIELDS", "WHAT", "WHERE", "find_column", "is_known", "listed", "match_columns", "plain"]
 
 _VENUE = "placeid venueid poiid fsqplaceid fsqid locationid locid businessid spotid storeid"
 # The usual names of each field, best first, as `plain` spells them.
@@ -53,6 +53,8 @@ _NAMES = {
     "levels": "levels buildinglevels numfloors floors storeys stories",
 }
 FIELDS = {field: tuple(names.split()) for field, names in _NAMES.items()}
+WHERE = ("lon", "lat", "geometry", "lat_lon")
+WHAT = ("category", "category_id")
 _KNOWN = {name for names in FIELDS.values() for name in names}
 
 

@@ -9,23 +9,22 @@ import shapely
 from landpulse.errors import InputError
 from landpulse_ingest.batch import Kind
 from landpulse_ingest.cells import texts
-from landpulse_ingest.columns import FIELDS, find_column, listed, match_columns, plain
+from landpulse_ingest.columns import FIELDS, WHAT, WHERE, find_column, listed, match_columns, plain
 from landpulse_ingest.formats.table import Table
 from landpulse_ingest.geometry import parsed
 from landpulse_ingest.land_use import Scheme
 from landpulse_ingest.options import ReadOptions
 from landpulse_ingest.osm_objects import TAGS
+from landpulse_ingest.requirements import Unrecognised, require, require_position
 
-__all__ = ["WHERE", "Layout", "Unrecognised", "geographic_layout", "recognise", "require_position"]
+__all__ = ["Layout", "geographic_layout", "recognise"]
 
-WHERE = ("lon", "lat", "geometry", "lat_lon")
-_WHAT = ("category", "category_id")
 _USES: dict[Kind, tuple[str, ...]] = {
     "places": (
-        *("id", *WHERE, *_WHAT, "name", "brand", "time", "closed", "open", "status"),
+        *("id", *WHERE, *WHAT, "name", "brand", "time", "closed", "open", "status"),
         *("former_category", "date_closed", "confidence", "visitors"),
     ),
-    "checkins": ("place_id", "user_id", "time", "date", *WHERE, *_WHAT, "name"),
+    "checkins": ("place_id", "user_id", "time", "date", *WHERE, *WHAT, "name"),
     "streets": ("id", "geometry", "street", "walkable"),
     "buildings": ("id", "geometry", "building", "levels"),
     "labels": ("id", *WHERE, "land_use", "area"),
@@ -59,12 +58,6 @@ _VAGUE = ("type", "class", "kind", "fclass")  # may be a category, or a kind of 
 _PLUTO_CRS = "EPSG:2263"
 
 
-class Unrecognised(InputError):
-    """A table lacks a column that it needs."""
-
-    nearly = False  # it is clearly meant as data, so it must not be passed over
-
-
 @dataclass(frozen=True)
 class Layout:
     kind: Kind
@@ -83,17 +76,13 @@ def geographic_layout(table: Table, options: ReadOptions) -> Layout:
     if table.geometry:
         fields["geometry"] = table.geometry
     fields = {field: name for field, name in fields.items() if name not in chosen.values()} | chosen
-    drawn = "geometry" in chosen or (table.geometry and "lon" not in chosen)
-    unused = (
-        ("lon", "lat")
-        if drawn or (not fields.keys() >= {"lon", "lat"} and "geometry" in fields)
-        else ("geometry",)
-    )
-    fields = {field: name for field, name in fields.items() if name and field not in unused}
-    stated = table.crs if "geometry" in fields else None
-    return Layout(
-        "labels", fields, stated or options.input_crs or (_PLUTO_CRS if _is_pluto(table) else None)
-    )
+    fields = {field: name for field, name in fields.items() if name}
+    preferred = "geometry" in chosen or (table.geometry and "lon" not in chosen)
+    drawn = "geometry" in fields and (preferred or not fields.keys() >= {"lon", "lat"})
+    for unused in ("lon", "lat") if drawn else ("geometry",):
+        fields.pop(unused, None)
+    crs = (table.crs if drawn else None) or options.input_crs
+    return Layout("labels", fields, crs or (_PLUTO_CRS if _is_pluto(table) else None))
 
 
 def _chosen(table: Table, options: ReadOptions, usual: dict[str, str]) -> dict[str, str]:
@@ -113,7 +102,8 @@ def _chosen(table: Table, options: ReadOptions, usual: dict[str, str]) -> dict[s
 
 def _is_pluto(table: Table) -> bool:
     names = {plain(name) for name in table.columns}
-    return "landuse" in names and not names.isdisjoint({"bbl", "bldgclass", "borough", "xcoord"})
+    signs = len(names & {"borough", "xcoord", "lotarea"}) > 1 or names & {"bbl", "bldgclass"}
+    return "landuse" in names and bool(signs)
 
 
 def recognise(table: Table, options: ReadOptions) -> Layout:
@@ -122,7 +112,7 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
     fields, names = layout.fields, {plain(name) for name in table.columns}
     from_osm = not _OSM_IDS.isdisjoint(name.lower() for name in table.columns)
     if from_osm and "fclass" in names and "landuse" in plain(table.layer or ""):  # Geofabrik's
-        fields["land_use"] = fields["category"]
+        fields["land_use"] = find_column("fclass", table.columns)
     elif _is_tagged(fields, names, from_osm, options):
         return _tagged(table, layout, from_osm, options)
     kind = options.kind or _kind(table, fields, names)
@@ -135,17 +125,14 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
     fields = {field: fields[field] for field in _USES[kind] if field in fields}
     if fields.get("former_category") == fields.get("category"):
         fields.pop("former_category", None)
-    _require(kind, fields, table, options)
+    require(kind, _USES[kind], fields, table, options)
     provider = next((name for name, signs in _PROVIDERS.items() if names & signs), None)
     scheme: Scheme = "own"
     if kind == "labels" and plain(fields["land_use"]) in ("landuse", "fclass"):
-        scheme = (
-            "pluto"
-            if _is_pluto(table) and _coded(table, fields["land_use"])
-            else "osm"
-            if from_osm
-            else "own"
-        )
+        if _is_pluto(table) and _coded(table, fields["land_use"]):
+            scheme = "pluto"
+        elif from_osm:
+            scheme = "osm"
     return Layout(kind, fields, layout.crs, provider, scheme)
 
 
@@ -160,7 +147,8 @@ def _is_tagged(
         return False
     tags = names & (_OSM_PLACES | {"highway", "building", "landuse"} if from_osm else _OSM_PLACES)
     if plain(fields.get("category", "type")) in _VAGUE:
-        return bool(tags)
+        # In a table of `shop` and `type`, the shop is a name and the type its category.
+        return bool(tags) and (from_osm or "amenity" in tags or "category" not in fields)
     return from_osm and len(tags) > 2  # `category` is itself a rare tag
 
 
@@ -182,7 +170,7 @@ def _kind(table: Table, fields: dict[str, str], names: set[str]) -> Kind:
     timed = "time" in fields or "date" in fields
     if "user_id" in fields and (timed or "place_id" in fields):
         return "checkins"
-    if timed and "place_id" in fields and fields.keys().isdisjoint({*WHERE, *_WHAT, "closed"}):
+    if timed and "place_id" in fields and fields.keys().isdisjoint({*WHERE, *WHAT, "closed"}):
         return "checkins"
     categorised = plain(fields.get("category", "type")) not in _VAGUE
     if "land_use" in fields and not categorised:
@@ -191,10 +179,8 @@ def _kind(table: Table, fields: dict[str, str], names: set[str]) -> Kind:
     if dimension == 1:
         return "streets"
     if dimension == 2 and not categorised:
-        words = (*names, plain(table.layer or ""))
-        if "levels" in fields or any(
-            sign in word for word in words for sign in ("building", "height")
-        ):
+        words = " ".join((*names, plain(table.layer or "")))
+        if "levels" in fields or "building" in words or "height" in words:
             return "buildings"
         if "name" not in fields or "category" not in fields:
             raise Unrecognised(
@@ -218,60 +204,3 @@ def _coded(table: Table, column: str) -> bool:
     """Whether a column holds numbers, as PLUTO's does until someone writes the classes out."""
     first = next(table.chunks([column]), None)
     return first is None or texts(first[column]).str.contains(r"\d").any()
-
-
-def require_position(fields: dict[str, str], table: Table, options: ReadOptions) -> None:
-    if "geometry" not in fields and "lat_lon" not in fields:
-        for field in ("lat", "lon"):
-            _need(field, fields, table, options)
-
-
-def _require(kind: Kind, fields: dict[str, str], table: Table, options: ReadOptions) -> None:
-    # The user's columns apply to every file given, so only some must be in this one.
-    strict = {"places": set(_USES[kind]) - {"time"}, "checkins": {"user_id", "place_id", "time"}}
-    for field, name in options.columns.items():
-        if (
-            name
-            and field in strict.get(kind, ())
-            and not (table.geometry and field in WHERE)
-            and fields.keys() & {*WHERE, "user_id"}
-        ):
-            find_column(name, table.columns)
-    if kind == "labels" and options.label_column:
-        _need("land_use", {}, table, options, options.label_column)
-    if kind == "checkins":
-        unplaced = fields.keys().isdisjoint(WHERE)
-        for field in ("user_id", "time", *["place_id"] * unplaced):
-            _need(field, fields, table, options)
-        if "place_id" not in fields:
-            require_position(fields, table, options)
-    elif kind in ("streets", "buildings"):
-        _need("geometry", fields, table, options)
-    elif not (
-        kind == "places"
-        and fields.keys() >= {"id", "closed"}
-        and fields.keys().isdisjoint({*WHERE, *_WHAT})
-    ):
-        require_position(fields, table, options)
-        if "category_id" not in fields:
-            _need("land_use" if kind == "labels" else "category", fields, table, options)
-
-
-def _need(
-    field: str, fields: dict[str, str], table: Table, options: ReadOptions, named: str | None = None
-) -> None:
-    if field in fields:
-        return
-    option = "--label-column " if field == "land_use" else f"--column {field}="
-    message = (
-        f"no {field} column; name it with {option}NAME. The columns are {listed(table.columns)}"
-    )
-    if named := named or options.columns.get(field):
-        try:
-            find_column(named, table.columns)
-            return
-        except InputError as missing:
-            message = str(missing)
-    error = Unrecognised(message)
-    error.nearly = options.kind is None and len(fields) > 2
-    raise error

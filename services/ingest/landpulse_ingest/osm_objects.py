@@ -14,7 +14,7 @@ from landpulse_ingest.geometry import Shapes, as_wkb, inner_points, is_area, onl
 from landpulse_ingest.land_use import classes
 from landpulse_ingest.options import ReadOptions
 from landpulse_ingest.osm_tree import PLACE_KEYS, SUPPLEMENTS, osm_path
-from landpulse_ingest.streets import is_street, is_walkable
+from landpulse_ingest.streets import is_walkable
 from landpulse_ingest.validation import validated
 
 __all__ = ["TAGS", "OsmObjects", "joined_areas", "osm_batches", "osm_keys", "way_lines"]
@@ -86,7 +86,7 @@ def osm_batches(
     unlabelled = pl.col("land_use").is_null()
     being: dict[Kind, pl.Expr] = {
         "places": pl.any_horizontal(pl.col("^(category|problem)$").is_not_null()),
-        "streets": drawn & is_street(pl.col("highway")),
+        "streets": drawn & (pl.col("highway") != "no"),
         "buildings": drawn & (pl.col("building") != "no") & unlabelled,
         "labels": drawn & ~unlabelled,
     }

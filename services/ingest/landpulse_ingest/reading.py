@@ -13,9 +13,10 @@ from landpulse_ingest.batch import Batch
 from landpulse_ingest.formats.detection import OSM_FORMATS, files_in, tables
 from landpulse_ingest.formats.opl import osm_file_objects, osm_file_time
 from landpulse_ingest.formats.table import LINE, PROBLEM, Table
-from landpulse_ingest.layout import Layout, Unrecognised, recognise
+from landpulse_ingest.layout import Layout, recognise
 from landpulse_ingest.options import DateOrder, ReadOptions
 from landpulse_ingest.osm_objects import osm_batches, osm_keys
+from landpulse_ingest.requirements import Unrecognised
 from landpulse_ingest.rows import Converter
 from landpulse_ingest.selection import excluded, selected
 from landpulse_ingest.sources import Source, naming, sources

@@ -29,7 +29,7 @@ _PACKINGS: dict[bytes, Callable[..., Any]] = {
 }
 _DATA = {
     *(".csv", ".tsv", ".tab", ".txt", ".json", ".ndjson", ".jsonl", ".geojson", ".geojsonl"),
-    *(".geojsonseq", ".xlsx", ".xls", ".ods", ".parquet", ".geoparquet", ".gpkg", ".shp", ".fgb"),
+    *(".geojsonseq", ".xlsx", ".xls", ".parquet", ".geoparquet", ".gpkg", ".shp", ".fgb"),
     *(".zip", ".pbf", ".osm", ".osc", ".gz", ".bz2", ".xz"),
 }
 _NOT_DATA = (".", "_", "~", "readme", "license", "licence", "notice")

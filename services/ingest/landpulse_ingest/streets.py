@@ -1,20 +1,15 @@
-"""Which ways are streets, and which of those are open to pedestrians."""
+"""Which streets are open to pedestrians."""
 
 from collections.abc import Collection
 
 import polars as pl
 
-__all__ = ["is_street", "is_walkable"]
+__all__ = ["is_walkable"]
 
-_NOT_STREETS = [
-    *("proposed", "planned", "construction", "abandoned", "disused", "razed", "no"),
-    *("bus_stop", "platform", "elevator", "rest_area", "services", "raceway"),
+_NOT_FOR_WALKING = [
+    *("motorway", "motorway_link", "trunk", "trunk_link", "busway", "bus_guideway", "raceway"),
+    *("proposed", "planned", "construction", "closed", "abandoned", "disused", "razed"),
 ]
-_FOR_VEHICLES = ["motorway", "motorway_link", "trunk", "trunk_link", "busway", "bus_guideway"]
-
-
-def is_street(highway: pl.Expr) -> pl.Expr:
-    return ~highway.is_in(_NOT_STREETS)
 
 
 def is_walkable(highway: pl.Expr, columns: Collection[str]) -> pl.Expr:
@@ -31,5 +26,5 @@ def is_walkable(highway: pl.Expr, columns: Collection[str]) -> pl.Expr:
         .then(False)
         .when(sidewalk.is_in(["both", "left", "right", "yes"]))
         .then(True)
-        .otherwise(~highway.str.to_lowercase().is_in(_FOR_VEHICLES).fill_null(False))
+        .otherwise(~highway.str.to_lowercase().is_in(_NOT_FOR_WALKING).fill_null(False))
     )

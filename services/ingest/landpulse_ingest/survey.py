@@ -18,9 +18,10 @@ from landpulse.categories import SEPARATOR
 from landpulse.errors import InputError
 from landpulse.taxonomy import Taxonomy
 from landpulse_ingest.batch import SCHEMAS, Batch
-from landpulse_ingest.layout import Layout, Unrecognised
+from landpulse_ingest.layout import Layout
 from landpulse_ingest.osm_tree import osm_taxonomy
 from landpulse_ingest.reading import ReadOptions, Source, excluded, read, read_taxonomy
+from landpulse_ingest.requirements import Unrecognised
 
 __all__ = ["survey"]
 

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import json
+import lzma
 import zipfile
 from datetime import datetime
 
@@ -71,6 +72,8 @@ def geographic(path, frame, shapes, crs="EPSG:4326", **settings):
 SAVED_AS = {
     "csv": CSV,
     "gzip": gzip.compress(CSV.encode()),
+    "xz": lzma.compress(CSV.encode()),
+    "zipped workbook": zipped({"a.xlsx": workbook(Data=[PLACES.columns, *PLACES.rows()])}),
     "bzip2": bz2.compress(CSV.encode()),
     "zip with notes": zipped({"a/places.csv": CSV, "README.txt": "hi", "codes.csv": "a,b\n1,2\n"}),
     "tabs": PLACES.write_csv(separator="\t", quote_style="never"),

@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 from landpulse.errors import InputError
+from landpulse_ingest.formats import opl
 from landpulse_ingest.osm_tree import osm_path, osm_taxonomy
 from tests.unit.ingest.samples import batches, micros, rejected, rows, write
 
@@ -109,6 +110,13 @@ def test_streets_buildings_and_labels(extract):
         "Retail",
     ]
     assert {batch.provider for batch in batches(extract)} == {"osm"}
+
+
+def test_node_positions_on_disk_give_the_same_shapes(tmp_path, monkeypatch):
+    path = write(tmp_path, document())
+    expected = rows(path)
+    monkeypatch.setattr(opl, "_IN_MEMORY_BYTES", 0)
+    assert rows(path).equals(expected)
 
 
 def test_a_change_file_closes_what_is_deleted_or_no_longer_tagged(tmp_path):

@@ -12,7 +12,7 @@ COUNTS = {
     "nyc/checkins.txt.gz": {"rows": 145_839, "checkins": 145_383, "places": 5_061},
     "nyc/mappluto_16v2_manhattan.csv.gz": {"labels": 42_147, "rejected": 515},  # of 42,662 lots
     "nyc/mappluto_lower_manhattan_shp.zip": {"labels": 965, "rejected": 17},  # of 982
-    "nyc/osm_nyc_roads_2013.parquet": {"streets": 42_506},  # and 16 unbuilt roads and the like
+    "nyc/osm_nyc_roads_2013.parquet": {"streets": 42_522},
     "nyc/osm_nyc_pois_2019.tsv.gz": {"places": 55_400},  # and 40 vacant ones
     "us-metros/dallas_fsqvenues200.txt.gz": {"rows": 9_930, "rejected": 0},
     "formats/overture_places_2026.parquet": {"places": 3_545},

@@ -183,6 +183,13 @@ def test_pluto_codes_and_square_feet(tmp_path):
     assert shapely.from_wkb(found["geometry"][0]).x == pytest.approx(-74.0187, abs=1e-3)
 
 
+def test_a_table_is_not_taken_for_pluto_or_osm_on_one_column(tmp_path):
+    with pytest.raises(InputError, match="--input-crs"):
+        labels(write(tmp_path, "borough,land_use,x,y\nCamden,1,529000,184000\n"))
+    shops = write(tmp_path, "shop,type,lat,lon\nJoe's,Bakery,48.1,11.5\n")
+    assert rows(shops)["category"].to_list() == ["Bakery"]
+
+
 def test_a_users_classes_and_a_polygon_that_crosses_itself(tmp_path):
     bow_tie = "POLYGON ((11 48, 11.1 48.1, 11.1 48, 11 48.1, 11 48))"
     values = ["R1", "Park", "PARK", "Water"]

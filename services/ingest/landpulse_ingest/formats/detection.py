@@ -17,7 +17,7 @@ __all__ = ["OSM_FORMATS", "files_in", "format_of", "named_columns", "tables"]
 
 OSM_FORMATS = ("pbf", "osm", "osc")
 _STREAMED = ("delimited", "json", "overpass")
-_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin"}
 _MAGIC = {
     b"PAR1": "parquet",
     b"SQLite format 3": "gpkg",
@@ -68,10 +68,7 @@ def files_in(source: Source) -> Iterator[tuple[Source, str]]:
             yield file, form
             return
         for member in file.members():
-            if (inner := format_of(member)) == "zip" and member.path.suffix not in (
-                ".xlsx",
-                ".ods",
-            ):
+            if (inner := format_of(member)) == "zip" and member.path.suffix.lower() != ".xlsx":
                 raise InputError("the archive holds another archive; unpack it first")
             yield from [(member, "workbook")] if inner == "zip" else files_in(member)
 
