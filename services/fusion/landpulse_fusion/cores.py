@@ -114,7 +114,8 @@ def outline(shapes: Shapes, link: float) -> shapely.Geometry:
     a, b, gaps = _neighbours(shapes)
     tree = minimum_spanning_tree(coo_matrix((gaps + 1, (a, b)), (len(shapes),) * 2)).tocoo()
     ways = shapely.shortest_line(shapes[tree.row], shapes[tree.col])
-    # A point is the end of some way, unless it stands alone.
+    ways = shapely.get_parts(shapely.line_merge(shapely.GeometryCollection(list(ways))))
+    # A point lies on a way or in an area, unless all are in one spot.
     bones = np.append(ways, shapes[(shapely.get_dimensions(shapes) > 0) | (not len(ways))])
     grown = shapely.union_all(shapely.buffer(bones, link / 2, quad_segs=4))
     return grown.buffer(_MARGIN - link / 2, quad_segs=4).simplify(1)

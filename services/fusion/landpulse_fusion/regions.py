@@ -119,7 +119,7 @@ def _digest(text: str, numbers: NDArray[Any]) -> str:
 
 def _egg(core: shapely.Geometry, squares: NDArray[np.object_]) -> shapely.Geometry:
     """A core, with the squares that join on to it."""
-    pieces = shapely.get_parts(shapely.union(shapely.union_all(squares), core))
+    pieces = shapely.get_parts(shapely.union(shapely.coverage_union_all(squares), core))
     return shapely.union_all(pieces[shapely.intersects(pieces, core)]).simplify(0)
 
 
@@ -129,10 +129,11 @@ def _ids(regions: Sequence[Region], previous: Sequence[Region]) -> list[str]:
         shapely.from_wkb(np.array([r.core for r in rs], object)) for rs in (regions, previous)
     )
     i, j = shapely.STRtree(old).query(new, "intersects")
-    # An overlap needs measuring only where a region has split or merged.
-    contested = (np.bincount(i)[i] > 1) | (np.bincount(j)[j] > 1)
-    overlaps = np.zeros(len(i))
-    overlaps[contested] = shapely.area(shapely.intersection(new[i[contested]], old[j[contested]]))
+    # An overlap needs measuring only between regions that have both changed.
+    same = np.array([regions[a].core == previous[b].core for a, b in zip(i, j, strict=True)], bool)
+    changed = ~np.isin(i, i[same]) & ~np.isin(j, j[same])
+    overlaps = np.where(same, np.inf, 0.0)
+    overlaps[changed] = shapely.area(shapely.intersection(new[i[changed]], old[j[changed]]))
     heirs: dict[int, str] = {}
     taken = set()
     for pair in np.lexsort((j, i, -overlaps)):

@@ -61,6 +61,11 @@ def test_a_stray_shop_is_no_region_and_no_part_of_one():
     assert region.places == 6
 
 
+def test_shops_that_share_one_address_make_a_region():
+    (region,) = regions(shops(0, step=0))
+    assert shapely.from_wkb(region.core).contains(shapely.Point(CENTRE))
+
+
 def test_regions_are_ranked_by_confidence():
     east = pl.col("cell") > int(GRID.cells_at(CENTRE[0] + 1000, CENTRE[1]))
     found = regions(shops(0, 9) + shops(2000), topic=0.6 + 0.4 * east)

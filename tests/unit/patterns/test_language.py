@@ -55,6 +55,11 @@ def test_a_file_as_word_processors_save_it_is_read_the_same():
     assert parse_pattern(text).kinds[0].terms == {"bar"}
 
 
+def test_the_example_in_the_manual_is_valid(pytestconfig):
+    manual = (pytestconfig.rootpath / "docs/patterns.md").read_text(encoding="utf-8")
+    assert parse_pattern(manual.split("```")[1]).title == "Café quarter"
+
+
 def test_units_are_converted():
     assert parse_pattern(HEAD + "radius: 1000 ft\n" + CORE).radius == pytest.approx(304.8)
 
