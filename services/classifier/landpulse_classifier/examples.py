@@ -51,6 +51,8 @@ class Examples:
         found = cls(describer, classes, cells, labels, shares, describer.describe(city, cells))
         present = labels[found.evidence.present]
         _require(len(present), [classes[label] for label in np.unique(present)])
+        if not found.evidence.vectors.any():
+            raise TooLittleData("every labelled cell looks the same; give more places or labels")
         return found
 
     def __len__(self) -> int:

@@ -80,8 +80,12 @@ def _overlay(polygons: Layer, grid: Grid) -> pl.DataFrame:
             "piece": np.arange(len(cells)),
         }
     ).filter(pl.col("area") > 0)
-    covered = _united(found, pieces, "cell").filter(pl.col("area") >= MIN_COVER * grid.size**2)
-    return _united(found.join(covered, on="cell", how="semi"), pieces, "cell", "land_use")
+    areas, least = _united(found, pieces, "cell", "land_use"), MIN_COVER * grid.size**2
+    # Uniting is slow, so classes are united with each other only where none is enough alone.
+    covered = areas.filter(pl.col("area") >= least).select("cell")
+    doubtful = _united(found.join(covered, on="cell", how="anti"), pieces, "cell")
+    covered = pl.concat([covered, doubtful.filter(pl.col("area") >= least).select("cell")])
+    return areas.join(covered, on="cell", how="semi")
 
 
 def _united(found: pl.DataFrame, pieces: np.ndarray, *keys: str) -> pl.DataFrame:
@@ -90,5 +94,5 @@ def _united(found: pl.DataFrame, pieces: np.ndarray, *keys: str) -> pl.DataFrame
     areas = groups["area"].to_numpy().copy()
     several = np.flatnonzero(groups["piece"].list.len() > 1)
     for row, members in zip(several, groups["piece"].gather(several).to_list(), strict=True):
-        areas[row] = shapely.union_all(pieces[members]).area
+        areas[row] = shapely.disjoint_subset_union_all(pieces[members]).area
     return groups.select(*keys, area=areas)
