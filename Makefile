@@ -30,9 +30,9 @@ bench: .venv/installed-dev  ## needs LANDPULSE_DATA
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: .venv/installed-dev
-	$(COMPILE) pyproject.toml -o requirements/run.txt
-	$(COMPILE) pyproject.toml --extra xgboost --group dev -c requirements/run.txt -o requirements/dev.txt
-	$(COMPILE) --group bench -c requirements/dev.txt -o requirements/bench.txt
+	$(COMPILE) pyproject.toml --extra xgboost --group dev --group bench -o requirements/bench.txt
+	$(COMPILE) pyproject.toml --extra xgboost --group dev -c requirements/bench.txt -o requirements/dev.txt
+	$(COMPILE) pyproject.toml -c requirements/bench.txt -o requirements/run.txt
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "Landpulse needs Python 3.11, 3.12 or 3.13"; exit 1; }

@@ -1,8 +1,15 @@
 """One comparison of Landpulse with a baseline, measured in the same run."""
 
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
 
-__all__ = ["Row"]
+import psutil
+
+__all__ = ["PeakMemory", "Row", "gigabytes", "timed"]
 
 _LESS_IS_BETTER = ("s", "ms", "µs", "us", "seconds", "MB", "GB")
 
@@ -23,3 +30,38 @@ class Row:
             return None
         less_is_better = self.unit.split()[0] in _LESS_IS_BETTER
         return self.baseline / self.ours if less_is_better else self.ours / self.baseline
+
+
+def timed(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def gigabytes(pid: int) -> float:
+    """The resident memory of a process and its descendants, Valkey among them."""
+    total, process = 0, psutil.Process(pid)
+    for one in (process, *process.children(recursive=True)):
+        with suppress(psutil.Error):
+            if "aof" not in "".join(one.cmdline()[:1]):  # a fork that shares its parent's pages
+                total += one.memory_info().rss
+    return total / 1e9
+
+
+class PeakMemory:
+    """Samples `gigabytes` four times a second."""
+
+    def __init__(self, pid: int) -> None:
+        self.gigabytes, self._pid, self._done = 0.0, pid, threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._sample, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+
+    def _sample(self) -> None:
+        with suppress(psutil.Error):
+            while not self._done.wait(0.25):
+                self.gigabytes = max(self.gigabytes, gigabytes(self._pid))

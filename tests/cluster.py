@@ -60,7 +60,7 @@ class Cluster(ExitStack):
         return eventually(look, seconds, lambda: f"{self.api.status()}\n{self.output()}")
 
     def output(self):
-        return "\n".join(f"{one.command[3:5]}: {one.output()[-1500:]}" for one in self.processes())
+        return "\n".join(f"{one.command[3:5]}: {one.output()[-4000:]}" for one in self.processes())
 
     @contextmanager
     def producer(self):

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 WEST, SOUTH, WIDTH, HEIGHT = 10.0, 50.0, 0.042, 0.027
+SHOPS = "Supermarket", "Clothing Store", "Bakery", "Shoe Store", "Department Store", "Pharmacy"
 DISTRICTS = {
     (1, 0): (
         "Retail",
-        ["Shop > Supermarket", "Shop > Clothing Store", "Shop > Bakery", "Shop > Shoe Store"]
-        + ["Shop > Department Store", "Shop > Pharmacy", "Food > Cafe", "Travel > Parking"],
+        [*(f"Shop > {shop}" for shop in SHOPS), "Food > Cafe", "Travel > Parking"],
     ),
     (1, 1): ("Commercial", ["Work > Office", "Work > Bank", "Food > Cafe", "Travel > Bus Stop"]),
     (0, 1): ("Open Space", ["Outdoors > Park", "Outdoors > Playground", "Outdoors > Garden"]),

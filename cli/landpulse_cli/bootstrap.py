@@ -130,7 +130,7 @@ class System:
         finally:
             for worker in workers.values():
                 worker.stopping.set()
-            deadline = time.monotonic() + 2  # whatever is cut short is redone at the next start
+            deadline = time.monotonic() + 1  # whatever is cut short is redone at the next start
             for thread in threads:
                 thread.join(max(deadline - time.monotonic(), 0))
 

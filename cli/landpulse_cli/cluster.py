@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import signal
 import time
 from contextlib import suppress
 from typing import Any
@@ -21,6 +20,7 @@ from landpulse.status import features_settled, read_status
 from landpulse.store import LOST, TRANSIENT, Identity, Kind, Store
 from landpulse.store.letters import LETTERS
 from landpulse_cli.bootstrap import PIPELINE, System
+from landpulse_cli.serving import on_stop
 from landpulse_cli.terminal import wait_until_settled
 
 __all__ = ["connect", "join", "rebuild", "run_worker"]
@@ -71,8 +71,7 @@ def run_worker(system: System, name: str, frozen: bool) -> None:
 
     assert isinstance(system.bus, KafkaBus)
     worker = system.worker(name, frozen)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: worker.stopping.set())
+    on_stop(worker.stopping.set)
     asyncio.new_event_loop().run_until_complete(consume(worker, system.store, system.bus))
     raise KeyboardInterrupt
 

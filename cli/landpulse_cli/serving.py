@@ -6,18 +6,18 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
-
-import uvicorn
 
 from landpulse.errors import InputError
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-__all__ = ["listen", "serving", "until_stopped"]
+__all__ = ["listen", "on_stop", "serving", "until_stopped"]
+
+_LAST_SECONDS = 4
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -35,6 +35,8 @@ def listen(host: str, port: int) -> socket.socket:
 @contextmanager
 def serving(app: "FastAPI", listener: socket.socket) -> Iterator[str]:
     """Gives the URL."""
+    import uvicorn
+
     config = uvicorn.Config(app, log_level="error", access_log=False, timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], name="http", daemon=True)
@@ -57,17 +59,33 @@ def until_stopped() -> Iterator[None]:
     acknowledged is durable, and the rest is redone at the next start.
     """
 
-    def interrupt(number: int, frame: object) -> None:
-        for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(name, signal.SIG_IGN)
+    def interrupt() -> None:
         raise KeyboardInterrupt
 
-    for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if name != signal.SIGHUP or signal.getsignal(name) != signal.SIG_IGN:  # as under nohup
-            signal.signal(name, interrupt)
+    on_stop(interrupt)
     try:
         yield
     except KeyboardInterrupt:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(0)
+        _leave()
+
+
+def on_stop(action: Callable[[], None]) -> None:
+    """What the first signal to stop does. Soon after it, the process ends in any case."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+
+    def handle(number: int, frame: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        threading.Timer(_LAST_SECONDS, _leave).start()
+        action()
+
+    for number in numbers:
+        signal.signal(number, handle)
+
+
+def _leave() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)

@@ -17,15 +17,15 @@ __all__ = ["BUILDINGS", "LABELS", "PLACES", "STREETS", "City", "Layer"]
 # Open places, in no particular order: `key` gives a stable one.
 PLACES = pl.Schema(
     {
-        "key": pl.UInt64,
-        "x": pl.Float64,
-        "y": pl.Float64,
-        "cell": pl.Int64,
-        "category": pl.String,
-        "name": pl.String,
-        "brand": pl.String,
-        "footprint": pl.Binary,  # WKB, for the places that are mapped as areas
-        "visitor_step": pl.UInt8,  # activity.steps of distinct visitors
+        "key": pl.UInt64(),
+        "x": pl.Float64(),
+        "y": pl.Float64(),
+        "cell": pl.Int64(),
+        "category": pl.String(),
+        "name": pl.String(),
+        "brand": pl.String(),
+        "footprint": pl.Binary(),  # WKB, for the places that are mapped as areas
+        "visitor_step": pl.UInt8(),  # activity.steps of distinct visitors
         "rhythm": pl.Array(pl.UInt8, len(DAYPARTS)),  # activity.steps of check-ins by daypart
     }
 )

@@ -35,7 +35,7 @@ class Status(msgspec.Struct):
     settled: bool
     loading: bool
     lag: dict[str, int]  # messages, by service
-    waiting: dict[str, int]  # cells, by queue
+    waiting: dict[str, int]  # cells by queue, and partitions whose features are unwritten
     silent_for: dict[str, float]  # seconds since a worker of each service last ran
     last_event: float | None  # when it was accepted, in seconds since 1970
     newest_checkin: int | None
@@ -67,6 +67,7 @@ def read_status(store: Store) -> Status:
     behind = lag(store.offsets.parse(offsets))
     span = 2 * len(partitions)
     waiting = {queue: sum(due[i * span : (i + 1) * span]) for i, queue in enumerate(QUEUES)}
+    waiting["features"] = sum(tally.owing for tally in tallies)
     unfinished = (
         loading,
         before != (revision, by_partition),  # the models' standing may be out of date

@@ -97,7 +97,7 @@ def test_sigterm_ends_every_service_cleanly_within_five_seconds(cluster):
         started = time.monotonic()
         assert process.stop() == 0
         assert time.monotonic() - started < 5
-    assert "Traceback" not in cluster.output()
+    assert "Traceback" not in cluster.output(), cluster.output()
 
 
 @pytest.mark.long

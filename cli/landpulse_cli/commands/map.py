@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -9,18 +10,20 @@ from landpulse_cli.writing import output_options
 if TYPE_CHECKING:
     from landpulse_cli.writing import Outputs
 
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
 
 @click.command("map")
 @output_options
-@click.option("--save-model", metavar="FILE", help="Save the land-use model, for --model.")
-@click.option("--save-topic-model", metavar="FILE", help="Save the topic model.")
+@click.option("--save-model", type=_FILE, help="Save the land-use model, for --model.")
+@click.option("--save-topic-model", type=_FILE, help="Save the topic model.")
 @freeze_option
 @policy_options
 @input_options
 def command(
     outputs: "Outputs",
-    save_model: str | None,
-    save_topic_model: str | None,
+    save_model: Path | None,
+    save_topic_model: Path | None,
     freeze_models: bool,
     policy: Policy,
     inputs: Inputs,
@@ -29,10 +32,16 @@ def command(
     if not (inputs.files or inputs.city):
         raise click.UsageError("give a FILE of places, or --city NAME")
     outputs.check()
-    from pathlib import Path
-
+    saving = {
+        k: path for k, path in (("land_use", save_model), ("topics", save_topic_model)) if path
+    }
+    for path in saving.values():
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write the model to {path}: there is no folder {path.parent}")
     from landpulse.store import Kind
+    from landpulse.training import Schedule
     from landpulse_api.extras import cell_table
+    from landpulse_api.outputs.destinations import atomically
     from landpulse_cli.running import live_map, settle
 
     with live_map(None, inputs, policy, freeze_models) as system:
@@ -47,8 +56,6 @@ def command(
             status.attribution,
             [region.to_feature(store.grid) for region in regions],
         )
-        for kind, name in ((Kind.LAND_USE_MODEL, save_model), (Kind.TOPIC_MODEL, save_topic_model)):
-            if name:
-                if not (found := store.documents.of(kind)):
-                    raise InputError(f"{name} was not written, as there is no such model")
-                Path(name).write_bytes(store.documents.read(found[0]))
+        for kind, path in saving.items():
+            with atomically(path) as draft:
+                draft.write_bytes(Schedule(store, Kind(kind)).saved())

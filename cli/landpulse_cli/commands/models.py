@@ -24,9 +24,11 @@ def command() -> None:
 @client_options
 def save(file: Path, kind: str, client: Client) -> None:
     """Write the current model to FILE."""
+    from landpulse_api.outputs.destinations import atomically
     from landpulse_cli.target import target
 
-    file.write_bytes(target(client).model(kind))
+    with atomically(file) as draft:
+        draft.write_bytes(target(client).model(kind))
 
 
 @command.command()

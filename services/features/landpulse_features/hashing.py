@@ -14,9 +14,9 @@ _FULLEST = 0.75
 
 def mix(keys: Keys) -> Keys:
     """A bijection that spreads every bit over the word (the finaliser of SplitMix64)."""
-    keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
-    return keys ^ (keys >> 31)
+    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return keys ^ (keys >> np.uint64(31))
 
 
 class KeyIndex:

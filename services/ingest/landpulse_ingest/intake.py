@@ -214,7 +214,7 @@ class Intake:
 
     def _fix_grid(self, points: Floats) -> None:
         size = self._wishes.cell_size or DEFAULT_CELL_SIZE
-        grid = Grid.around_points(*points.T, size, self._wishes.crs)
+        grid = Grid.around_points(points[:, 0], points[:, 1], size, self._wishes.crs)
         if not self.has_grid() and not np.isfinite(grid.project(grid.lon, grid.lat)).all():
             raise InputError(f"{grid.crs} does not reach lat, lon {grid.lat:.3f}, {grid.lon:.3f}")
         if not (zone := self._store.timezone()):

@@ -21,7 +21,7 @@ from landpulse.messages import READERS, Message, Topic
 from landpulse.store import Store
 from landpulse.worker import Worker
 
-__all__ = ["consume"]
+__all__ = ["consume", "faust_app"]
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ async def consume(worker: Worker, store: Store, bus: KafkaBus) -> None:
     while not worker.stopping.is_set():
         # Raw messages are single records; the others are batches of up to a megabyte.
         inbox: asyncio.Queue[Any] = asyncio.Queue(20_000 if worker.name == "ingest" else 96)
-        app = _app(bus, worker.name, list(topics), inbox)
+        app = faust_app(bus, worker.name, list(topics), inbox)
         starting = asyncio.ensure_future(app.start())
         pumping = asyncio.ensure_future(_pump(app, inbox, topics, follower, thread))
         while not (worker.stopping.is_set() or app.should_stop or pumping.done()):
@@ -52,7 +52,7 @@ async def consume(worker: Worker, store: Store, bus: KafkaBus) -> None:
             await asyncio.sleep(1)
 
 
-def _app(bus: KafkaBus, name: str, topics: list[str], inbox: "asyncio.Queue[Any]") -> Any:
+def faust_app(bus: KafkaBus, name: str, topics: list[str], inbox: "asyncio.Queue[Any]") -> Any:
     settings, context = bus.settings, tls_context(bus.settings)
     credentials: Any = context
     if settings.kafka_username:

@@ -62,7 +62,7 @@ class KafkaBus(Bus):
         super().__init__(store)
         self.settings = settings
         context = tls_context(settings)
-        self._client: dict[str, Any] = {
+        self.client_options: dict[str, Any] = {
             "bootstrap_servers": str(settings.kafka).split(","),
             "security_protocol": "SSL" if context else "PLAINTEXT",
             "ssl_context": context,
@@ -71,7 +71,7 @@ class KafkaBus(Bus):
             "bootstrap_timeout_ms": 3000,
         }
         if settings.kafka_username:
-            self._client |= {
+            self.client_options |= {
                 "security_protocol": "SASL_SSL" if context else "SASL_PLAINTEXT",
                 "sasl_mechanism": settings.kafka_mechanism,
                 "sasl_plain_username": settings.kafka_username,
@@ -84,7 +84,7 @@ class KafkaBus(Bus):
 
     def create_topics(self) -> int:
         """Create those that are missing, and give the number of partitions that they all have."""
-        with self._reaching(), closing(KafkaAdminClient(**self._client)) as admin:
+        with self._reaching(), closing(KafkaAdminClient(**self.client_options)) as admin:
             for topic in Topic:
                 wanted = {
                     "num_partitions": self.settings.partitions,
@@ -107,7 +107,7 @@ class KafkaBus(Bus):
         """A week of slack covers a feed that pauses, since the window goes by event time."""
         retention = str((window + 7 * _DAY) * 1000 if window else -1)
         change = ConfigResource("TOPIC", self.name(Topic.CHECKINS), {"retention.ms": retention})
-        with self._reaching(), closing(KafkaAdminClient(**self._client)) as admin:
+        with self._reaching(), closing(KafkaAdminClient(**self.client_options)) as admin:
             try:
                 admin.alter_configs([change])
             except (KafkaError, ValueError) as error:
@@ -159,7 +159,7 @@ class KafkaBus(Bus):
     @cached_property
     def _producer(self) -> KafkaProducer:
         return KafkaProducer(
-            **self._client,
+            **self.client_options,
             acks="all",
             enable_idempotence=True,
             allow_auto_create_topics=False,
@@ -171,7 +171,7 @@ class KafkaBus(Bus):
     @cached_property
     def _consumer(self) -> KafkaConsumer:
         return KafkaConsumer(
-            **self._client,
+            **self.client_options,
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             allow_auto_create_topics=False,

@@ -32,9 +32,9 @@ FACETS: dict[Facet, pl.Schema] = {
     ),
     "activity": pl.Schema(
         {
-            "cell": pl.Int64,
-            "places": pl.Int64,
-            "checkins": pl.Int64,
+            "cell": pl.Int64(),
+            "places": pl.Int64(),
+            "checkins": pl.Int64(),
             "hours": pl.Array(pl.UInt32, HOURS),
             # The greatest fingerprints of distinct visitors, padded with zeros.
             "witnesses": pl.Array(pl.UInt32, WITNESSES),

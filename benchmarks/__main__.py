@@ -1,0 +1,43 @@
+"""`make bench`: times each feature beside its baseline, and prints a Markdown table."""
+
+import importlib
+import os
+import time
+from pathlib import Path
+
+import click
+
+from benchmarks.harness import PeakMemory, Row
+
+SUITES = ("startup", "kernels", "scoring", "osm", "exports", "serving", "ingestion", "live")
+LONG_SUITES = ("tenfold", "soak")
+
+
+@click.command()
+@click.argument("suites", nargs=-1, type=click.Choice(SUITES + LONG_SUITES))
+def main(suites: tuple[str, ...]) -> None:
+    """Run SUITES, or all but `tenfold` and `soak`, which take about 20 minutes each."""
+    if not (data := os.environ.get("LANDPULSE_DATA")):
+        raise click.ClickException("set LANDPULSE_DATA to the folder of real data")
+    print("| What | Landpulse | Baseline | Times better | Target |\n|---|---|---|---|---|")
+    for name in suites or SUITES:
+        started = time.monotonic()
+        with PeakMemory(os.getpid()) as memory:
+            for row in importlib.import_module(f"benchmarks.{name}").run(Path(data).resolve()):
+                print(_line(row), flush=True)
+        took = f"{time.monotonic() - started:.0f} s, peak {memory.gigabytes:.1f} GB with baselines"
+        click.echo(f"({name}: {took})", err=True)
+
+
+def _line(row: Row) -> str:
+    baseline = f"{_number(row.baseline)}, {row.baseline_name}" if row.baseline else ""
+    ratio = _number(row.ratio) if row.ratio else ""
+    return f"| {row.what} | {_number(row.ours)} {row.unit} | {baseline} | {ratio} | {row.target or ''} |"
+
+
+def _number(value: float) -> str:
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:g}"
+
+
+main()

@@ -1,0 +1,71 @@
+"""Large cities, made by jittering and tiling the real New York venues. Files are kept for reuse."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+__all__ = ["BigCity", "big_city"]
+
+PLACES = 200_000  # as in the land-use paper's New York
+_USERS, _START, _DAYS = 300_000, 1_735_689_600, 180
+
+
+@dataclass(frozen=True)
+class BigCity:
+    places: Path
+    checkins: Path
+    distinct_checkins: int
+    taxonomy: Path
+    labels: Path
+
+
+def big_city(data: Path, times: int = 1, checkins: int = 5_000_000) -> BigCity:
+    """200,000 places where New York's are, laid side by side `times` over."""
+    folder = Path(tempfile.gettempdir()) / "landpulse-benchmarks"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    places, visits = folder / f"places-{times}.csv", folder / f"checkins-{times}-{checkins}.csv"
+    if not places.exists():
+        _write(_places(data, times), places)
+    if not visits.exists():
+        _write(_checkins(PLACES * times, checkins), visits)
+    distinct = pl.scan_csv(visits).unique().select(pl.len()).collect().item()
+    taxonomy = data / "taxonomies/foursquare_2016.csv"
+    return BigCity(places, visits, distinct, taxonomy, data / "nyc/mappluto_16v2_manhattan.csv.gz")
+
+
+def _places(data: Path, times: int) -> pl.DataFrame:
+    random, venues = np.random.default_rng(0), pl.read_csv(data / "nyc/venues.csv.gz")
+    number = np.arange(PLACES * times)
+    chosen, copy = venues[number % PLACES % len(venues)], number // PLACES
+    jitter = random.normal(0, 0.0006, (2, len(number)))  # about 60 m
+    return pl.DataFrame(
+        {
+            "id": "v" + pl.Series(number).cast(pl.String),
+            "lon": (chosen["longitude"] + jitter[0] + copy % 3 * 0.7).round(6),
+            "lat": (chosen["latitude"] + jitter[1] + copy // 3 * 0.5).round(6),
+            "category": chosen["venueCategoryId"],
+        }
+    )
+
+
+def _checkins(places: int, count: int) -> pl.DataFrame:
+    """In time order, a few places drawing most of them, and one in a hundred sent twice."""
+    random = np.random.default_rng(1)
+    seconds = _START + random.integers(0, _DAYS * 86_400, count)
+    rows = pl.DataFrame(
+        {
+            "place_id": "v" + pl.Series(random.random(count) ** 3 * places).cast(int).cast(str),
+            "user_id": "u" + pl.Series(random.integers(0, _USERS, count)).cast(str),
+            "time": pl.from_epoch(pl.Series(seconds)),
+        }
+    )
+    rows = pl.concat([rows.head(count - count // 100), rows.head(count // 100)]).sort("time")
+    return rows.with_columns(pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%SZ"))
+
+
+def _write(rows: pl.DataFrame, path: Path) -> None:
+    rows.write_csv(draft := path.with_suffix(".part"))
+    draft.rename(path)
