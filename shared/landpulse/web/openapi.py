@@ -35,7 +35,6 @@ def takes(
 
 def add_manual(app: FastAPI) -> None:
     generate = app.openapi
-    app.router.default_response_class = Response  # or every route would claim to give JSON
 
     def assembled() -> dict[str, Any]:
         document = generate()

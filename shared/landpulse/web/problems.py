@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from landpulse import errors
 from landpulse.web.openapi import gives
@@ -17,6 +18,7 @@ from landpulse.web.openapi import gives
 __all__ = ["PROBLEMS", "Forbidden", "Unauthorised", "add_problems", "problem"]
 
 _MEDIA = "application/problem+json"
+_METHODS = ("GET", "HEAD", "POST", "PUT")
 
 
 class Unauthorised(errors.LandpulseError):
@@ -82,11 +84,19 @@ def add_problems(app: FastAPI) -> None:
     """The errors that are expected. `Gate` logs and answers any other."""
 
     async def handle(request: Request, error: Exception) -> Response:
-        return problem(error)
+        reply = problem(error)
+        if reply.status_code == 405:  # the router names the methods of one route only
+            reply.headers["allow"] = ", ".join(m for m in _METHODS if _takes(app, request, m))
+        return reply
 
     for kind in (*_REPLIES, RequestValidationError, HTTPException):
         if issubclass(kind, Exception):
             app.add_exception_handler(kind, handle)
+
+
+def _takes(app: FastAPI, request: Request, method: str) -> bool:
+    scope = {**request.scope, "method": method}
+    return any(route.matches(scope)[0] is Match.FULL for route in app.routes)
 
 
 def _fault(fault: Mapping[str, Any]) -> str:

@@ -104,7 +104,8 @@ def test_listeners_past_the_limit_wait_until_one_leaves(http, monkeypatch):
         eventually(lambda: status() == 200, 10)
 
 
-def test_streams_end_when_the_server_stops(http):
+def test_streams_end_when_the_server_stops(serve):
+    http = serve(host="0.0.0.0")  # which compresses replies, and must not hold events back
     with listening(http) as events:
         next(events)
         http.app.state.stopping.set()

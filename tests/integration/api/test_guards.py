@@ -1,6 +1,7 @@
 """Who may read and write, and how refusals and failures are told."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
@@ -167,7 +168,8 @@ def test_errors_name_the_field_and_never_repeat_its_value(serve):
         assert field in refusal(reply, status)
         assert "user-77" not in reply.text
     refusal(http.get("/nowhere"), 404)
-    refusal(http.delete("/v1/status"), 405)
+    refusal(reply := http.delete("/v1/cells/at"), 405)
+    assert {"GET", "POST"} <= set(reply.headers["allow"].split(", "))
 
 
 def test_a_new_map_answers_with_nothing(serve):
@@ -188,3 +190,20 @@ def test_the_manual_loads_nothing_from_outside(serve):
     files = re.findall(r'(?:src|href)="([^"]+)"', http.get("/docs").text)
     assert len(files) == 3
     assert all("//" not in name and http.get(name).is_success for name in files)
+
+
+def test_lookups_outlive_a_dropped_connection_and_keep_their_own_cells(serve, system):
+    http = serve()
+    http.post("/v1/places", json=PLACE)
+
+    def cell_id(lon):
+        return http.get("/v1/cells/at", params={"lon": lon, "lat": 50.0}).json()["id"]
+
+    longitudes = [10 + step / 100 for step in range(40)]
+    expected = list(map(cell_id, longitudes))
+    assert len(set(expected)) == len(longitudes)
+    system.store.redis.client_kill_filter(_type="normal")
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(cell_id, longitudes)) == expected
+    assert http.get("/v1/cells/at?lat=50.0&lat=10.0").status_code == 422
+    assert http.get("/v1/cells/at?lat=90.5&lon=10.0").status_code == 422

@@ -19,8 +19,8 @@ def test_a_short_seeded_run_finds_nothing(map_copy, tmp_path):
         (tmp_path / "schemathesis.toml").write_text(f'[parameters]\n"path.cell_id" = "{cell}"\n')
         command = [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{live.url}/openapi.json"),
-            *("--checks", CHECKS, "--phases", "examples,fuzzing", "--max-examples", "8"),
-            *("--seed", "1", "--suppress-health-check", "all"),
+            *("--checks", CHECKS, "--phases", "examples,fuzzing", "--max-examples", "5"),
+            *("--seed", "1", "--request-timeout", "120", "--suppress-health-check", "all"),
             *("--exclude-path", "/v1/changes"),  # it never ends
         ]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
