@@ -1,15 +1,20 @@
-"""A real Chromium with software WebGL, and pages that remember what went wrong in them."""
+"""A real Chromium with software WebGL, and pages that remember what went wrong in them.
 
+A test module gets the `visit` fixture with `pytest_plugins = ["tests.browser"]`.
+"""
+
+import io
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import need
 
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+DESKTOP = {"viewport": {"width": 1100, "height": 700}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
 PATIENCE = 60_000  # milliseconds
 
@@ -22,14 +27,16 @@ def chromium():
     flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=flags)
+        launched = playwright.chromium.launch(executable_path=path, args=flags)
+        yield launched
+        launched.close()
 
 
 class Visit:
     """One tab on the map page, with its console errors and all its requests."""
 
-    def __init__(self, browser, url, **device):
-        self.context = browser.new_context(**(DESKTOP | device))
+    def __init__(self, browser, url, phone=False, **device):
+        self.context = browser.new_context(**(PHONE if phone else DESKTOP) | device)
         self.context.set_default_timeout(PATIENCE)
         self.errors, self.requests, self.host = [], [], urlsplit(url).netloc
         self.context.on("request", lambda request: self.requests.append(request))
@@ -42,9 +49,32 @@ class Visit:
         """Wait until a layer's tiles are on the screen."""
         self.page.locator(f"#map[data-shows={layer}]").wait_for()
 
+    def asked(self, part):
+        return [request for request in self.requests if part in request.url]
+
     def outside(self):
-        asked = (request.url for request in self.requests if request.url.startswith("http"))
-        return [url for url in asked if urlsplit(url).netloc != self.host]
+        urls = (request.url for request in self.requests if request.url.startswith("http"))
+        return [url for url in urls if urlsplit(url).netloc != self.host]
+
+    def middle(self):
+        return [side / 2 for side in self.page.viewport_size.values()]
+
+    def click_middle(self):
+        self.page.mouse.click(*self.middle())
+
+    def middle_colour(self):
+        """The commonest colour around the middle, so that a street across it does not count."""
+        x, y = self.middle()
+        picture = self.page.screenshot(clip={"x": x - 30, "y": y - 30, "width": 60, "height": 60})
+        return max(Image.open(io.BytesIO(picture)).convert("RGB").getcolors(3600))[1]
+
+    def close(self, excusing=None, admitting=None):
+        """Fails on any console error or outside request but those that hold the given texts."""
+        self.context.close()
+        errors, outside = self.errors, self.outside()
+        self.errors, self.requests = [], []
+        assert [error for error in errors if not (excusing and excusing in error)] == []
+        assert [url for url in outside if not (admitting and admitting in url)] == []
 
 
 @pytest.fixture(scope="module")
@@ -64,5 +94,4 @@ def visit(browser):
 
     yield opened
     for made in visits:
-        made.context.close()
-    assert [(made.errors, made.outside()) for made in visits] == [([], [])] * len(visits)
+        made.close()

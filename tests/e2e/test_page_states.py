@@ -1,0 +1,90 @@
+"""The map page when the map is empty, protected, cut off or on a basemap."""
+
+import io
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.running import Running
+
+pytest_plugins = ["tests.browser"]
+
+TOKEN = "a-token-for-reading-and-writing"
+LON, LAT = 151.2093, -33.8688
+
+
+def cafes(numbers):
+    return [{"id": str(n), "lon": LON, "lat": LAT, "category": "Food > Cafe"} for n in numbers]
+
+
+@pytest.fixture
+def basemap():
+    """A tile server's URL, and the headers of the requests it has had."""
+    tile, heard = io.BytesIO(), []
+    Image.new("RGB", (256, 256), "grey").save(tile, "PNG")
+
+    class Tiles(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(self.headers)
+            self.send_response(200)
+            self.send_header("Access-Control-Allow-Origin", "*")
+            self.end_headers()
+            self.wfile.write(tile.getvalue())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Tiles) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", heard
+        server.shutdown()
+
+
+def test_an_empty_map_goes_to_its_first_data_and_outlives_a_restart(visit, tmp_path):
+    with Running("up", "--data-dir", tmp_path, "--freeze-models") as live:
+        tab = visit(live.url)
+        page = tab.page
+        expect(page.locator("#welcome")).to_contain_text(f"--url {live.url}")
+
+        live.post("/v1/places", cafes(range(3)))
+        expect(page.locator("#welcome")).to_be_hidden()
+        expect(page.locator("#notices")).to_contain_text("There is no land-use model")
+        page.wait_for_url("**/#view=15/-33.8*/151.2*")
+        expect(page.locator("#legend h2")).to_have_text("Places")
+        tab.drawn("places")
+        side = page.locator("#side").bounding_box()
+        x, y = tab.middle()
+        page.mouse.click(x + (side["x"] + side["width"]) / 2, y)
+        expect(page.locator("#cell-facts")).to_contain_text("3 places")
+        assert tab.errors == []
+
+        live.stop()
+        expect(page.locator("#link")).to_have_text("Disconnected")
+        expect(page.locator("#notices")).to_contain_text("not answering")
+        live.start().listening().post("/v1/places", cafes(range(3, 7)))
+        expect(page.locator("#cell-facts")).to_contain_text("7 places")
+        expect(page.locator("#link")).to_have_text("Live")
+        assert int(tab.asked("/v1/changes")[-1].headers["last-event-id"]) > 0
+        tab.close(excusing="net::ERR_")
+
+
+def test_a_protected_map_asks_for_its_token_and_keeps_it_from_the_basemap(visit, basemap, tmp_path):
+    tiles, heard = basemap
+    env = {"LANDPULSE_TOKEN": TOKEN, "LANDPULSE_READ_TOKEN": TOKEN}
+    env["LANDPULSE_BASEMAP"] = tiles + "/{z}/{x}/{y}.png"
+    with Running("up", "--data-dir", tmp_path, "--freeze-models", env=env) as live:
+        live.post("/v1/places", cafes(range(3)))
+        live.settled()
+        tab = visit(live.url)
+        page = tab.page
+        for attempt in ("wrong", TOKEN):
+            page.get_by_label("read token").fill(attempt)
+            page.keyboard.press("Enter")
+            if attempt != TOKEN:
+                expect(page.get_by_text("That token was refused")).to_be_visible()
+        tab.drawn("places")
+        expect(page.locator("#link")).to_have_text("Live")
+        assert TOKEN not in page.url
+        assert heard
+        assert not any("Authorization" in headers for headers in heard)
+        tab.close(excusing="401", admitting=tiles)
