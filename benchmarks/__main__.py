@@ -32,7 +32,8 @@ def main(suites: tuple[str, ...]) -> None:
 def _line(row: Row) -> str:
     baseline = f"{_number(row.baseline)}, {row.baseline_name}" if row.baseline else ""
     ratio = _number(row.ratio) if row.ratio else ""
-    return f"| {row.what} | {_number(row.ours)} {row.unit} | {baseline} | {ratio} | {row.target or ''} |"
+    columns = row.what, f"{_number(row.ours)} {row.unit}", baseline, ratio, str(row.target or "")
+    return f"| {' | '.join(columns)} |"
 
 
 def _number(value: float) -> str:

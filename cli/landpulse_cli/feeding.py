@@ -43,7 +43,7 @@ def load(loader: Loader, inputs: Inputs, quiet: bool = False) -> None:
         from landpulse_ingest.cities import download_city
 
         loader.progress(f"fetching {inputs.city} from OpenStreetMap")
-        files.insert(0, str(download_city(inputs.city)))
+        files.insert(0, str(download_city(inputs.city, loader.progress)))
     for report in loader.load(files):
         if not quiet or report.rejected:
             show_report(report, flat=not inputs.taxonomy and "osm" not in loader.providers)

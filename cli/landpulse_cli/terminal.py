@@ -27,7 +27,21 @@ def say(message: str) -> None:
 
 
 def log_to_terminal() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    """While a broker is away its clients complain at every retry; each is heard once in a while."""
+    heard: dict[str, float] = {}
+
+    def worth_saying(record: logging.LogRecord) -> bool:
+        library = record.name.partition(".")[0]
+        if library not in ("kafka", "aiokafka", "faust", "mode"):
+            return True
+        if record.levelno < logging.ERROR or record.created - heard.get(library, 0) < 30:
+            return False
+        heard[library], record.exc_info = record.created, None
+        return True
+
+    handler = logging.StreamHandler()
+    handler.addFilter(worth_saying)
+    logging.basicConfig(format="%(asctime)s %(name)s: %(message)s", handlers=[handler])
 
 
 @contextmanager

@@ -124,7 +124,6 @@ def test_kafka_mode_survives(town, town_map, tmp_path, count):
         ]
         strike(feeder, faults, count, seed=count)
         assert cluster.settled()["rejected"] >= 6
-        print(cluster.output())
         town_map.assert_same(cluster.api)
 
 

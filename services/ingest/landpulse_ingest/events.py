@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 import polars as pl
-import polars_hash as plh
 import shapely
 
 from landpulse.categories import UNCATEGORISED, is_private_home
@@ -14,9 +13,10 @@ from landpulse.grid import MAX_DISTANCE, Grid
 from landpulse.messages import CHECKIN_EVENTS, PLACE_EVENTS
 from landpulse.taxonomy import Taxonomy
 from landpulse_ingest.batch import REJECTED, SCHEMAS, Batch
+from landpulse_ingest.hashes import hashed_users, place_keys, source_key
 from landpulse_ingest.selection import excluded
 
-__all__ = ["Events", "Lens", "Origin", "hashed_users", "place_keys", "source_key"]
+__all__ = ["Events", "Lens", "Origin"]
 
 FUTURE_SECONDS = 300  # allowed for clocks that run ahead
 MAX_FOOTPRINT_BYTES = 20_000
@@ -41,24 +41,6 @@ class Events:
     checkins: pl.DataFrame
     rejected: pl.DataFrame
     unknown: dict[str, int] = field(default_factory=dict)  # places by unknown category
-
-
-def place_keys(ids: pl.Series) -> pl.Series:
-    return ids.to_frame("key").select(plh.col("key").nchash.xxh3_64()).to_series()
-
-
-def source_key(source: str) -> int:
-    return place_keys(pl.Series([source]))[0] >> 32
-
-
-def hashed_users(users: pl.Series, secret: str) -> pl.Series:
-    """The first 64 bits of each id's HMAC-SHA-256."""
-    distinct = users.drop_nulls().unique()
-    digests = distinct.to_frame("id").select(plh.col("id").chash.hmac_sha256(key=secret))["id"]
-    hashes = (
-        digests.str.head(16).str.decode("hex").bin.reinterpret(dtype=pl.UInt64, endianness="big")
-    )
-    return users.replace_strict(distinct, hashes, default=None, return_dtype=pl.UInt64)
 
 
 @dataclass(frozen=True)

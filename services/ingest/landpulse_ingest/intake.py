@@ -21,7 +21,8 @@ from landpulse.store.documents import digest_of
 from landpulse.store.letters import LETTERS
 from landpulse.taxonomy import Taxonomy
 from landpulse_ingest.batch import Batch
-from landpulse_ingest.events import Lens, Origin, hashed_users
+from landpulse_ingest.events import Lens, Origin
+from landpulse_ingest.hashes import hashed_users
 from landpulse_ingest.osm_tree import osm_taxonomy
 
 __all__ = ["Door", "Intake", "Problem", "Receipt", "Wishes", "positions"]

@@ -130,7 +130,7 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
     scheme: Scheme = "own"
     if kind == "labels" and plain(fields["land_use"]) in ("landuse", "fclass"):
         if _is_pluto(table) and _coded(table, fields["land_use"]):
-            scheme = "pluto"
+            scheme = provider = "pluto"
         elif from_osm:
             scheme = "osm"
     return Layout(kind, fields, layout.crs, provider, scheme)

@@ -21,7 +21,8 @@ from landpulse.messages import Snapshot
 from landpulse.progress import Progress, silent
 from landpulse.store import TRANSIENT
 from landpulse_ingest.batch import Batch
-from landpulse_ingest.events import Origin, place_keys, source_key
+from landpulse_ingest.events import Origin
+from landpulse_ingest.hashes import place_keys, source_key
 from landpulse_ingest.intake import Door, Receipt, positions
 from landpulse_ingest.reading import ReadOptions, Source, read, read_labels, sources
 
@@ -31,6 +32,7 @@ CREDITS = {
     "osm": "© OpenStreetMap contributors, ODbL",
     "foursquare": "Places © Foursquare",
     "overture": "Places © Overture Maps Foundation",
+    "pluto": "Land use from PLUTO, NYC Department of City Planning",
 }
 _LEASE_SECONDS = 6
 
@@ -115,7 +117,7 @@ class Loader:
         """These replace the map's labels. The whole file is read before any is sent."""
         report = Report(name)
         self.progress(f"reading {name}")
-        options = replace(self.options, columns={}, kind=None)
+        options = replace(self.options, kind=None)
         parts = [batch for source in sources([name]) for batch in read_labels(source, options)]
         if not any(len(batch.rows) for batch in parts):
             raise InputError(f"{name}: no usable label: {parts[0].rejected['reason'][0]}")

@@ -13,7 +13,7 @@ import shapely
 
 from landpulse.activity import steps
 from landpulse.messages import Change, Snapshot, decode, from_arrow
-from landpulse_ingest.events import place_keys, source_key
+from landpulse_ingest.hashes import place_keys, source_key
 from tests.integration.pipeline.bench import checkin, place
 
 CATEGORIES = ["Food > Cafe", "Food > Bakery", "Food", "Shop > Books > Comics"]

@@ -7,7 +7,7 @@ import pytest
 from landpulse.errors import Busy, Conflict
 from landpulse.store import Store
 from landpulse.taxonomy import Taxonomy
-from landpulse_ingest.events import hashed_users, place_keys
+from landpulse_ingest.hashes import hashed_users, place_keys
 from landpulse_ingest.intake import Wishes
 from landpulse_ingest.resending import resend
 from tests.integration.pipeline.bench import checkin, place
@@ -18,9 +18,8 @@ def everything_in(store):
 
 
 def test_hashes_never_change():
-    """Stored maps depend on them. The HMAC is test case 2 of RFC 4231."""
-    users = pl.Series(["what do ya want for nothing?"])
-    assert hashed_users(users, "Jefe")[0] == 0x5BDCC146BF60754E
+    """Stored maps depend on them."""
+    assert hashed_users(pl.Series(["ann"]), "key")[0] == 0x977096F5BC7F42E3
     assert place_keys(pl.Series([""]))[0] == 0x2D06800538D394C2
 
 
