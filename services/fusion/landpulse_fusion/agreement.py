@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from landpulse.categories import split_path
 from landpulse.grid import Cells, Floats, Grid, pack
 
 __all__ = ["MOMENTS", "Figures", "figures", "fuse", "moments", "objection", "window_maximum"]
@@ -101,7 +102,7 @@ def objection(
     if not abs(disagreement) >= threshold:
         return None
     if disagreement < 0:
-        names = [entry["category"] for entry in explanation["topic"]["categories"][:3]]
+        names = [split_path(e["category"])[-1] for e in explanation["topic"]["categories"][:3]]
         why = f"The pattern reaches {pattern_max:.2f} nearby, but the topic scores {topic:.2f}"
         mix = f": what weighs most here is {', '.join(names)}." if names else "."
         return {"side": "topic", "why": why + mix}

@@ -55,14 +55,14 @@ class Stage:
         x, y = city.grid.centres(cells)
         pairs = {}
         for source, radius in radii.items():
-            layer = getattr(city, source)
+            if not len(layer := getattr(city, source)):
+                continue
             part, window, member = _around(layer, x, y, radius)
-            if len(part):
-                self._selections.append(Selection.of_layer(source, layer, part, matcher))
-                owners.append(count + np.arange(len(part)))
-                geometries.append(layer.shapes[part])
-                pairs[source] = window, count + member
-                count += len(part)
+            self._selections.append(Selection.of_layer(source, layer, part, matcher))
+            owners.append(count + np.arange(len(part)))
+            geometries.append(layer.shapes[part])
+            pairs[source] = window, count + member
+            count += len(part)
         self._shapes = lay_out(
             count, nearby.x, nearby.y, np.concatenate(owners), np.concatenate(geometries)
         )
