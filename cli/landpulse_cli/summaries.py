@@ -22,19 +22,21 @@ __all__ = ["fetch_summaries", "with_summaries"]
 
 Summary = dict[str, Any]
 
-_AREAS_AT_ONCE, _VERTICES_AT_ONCE = 250, 200_000
+_AREAS_AT_ONCE, _VERTICES_AT_ONCE, _CELLS_AT_ONCE = 250, 200_000, 200_000
+_DEGREE = 111_000  # metres, at most
 _MOST_CATEGORIES, _MOST_BRANDS, _TOP_BRANDS = 100, 20, 5
 _WHOLE = ("area_m2", "places", "checkins")
 
 
 def fetch_summaries(
-    client: Client, rows: pl.DataFrame, shapes: Any, radius: float | None
+    client: Client, rows: pl.DataFrame, shapes: Any, radius: float | None, cell_size: float
 ) -> list[Summary]:
     sites = np.isin(shapely.get_dimensions(shapes), (0, 1))
     radii = _own_radii(rows, sites & (radius is None))
     query = {"radius": radius} if radius else {}
     written, found = shapely.to_geojson(shapes), []
-    for part in _parts(shapely.get_num_coordinates(shapes)):
+    reaches = np.array([radius or own or 0 for own in radii])
+    for part in _parts(shapes, reaches, cell_size):
         features = [
             {"geometry": msgspec.Raw(written[row] or "null"), "properties": {"radius": radii[row]}}
             for row in part.tolist()
@@ -80,10 +82,16 @@ def _own_radii(rows: pl.DataFrame, wanted: Any) -> list[float | None]:
     return radii.to_list()
 
 
-def _parts(vertices: Any) -> Iterator[Any]:
+def _parts(shapes: Any, radii: Any, cell_size: float) -> list[Any]:
     """Rows in runs that stay well within the route's limits."""
-    cost = np.cumsum(np.maximum(vertices / _VERTICES_AT_ONCE, 1 / _AREAS_AT_ONCE)).astype(int)
-    yield from np.split(np.arange(len(vertices)), np.flatnonzero(np.diff(cost)) + 1)
+    west, south, east, north = np.nan_to_num(shapely.bounds(shapes)).T
+    width, height = (_DEGREE * span + 2 * radii for span in (east - west, north - south))
+    loads = np.maximum(
+        width * height / cell_size**2 / _CELLS_AT_ONCE,
+        shapely.get_num_coordinates(shapes) / _VERTICES_AT_ONCE,
+    )
+    runs = np.cumsum(loads.clip(1 / _AREAS_AT_ONCE, 1)).astype(int)
+    return np.split(np.arange(len(shapes)), np.flatnonzero(np.diff(runs)) + 1)
 
 
 def _count_columns(

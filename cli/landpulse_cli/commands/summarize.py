@@ -59,7 +59,7 @@ def command(
     Each row of AREAS gains land-use shares, function scores, visits, and counts of places by
     category and brand.
     """
-    from landpulse.errors import InputError
+    from landpulse.errors import InputError, TooLittleData
     from landpulse_api.outputs import check_output, write_table
     from landpulse_cli.summaries import fetch_summaries, with_summaries
     from landpulse_cli.terminal import say
@@ -73,7 +73,9 @@ def command(
     columns = dict(pair.split("=", 1) for pair in column)
     rows, shapes = read_areas(areas, ReadOptions(columns=columns, input_crs=input_crs, layer=layer))
     status = client.request("GET", "/v1/status").json()
-    summaries = fetch_summaries(client, rows, shapes, radius)
+    if not status["grid"]:
+        raise TooLittleData("the map is empty; send it some places first")
+    summaries = fetch_summaries(client, rows, shapes, radius, status["grid"]["cell_size"])
     table = with_summaries(rows, summaries, category, brand)
     write_table(output, table, shapes, status["attribution"])
     say(f"Wrote {len(table):,} row{'s' * (len(table) != 1)} to {output}")

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import hiredis
 import redis
 
 from landpulse.errors import Unavailable
@@ -26,7 +27,9 @@ class Courier:
     def __init__(self, store: Store) -> None:
         # One connection of its own: a pool would cost as much as the read.
         self._connection = store.asynchronous().connection_pool.make_connection()
-        self._command = "EVAL", _FETCH, 2, store.keys.identity, store.keys.map
+        # One timer for the whole exchange, where the client would start a task to time each write.
+        self._patience, self._connection.socket_timeout = self._connection.socket_timeout, None
+        self._command = b"EVAL", _FETCH, b"2", store.keys.identity.encode(), store.keys.map.encode()
         self._waiting: list[tuple[int, asyncio.Future[Fetched]]] = []
         self._task: asyncio.Task[None] | None = None
 
@@ -59,8 +62,13 @@ class Courier:
     async def _read(self, cells: list[int]) -> list[bytes | None] | None:
         was_open = self._connection.is_connected
         try:
-            await self._connection.send_command(*self._command, *cells)
-            return await self._connection.read_response()
+            async with asyncio.timeout(self._patience):
+                command = hiredis.pack_command((*self._command, *cells))
+                await self._connection.send_packed_command(command, check_health=False)
+                return await self._connection.read_response()
+        except TimeoutError:
+            await self._connection.disconnect(nowait=True)
+            raise Unavailable("Redis does not answer") from None
         except redis.ConnectionError:
             await self._connection.disconnect()
             if not was_open:

@@ -97,7 +97,7 @@ class Overlay:
         values = self._values[rows]
         weights, totals = overlaps @ ~np.isnan(values), overlaps @ np.nan_to_num(values)
         for name, total, weight in zip(self._scores, totals, weights, strict=True):
-            found[name] = round(float(total / weight), 4) if weight else None
+            found[name] = round(float(total / weight), 4) + 0.0 if weight else None
         return found
 
     def _by_place(self, shape: shapely.Geometry, near: Cells) -> dict[str, Any]:
