@@ -4,6 +4,7 @@ A test module gets the `visit` fixture with `pytest_plugins = ["tests.browser"]`
 """
 
 import io
+import re
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -69,11 +70,11 @@ class Visit:
         return max(Image.open(io.BytesIO(picture)).convert("RGB").getcolors(3600))[1]
 
     def close(self, excusing=None, admitting=None):
-        """Fails on any console error or outside request but those that hold the given texts."""
+        """Fails on any console error or outside request but those that the test expects."""
         self.context.close()
         errors, outside = self.errors, self.outside()
         self.errors, self.requests = [], []
-        assert [error for error in errors if not (excusing and excusing in error)] == []
+        assert [error for error in errors if not (excusing and re.search(excusing, error))] == []
         assert [url for url in outside if not (admitting and admitting in url)] == []
 
 

@@ -148,7 +148,7 @@ def test_the_keyboard_alone_chooses_cells_and_walks_the_lists(live, visit):
     expect(page.locator("#cell")).to_be_hidden()
 
     press("Shift+Tab", "Shift+Tab", "Shift+Tab", "ArrowRight", "Tab", "ArrowRight")
-    expect(page.locator("#list b").first).to_have_text(re.compile("(Topic|Pattern) only"))
+    expect(page.locator("#list b").first).to_have_text(re.compile("(Topic|Pattern) higher"))
     press("Tab", "Tab", "Enter")
     expect(page.locator("#cell-title")).to_be_focused()
     expect(page.locator(".objection").first).to_be_visible()

@@ -14,6 +14,10 @@ pytest_plugins = ["tests.browser"]
 
 TOKEN = "a-token-for-reading-and-writing"
 LON, LAT = 151.2093, -33.8688
+STYLES = {
+    "/style": b'{"version": 8, "center": [0, 0], "zoom": 2, "sources": {}, "layers": []}',
+    "/broken": b'{"version": 8, "sources": {}, "layers": [{"id": "a", "type": "fill"}]}',
+}
 
 
 def cafes(numbers):
@@ -32,7 +36,7 @@ def basemap():
             self.send_response(200)
             self.send_header("Access-Control-Allow-Origin", "*")
             self.end_headers()
-            self.wfile.write(tile.getvalue())
+            self.wfile.write(STYLES.get(self.path, tile.getvalue()))
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Tiles) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -87,4 +91,13 @@ def test_a_protected_map_asks_for_its_token_and_keeps_it_from_the_basemap(visit,
         assert TOKEN not in page.url
         assert heard
         assert not any("Authorization" in headers for headers in heard)
-        tab.close(excusing="401", admitting=tiles)
+
+        status = live.status()
+        page.route("**/v1/status", lambda route: route.fulfill(json=status))
+        for path in STYLES:
+            status["basemap"] = tiles + path
+            page.reload()
+            tab.drawn("places")
+            warning = page.get_by_text("The basemap could not be loaded")
+            expect(warning).to_have_count(int(path == "/broken"))
+        tab.close(excusing="401|layers", admitting=tiles)

@@ -40,7 +40,7 @@ function askForToken() {
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
-      sessionStorage.setItem(TOKEN, input.value.trim());
+      if (input.validity.valid) sessionStorage.setItem(TOKEN, input.value.trim());
       input.value = "";
       asking = null;
       resolve();

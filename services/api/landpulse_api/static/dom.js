@@ -17,28 +17,33 @@ function builder(namespace) {
       else if (key.startsWith("on")) element[key] = value;
       else if (value !== false) element.setAttribute(key, value === true ? "" : value);
     }
-    element.append(...present(children));
+    element.append(...children.flat(Infinity).filter((child) => child || child === 0));
     return element;
   };
 }
 
-const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
-
 /**
- * Replaces what an element holds. Descendants with a `data-key` keep their focus and stay open
- * or shut, so that a live update does not disturb the reader.
+ * Replaces what an element holds without disturbing the reader: children that are the same stay,
+ * and descendants with a `data-key` keep their focus and stay open or shut.
  */
 export function fill(element, ...children) {
-  const keyed = () => [...element.querySelectorAll("[data-key]")];
-  const before = new Map(keyed().map((old) => [old.dataset.key, old]));
-  const focused = document.activeElement?.closest("[data-key]");
-  element.replaceChildren(...present(children));
-  for (const fresh of keyed()) {
-    const old = before.get(fresh.dataset.key);
-    if (old && "open" in old) fresh.open = old.open;
-    if (old && old === focused)
-      (fresh.querySelector("summary") ?? fresh).focus({ preventScroll: true });
+  const keyed = (root) => [...root.querySelectorAll("[data-key]")];
+  const draft = html("div", children);
+  const opened = new Map(keyed(element).map(({ dataset, open }) => [dataset.key, open]));
+  for (const fresh of keyed(draft)) {
+    if ("open" in fresh) fresh.open = opened.get(fresh.dataset.key) ?? fresh.open;
   }
+  const focused = document.activeElement;
+  const [before, after] = [[...element.childNodes], [...draft.childNodes]];
+  before.forEach((old, index) => {
+    if (index >= after.length) old.remove();
+    else if (!old.isEqualNode(after[index])) old.replaceWith(after[index]);
+  });
+  element.append(...after.slice(before.length));
+  if (!focused || focused.isConnected) return;
+  const key = focused.closest("[data-key]")?.dataset.key;
+  const heir = keyed(element).find(({ dataset }) => dataset.key === key);
+  (heir?.querySelector("summary") ?? heir)?.focus({ preventScroll: true });
 }
 
 export const swatch = (colour) => html("i.swatch", { style: { background: colour } });

@@ -5,8 +5,15 @@ export const cornersOf = ({ type, coordinates }) => coordinates.flat(type === "P
 export const boundsOf = (geometry) =>
   cornersOf(geometry).reduce((box, corner) => box.extend(corner), new maplibregl.LngLatBounds());
 
-export const metresBetween = (a, b) =>
-  maplibregl.LngLat.convert(a).distanceTo(maplibregl.LngLat.convert(b));
+/** From a position to another, or to the nearest point of a [west, south, east, north] box. */
+export function metresBetween(position, [west, south, east = west, north = south]) {
+  const from = maplibregl.LngLat.convert(position);
+  const within = (value, low, high) => Math.min(Math.max(value, low), high);
+  return from.distanceTo({
+    lng: within(from.lng, west, east),
+    lat: within(from.lat, south, north),
+  });
+}
 
 export const collection = (features) => ({ type: "FeatureCollection", features });
 

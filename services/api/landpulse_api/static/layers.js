@@ -35,7 +35,7 @@ export const LAYERS = {
   disagreement: {
     title: "Disagreement",
     scale: "balance",
-    about: "Where one of the two methods finds the function and the other does not.",
+    about: "The topic score against the best pattern score nearby.",
   },
   fused_pattern: {
     title: "Fused pattern",

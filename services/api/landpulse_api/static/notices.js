@@ -52,13 +52,8 @@ const WELCOMES = {
   empty: () => [
     html("h2", "This map is empty"),
     html("p", "Feed it an OpenStreetMap extract, or any table of places or check-ins:"),
-    html("pre", `landpulse ingest city.osm.pbf --url ${ROOT.slice(0, -1)}`),
-    html("p", "Or send it a place:"),
-    html(
-      "pre",
-      `curl ${ROOT}v1/places --json \\\n`,
-      `  '[{"id": "1", "lon": 24.94, "lat": 60.17, "category": "Food > Cafe"}]'`,
-    ),
+    html("pre", `landpulse ingest FILE --url ${ROOT.slice(0, -1)}`),
+    html("p", "Or post places and check-ins to ", html("a", { href: "docs" }, "the HTTP API"), "."),
     html("p.quiet", "The map goes there when the first data arrives. There is no need to reload."),
   ],
 };
@@ -77,5 +72,5 @@ function missing({ status, layer: chosen }) {
 function lacking(kind, { due, problem }) {
   if (due) return `The ${kind} model is being trained.`;
   const advice = kind === "land-use" ? "Train one with: landpulse train --labels FILE" : "";
-  return `There is no ${kind} model. ${sentence(problem ?? advice)}`;
+  return `There is no ${kind} model. ${sentence(problem ?? advice).replaceAll("`", "")}`;
 }

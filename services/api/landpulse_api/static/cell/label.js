@@ -6,6 +6,7 @@ import { colourOf } from "../layers.js";
 
 const REASONS = 6;
 const FRAGMENTS = 4;
+const INPUTS = { streets: "Street layout", footprints: "Ground that places cover" };
 
 const meter = (label, share, colour, figure) =>
   html("li", label, bar(share, colour), html("span.figure", figure));
@@ -30,7 +31,10 @@ export function reasons({ why, cell }) {
       label(category.split(" > ").at(-1), where === "cell" ? "here" : "nearby", category),
       weight,
     ]),
-    ...why.other.map(({ evidence, weight }) => [label(words(evidence), ""), weight]),
+    ...why.other.map(({ evidence, weight }) => [
+      label(INPUTS[evidence] ?? words(evidence), ""),
+      weight,
+    ]),
   ];
   const strongest = weighed
     .filter(([, weight]) => weight >= 0.001)

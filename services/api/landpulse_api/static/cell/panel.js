@@ -57,7 +57,8 @@ export function startCellPanel() {
   );
   on(
     "change",
-    ({ bbox }) => state.cell && (!bbox || !details || isNear(bbox, details.centre)) && refresh(),
+    ({ bbox }) =>
+      state.cell && (!bbox || !details || metresBetween(details.centre, bbox) < NEAR) && refresh(),
   );
   byId("close").onclick = () => update({ cell: null });
   addEventListener("keydown", ({ key }) => key === "Escape" && update({ cell: null }));
@@ -69,11 +70,6 @@ function refocus(opener) {
     ({ dataset }) => dataset.key === opener?.dataset.key,
   );
   (twin?.checkVisibility() ? twin : document.querySelector("#map canvas"))?.focus();
-}
-
-function isNear([west, south, east, north], [lon, lat]) {
-  const nearest = [Math.min(Math.max(lon, west), east), Math.min(Math.max(lat, south), north)];
-  return metresBetween(nearest, [lon, lat]) < NEAR;
 }
 
 async function load() {
@@ -132,7 +128,7 @@ function sections(answer) {
 function fail({ message }) {
   if (details?.cell.cell_id === state.cell) return; // what is on show is old, but right
   details = null;
-  heading(null, `Cell ${state.cell}`, `It could not be loaded. ${message}`);
+  heading(null, `Cell ${state.cell}`, `It could not be loaded: ${message}`);
   fill(byId("cell-body"));
   byId("cell").setAttribute("aria-busy", "false");
 }

@@ -62,7 +62,7 @@ function draw(root) {
     nodes.push(
       svg(x === TOP_X ? "g.top" : "g", svg("title", `${name}: ${places}`), dot, lines.map(line)),
     );
-    return lines.length;
+    return x + 16 + LETTER * (Math.max(...lines.map(({ length }) => length)) + `${places}`.length);
   };
   let next = ROW / 2;
   const branch = (node, x) => {
@@ -78,8 +78,8 @@ function draw(root) {
     const ys = top.children.map((child) => branch(child, CHILD_X));
     const y = ys.length ? middle(ys) : next;
     next += ys.length ? GAP : ROW + GAP;
-    const lines = ys.length ? mark(top, TOP_X, y, FORK_X + 8, 2) : mark(top, TOP_X, y, WIDTH);
-    if (ys.length && lines === 1) link(`M${TOP_X},${y}H${FORK_X}`);
+    const labelEnd = ys.length ? mark(top, TOP_X, y, FORK_X + 8, 2) : mark(top, TOP_X, y, WIDTH);
+    if (ys.length && labelEnd < FORK_X) link(`M${labelEnd},${y}H${FORK_X}`);
     for (const childY of ys) curve(FORK_X, y, CHILD_X, childY);
     return y;
   });

@@ -5,6 +5,7 @@ import { notify } from "../notices.js";
 import { watch } from "../state.js";
 
 const GROUND = { id: "ground", type: "background", paint: { "background-color": "#e6e8eb" } };
+const PLAIN = { version: 8, sources: {}, layers: [GROUND] };
 const STREETS = "loaded-streets";
 
 // Unseen layers that mark where others go, from the bottom up.
@@ -12,28 +13,44 @@ export const ABOVE_CELLS = "above-cells";
 export const BELOW_STREETS = "below-streets";
 const ABOVE_STREETS = "above-streets";
 
-export async function baseStyle(basemap) {
-  const style = { version: 8, sources: {}, layers: [GROUND] };
-  if (basemap?.includes("{z}")) {
-    const tiles = [basemap.replace("{s}", "a").replace("{r}", "{ratio}")];
-    style.sources.basemap = { type: "raster", tiles, tileSize: 256, maxzoom: 19 };
-    // In grey, so that every colour on the map is data.
-    const paint = { "raster-saturation": -1, "raster-opacity": 0.8 };
-    style.layers.push({ id: "basemap", type: "raster", source: "basemap", paint });
-  } else if (basemap) {
-    try {
-      const response = await fetch(basemap, { signal: AbortSignal.timeout(5000) });
-      const { layers, ...rest } = await response.json();
-      Object.assign(style, rest, { layers: [...layers], center: undefined, zoom: undefined });
-    } catch {
-      notify("basemap", "The basemap could not be loaded, so the map is drawn without it.");
-    }
+/** Resolves when the map has a style. A basemap that cannot be had, or is no style, is left out. */
+export async function drawGround(map, basemap) {
+  const load = (style) =>
+    new Promise((resolve, reject) => {
+      map.once("style.load", resolve).once("error", reject);
+      map.setStyle(withMarkers(style), { diff: false });
+    });
+  try {
+    await load(await styleOf(basemap));
+  } catch {
+    notify("basemap", "The basemap could not be loaded, so the map is drawn without it.");
+    await load(PLAIN);
   }
+}
+
+async function styleOf(basemap) {
+  if (!basemap) return PLAIN;
+  if (!basemap.includes("{z}")) {
+    const response = await fetch(basemap, { signal: AbortSignal.timeout(5000) });
+    const { center, zoom, bearing, pitch, ...style } = await response.json();
+    return style; // without its own camera
+  }
+  const tiles = [basemap.replace("{s}", "a").replace("{r}", "{ratio}")];
+  // In grey, so that every colour on the map is data.
+  const paint = { "raster-saturation": -1, "raster-opacity": 0.8 };
+  return {
+    ...PLAIN,
+    sources: { basemap: { type: "raster", tiles, tileSize: 256, maxzoom: 19 } },
+    layers: [GROUND, { id: "basemap", type: "raster", source: "basemap", paint }],
+  };
+}
+
+function withMarkers({ layers, ...style }) {
   // A basemap's closing run of labels stays readable above the cells.
-  const labels = style.layers.findLastIndex(({ type }) => type !== "symbol") + 1;
+  const labels = layers.findLastIndex(({ type }) => type !== "symbol") + 1;
   const marker = (id) => ({ id, type: "background", layout: { visibility: "none" } });
-  style.layers.splice(labels, 0, ...[ABOVE_CELLS, BELOW_STREETS, ABOVE_STREETS].map(marker));
-  return style;
+  const markers = [ABOVE_CELLS, BELOW_STREETS, ABOVE_STREETS].map(marker);
+  return { ...style, layers: layers.toSpliced(labels, 0, ...markers) };
 }
 
 export function drawStreets(map) {

@@ -70,7 +70,10 @@ function redraw(map) {
     "fill-opacity": 0,
     "fill-opacity-transition": { duration: 0 },
   };
-  const filter = ["any", ["to-boolean", ["get", "places"]], ["to-boolean", ["get", layer.column]]];
+  const placed = ["to-boolean", ["get", "places"]];
+  const filter = ["count", "regions"].includes(layer.scale)
+    ? placed
+    : ["any", placed, ["has", layer.column]];
   map.addLayer(
     { id, type: "fill", source: id, "source-layer": "cells", filter, paint },
     ABOVE_CELLS,

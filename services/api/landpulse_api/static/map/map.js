@@ -2,18 +2,19 @@
 
 import { credentials, ROOT } from "../api.js";
 import { byId } from "../dom.js";
-import { on, state, update, watch } from "../state.js";
-import { baseStyle, drawStreets } from "./backdrop.js";
+import { on, state } from "../state.js";
+import { drawGround, drawStreets } from "./backdrop.js";
 import { drawCells } from "./cells.js";
-import { clearance, reveal } from "./framing.js";
+import { reveal } from "./framing.js";
 import { startPicking } from "./picking.js";
 import { startPulses } from "./pulses.js";
 import { drawRegions } from "./regions.js";
+import { followView } from "./view.js";
 
 export async function startMap() {
   const map = new maplibregl.Map({
     container: "map",
-    style: await baseStyle(state.status.basemap),
+
     attributionControl: Boolean(state.status.basemap) && { compact: true },
     maxZoom: 19,
     maxPitch: 0,
@@ -32,7 +33,7 @@ export async function startMap() {
   // A tile that fails while the server is away is no news: the page says so, and asks again.
   map.on("error", ({ error, tile }) => tile || console.error(error));
   followView(map);
-  await map.once("style.load");
+  await drawGround(map, state.status.basemap);
   drawStreets(map);
   drawRegions(map);
   drawCells(map);
@@ -41,31 +42,4 @@ export async function startMap() {
   on("visit", (geometry) => reveal(map, geometry));
   map.on("dataloading", () => byId("map").setAttribute("aria-busy", "true"));
   map.on("idle", () => byId("map").setAttribute("aria-busy", "false"));
-}
-
-function followView(map) {
-  const view = () => {
-    const { lat, lng } = map.getCenter();
-    return [+map.getZoom().toFixed(2), +lat.toFixed(5), +lng.toFixed(5)];
-  };
-  // Until the reader touches the page, the map follows the data as that arrives.
-  let following = !state.view;
-  for (const touch of ["pointerdown", "wheel", "keydown", "hashchange"]) {
-    addEventListener(touch, () => (following &&= !state.status.bounds), { capture: true });
-  }
-  map.on("moveend", () => state.status.bounds && update({ view: view() }));
-  watch(
-    ({ view: wanted }) => wanted,
-    (wanted) => {
-      if (!wanted || String(wanted) === String(view())) return;
-      map.jumpTo({ zoom: wanted[0], center: [wanted[2], wanted[1]] });
-    },
-  );
-  watch(
-    ({ status }) => status.bounds,
-    (bounds) => {
-      if (bounds && following)
-        map.fitBounds(bounds, { padding: clearance(), maxZoom: 15, animate: false });
-    },
-  );
 }

@@ -95,9 +95,9 @@ const KEYS = {
     ),
   balance: (layer) =>
     ramp(shadesOf(layer), [
-      [0, "Pattern only"],
+      [0, "Pattern higher"],
       [0.5, "Agree"],
-      [1, "Topic only"],
+      [1, "Topic higher"],
     ]),
   regions() {
     const { core, area } = regionColours();

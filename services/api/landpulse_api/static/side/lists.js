@@ -32,7 +32,7 @@ const LISTS = {
       const gap = cell[`${currentFunction()}_disagreement`];
       return {
         mark: swatch(state.palette.diverging.at(gap > 0 ? -2 : 1)),
-        title: gap > 0 ? "Topic only" : "Pattern only",
+        title: gap > 0 ? "Topic higher" : "Pattern higher",
         detail: summary(cell),
         figure: score(gap),
       };
