@@ -59,7 +59,11 @@ def lookups(live: Running, script: Path) -> Iterator[Row]:
         other.store.redis.set("cell", one)
         with serving(_bare(str(other.settings.redis)), listener) as bare:
             for clients in (32, 1):
-                ours, theirs = (_wrk(url, script, clients, 3)[0] for url in (live.url, bare))
+                # In turns, so that both meet the same weather. The first turn warms them up.
+                turns = [
+                    [_wrk(u, script, clients, 1)[0] for u in (live.url, bare)] for _ in range(4)
+                ]
+                ours, theirs = np.median(turns[1:], axis=0).tolist()
                 what = f"`GET /v1/cells/at`, idle, {clients} at a time"
                 yield Row(
                     what, ours, theirs, "a bare FastAPI route with one GET", "requests/s", 0.7
@@ -144,19 +148,9 @@ def _bare(url: str) -> FastAPI:
 
 
 def _wrk(url: str, script: Path, clients: int, seconds: int) -> tuple[float, float]:
-    """Requests a second, and the 99th percentile in milliseconds, after a second to warm up."""
-    for duration in (1, seconds):
-        command = [
-            "wrk",
-            "-t1",
-            f"-c{clients}",
-            f"-d{duration}s",
-            "--timeout=30s",
-            "-s",
-            script,
-            url,
-        ]
-        said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    """Requests a second, and the 99th percentile in milliseconds."""
+    options = "-t1", f"-c{clients}", f"-d{seconds}s", "--timeout=30s", "-s", str(script)
+    said = subprocess.run(["wrk", *options, url], capture_output=True, text=True, check=True).stdout
     figures = re.search(r"rate (\S+) p99 (\S+)", said)
     assert figures and "Non-2xx" not in said and "Socket errors" not in said, said
     return float(figures[1]), float(figures[2])

@@ -63,7 +63,7 @@ class Courier:
         was_open = self._connection.is_connected
         try:
             async with asyncio.timeout(self._patience):
-                command = hiredis.pack_command((*self._command, *cells))
+                command = hiredis.pack_command((*self._command, *cells))  # type: ignore[arg-type]
                 await self._connection.send_packed_command(command, check_health=False)
                 return await self._connection.read_response()
         except TimeoutError:
