@@ -63,9 +63,9 @@ class Cluster(ExitStack):
         return "\n".join(f"{one.command[3:5]}: {one.output()[-4000:]}" for one in self.processes())
 
     @contextmanager
-    def producer(self):
+    def producer(self, **options):
         """Another team's producer: `send(topic, body)`."""
-        producer = KafkaProducer(bootstrap_servers=self.kafka)
+        producer = KafkaProducer(bootstrap_servers=self.kafka, **options)
         try:
             yield lambda topic, body: producer.send(f"{self.prefix}.{topic}", body)
             producer.flush()

@@ -1,7 +1,9 @@
 """The wiring: which store, bus and services make up a running Landpulse."""
 
+import gc
 import os
 import secrets
+import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -16,12 +18,12 @@ import msgspec
 from landpulse.atlas import Atlas
 from landpulse.bus import Bus
 from landpulse.bus.streams import StreamBus
-from landpulse.errors import Conflict, InputError
+from landpulse.errors import Conflict
 from landpulse.settings import Settings
 from landpulse.store import Kind, Store
 from landpulse.worker import Service, Worker
 from landpulse_cli.valkey import valkey
-from landpulse_ingest.intake import Intake
+from landpulse_ingest.intake import Intake, Wishes
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -113,17 +115,23 @@ class System:
             from landpulse_classifier import service as classifier
 
             about = classifier.about(classifier.LandUseModel.from_bytes(content))
-        if not self.store.has_grid():
-            raise InputError("the map is empty; load some places before a model")
-        if (size := self.store.grid.size) != about["cell_size"]:
-            raise Conflict(f"the model is for cells of {about['cell_size']:g} m, not {size:g} m")
+        try:
+            self.intake.agree(Wishes(cell_size=about["cell_size"]))
+        except Conflict:
+            size = float(self.store.documents.fixed("cell-size") or 0)
+            raise Conflict(
+                f"the model is for cells of {about['cell_size']:g} m, not {size:g} m"
+            ) from None
         return about
 
     @contextmanager
     def running(self, names: Iterable[str], frozen: bool = False) -> Iterator[dict[str, Worker]]:
         """Run services as threads of this process, on the embedded bus."""
         assert isinstance(self.bus, StreamBus)
+        # Each Redis call gives up the interpreter, and by default waits 5 ms to get it back.
+        sys.setswitchinterval(0.0005)
         workers = {name: self.worker(name, frozen) for name in names}
+        gc.freeze()  # so that no collection stops every thread to walk the imported libraries
         threads = [self.bus.start(worker) for worker in workers.values()]
         try:
             yield workers

@@ -16,9 +16,9 @@ from landpulse.errors import Conflict, InputError, Unavailable
 from landpulse.messages import READERS, Topic, decode, encode
 from landpulse.progress import Progress
 from landpulse.settings import Settings
-from landpulse.status import features_settled, read_status
+from landpulse.status import read_status
 from landpulse.store import LOST, TRANSIENT, Identity, Kind, Store
-from landpulse.store.letters import LETTERS
+from landpulse.store.letters import LETTERS, Letter
 from landpulse_cli.bootstrap import PIPELINE, System
 from landpulse_cli.serving import on_stop
 from landpulse_cli.terminal import wait_until_settled
@@ -56,9 +56,16 @@ def _open(system: System) -> None:
     store, bus = system.store, system.bus
     assert isinstance(bus, KafkaBus)
     partitions = bus.create_topics()
-    # Redis is asked last, since a service that starts a map writes there before it publishes.
-    if bus.ends([(Topic.DOCUMENTS, 0)])[Topic.DOCUMENTS, 0] and not store.exists():
+    written = store.offsets.read().get(("", Topic.DOCUMENTS, 0), 0)
+    (end,) = bus.ends([(Topic.DOCUMENTS, 0)]).values()
+    # Redis is asked after Kafka, since a service that starts a map writes there first.
+    if end and not store.exists():
         raise Unavailable(LOST)
+    if end < written:
+        raise Conflict(
+            "Redis holds a map whose topics Kafka has lost; restore the broker's data, "
+            "or start a new map under another LANDPULSE_PREFIX"
+        )
     store.create(partitions)
     if store.partitions != partitions:
         raise Conflict(f"the map has {store.partitions} partitions, but its topics {partitions}")
@@ -84,10 +91,10 @@ def rebuild(system: System, progress: Progress, force: bool) -> None:
         raise Conflict("Redis still holds this map; --force discards it and rebuilds it from Kafka")
     partitions = range(kafka.create_topics())
     store = Store(settings, rebuilding=True)
-    ends = _draw_lines(kafka, partitions)
-    identity = _identity(kafka, store, ends[Topic.DOCUMENTS, 0])
-    store.erase()
+    identity = _identity(kafka, store)
+    store.erase()  # from here on, no worker applies anything
     store.create(len(partitions), identity.map_id)
+    ends = _draw_lines(kafka, partitions)
     local = System(settings, store, StreamBus(store))
     features = local.worker("features")
     with local.running(PIPELINE[1:], frozen=True):
@@ -98,14 +105,14 @@ def rebuild(system: System, progress: Progress, force: bool) -> None:
                     store.set_loading(60)
                     features.deliver(messages)
         store.set_loading(0)
-        while not features_settled(store):
+        while not store.features_settled():
             features.work(partitions)
             time.sleep(0.05)
         wait_until_settled(lambda: read_status(store), progress)
     letters = Topic.DEAD_LETTERS, 0
     for messages in kafka.replay(*letters, 0, kafka.ends([letters])[letters]):
         store.letters.add(_letters([message.body for message in messages]))
-    _hand_over(store, ends)
+    _hand_over(system.store, ends)
 
 
 def _draw_lines(kafka: KafkaBus, partitions: range) -> dict[tuple[Topic, int], int]:
@@ -115,8 +122,9 @@ def _draw_lines(kafka: KafkaBus, partitions: range) -> dict[tuple[Topic, int], i
     return dict(zip(sources, kafka.send([(*at, encode({})) for at in sources]), strict=True))
 
 
-def _identity(kafka: KafkaBus, store: Store, end: int) -> Identity:
-    for messages in kafka.replay(Topic.DOCUMENTS, 0, 0, end + 1):
+def _identity(kafka: KafkaBus, store: Store) -> Identity:
+    (end,) = kafka.ends([(Topic.DOCUMENTS, 0)]).values()
+    for messages in kafka.replay(Topic.DOCUMENTS, 0, 0, end):
         for message in messages:
             with suppress(InputError):
                 header, content = decode(message.body)
@@ -126,12 +134,16 @@ def _identity(kafka: KafkaBus, store: Store, end: int) -> Identity:
 
 
 def _letters(bodies: list[bytes]) -> pl.DataFrame:
-    return pl.read_ndjson(b"\n".join(bodies), schema=LETTERS)
+    letters = []
+    for line in b"\n".join(bodies).splitlines():
+        with suppress(ValueError, msgspec.DecodeError):  # the topic is public
+            letters.append(msgspec.structs.asdict(msgspec.json.decode(line, type=Letter)))
+    return pl.DataFrame(letters, schema=LETTERS)
 
 
 def _hand_over(store: Store, ends: dict[tuple[Topic, int], int]) -> None:
     keys = store.keys
-    store.redis.delete(keys.offsets, keys.training, *(keys.stream(*source) for source in ends))
+    store.redis.delete(keys.own_offsets, keys.training, *(keys.stream(*source) for source in ends))
     for reader in ("", *PIPELINE):
         store.offsets.advance(reader, ends)
     store.redis.rename(keys.rebuilding, keys.identity)

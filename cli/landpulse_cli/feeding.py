@@ -33,7 +33,15 @@ def loader_for(door: Door, inputs: Inputs, progress: Progress = silent) -> Loade
     if inputs.mix_sources is not None:
         door.set_rule("mix-sources", inputs.mix_sources)
     options = inputs.reading or ReadOptions()
-    return Loader(door, options, _as_of(inputs.as_of), inputs.source, inputs.snapshot, progress)
+    return Loader(
+        door,
+        options,
+        _as_of(inputs.as_of),
+        inputs.source,
+        inputs.snapshot,
+        inputs.id_prefix,
+        progress,
+    )
 
 
 def load(loader: Loader, inputs: Inputs, quiet: bool = False) -> None:
@@ -106,13 +114,16 @@ def set_policy(system: "System", policy: Policy) -> None:
         system.bus.publish_document(Kind.PATTERN, about["name"], text, about)
 
 
-def adopt_models(system: "System", policy: Policy) -> None:
-    """Saved models are checked against the grid, so they come after the first places."""
+def adopt_models(system: "System", policy: Policy, once: bool = False) -> None:
+    """With `once`, as for a service that may restart, a file does not undo a later `train`."""
     saved = policy.model if policy.model and Path(policy.model).is_file() else None
     for kind, name in ((Kind.LAND_USE_MODEL, saved), (Kind.TOPIC_MODEL, policy.topic_model)):
         if name:
             model = Path(name).read_bytes()
-            Schedule(system.store, kind).adopt(system.bus, model, system.vet(kind, model))
+            rule, digest = f"adopted-{kind}", digest_of(model)
+            if not once or system.store.documents.rules().get(rule) != digest:
+                Schedule(system.store, kind).adopt(system.bus, model, system.vet(kind, model))
+                system.intake.set_rule(rule, digest)
 
 
 def _as_of(given: str | None) -> int | None:

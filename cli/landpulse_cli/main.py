@@ -1,6 +1,7 @@
 """The `landpulse` command: finds the subcommands, and turns errors into messages."""
 
 import importlib
+import os
 import pkgutil
 from typing import Any
 
@@ -28,9 +29,18 @@ class Commands(click.Group):
             raise
         except (LandpulseError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        except Exception as error:
+            from redis import RedisError  # too slow to import for every command
+
+            if isinstance(error, RedisError):
+                raise click.ClickException(f"Redis cannot be used: {error}") from None
+            raise
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="landpulse")
 def main() -> None:
     """A live map of what each part of a city is used for."""
+    # Idle maths threads would otherwise spin, and double the CPU that a live change costs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")

@@ -47,6 +47,7 @@ class Inputs:
     as_of: str | None = None
     source: str | None = None
     snapshot: bool = False
+    id_prefix: str = ""
     mix_sources: bool | None = None
     reading: "ReadOptions | None" = None
 
@@ -120,6 +121,7 @@ _LOADING = (
     click.option("--city", metavar="NAME", help="Download this city from OpenStreetMap."),
     labels_option,
     click.option("--as-of", metavar="TIME", help="The time of places that have none of their own."),
+    click.option("--id-prefix", default="", metavar="TEXT", help="Put this before every place id."),
     click.option("--source", metavar="NAME", help="Whose places these are, for --snapshot."),
     click.option(
         "--snapshot",

@@ -47,6 +47,7 @@ def serving(app: "FastAPI", listener: socket.socket) -> Iterator[str]:
     try:
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:
+        app.state.stopping.set()  # ends the change streams
         server.should_exit = True
         thread.join(1.5)
 

@@ -8,7 +8,6 @@ from typing import Any
 from landpulse.city import City, Layer
 from landpulse.errors import InputError
 from landpulse.progress import Progress, silent
-from landpulse.status import features_settled
 from landpulse_cli.bootstrap import embedded
 from landpulse_cli.feeding import load, loader_for
 from landpulse_cli.options import Inputs
@@ -20,6 +19,7 @@ __all__ = ["Survey", "survey", "survey_inputs"]
 class Survey:
     city: City
     labels: Layer
+    attribution: list[str]
 
 
 def survey(files: Sequence[Any], progress: Progress = silent, **given: Any) -> Survey:
@@ -34,8 +34,10 @@ def survey_inputs(inputs: Inputs, progress: Progress = silent) -> Survey:
         loader = loader_for(system.intake, inputs, progress)
         with loader.holding():
             load(loader, inputs, quiet=True)
-        while not features_settled(system.store):
+        while not system.store.features_settled():
             time.sleep(0.02)
         if not system.store.has_grid():
             raise InputError("the files hold no places")
-        return Survey(system.atlas.city(), system.atlas.labels())
+        return Survey(
+            system.atlas.city(), system.atlas.labels(), system.intake.status().attribution
+        )

@@ -4,11 +4,13 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
 
+from landpulse.errors import Unavailable
 from landpulse.progress import Progress
 
 if TYPE_CHECKING:
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 __all__ = ["log_to_terminal", "say", "show_models", "show_report", "wait_until_settled", "working"]
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_SILENCE = 180  # seconds
+_TRAINERS = {"land_use": "classifier", "topics": "patterns"}
 _MODELS = {"land_use": "Land use", "topics": "Topics"}
 
 
@@ -68,6 +72,10 @@ def show_report(report: "Report", flat: bool) -> None:
         say(f"  {error}")
     if report.rejected > len(report.errors):
         say(f"  and {report.rejected - len(report.errors):,} more; `landpulse inspect` lists them")
+    if report.prefix:
+        say(
+            f"  An earlier file gives these ids to other places, so here they start {report.prefix!r}"
+        )
     if report.unknown:
         names = ", ".join(name for name, _ in report.unknown.most_common(3))
         if flat:
@@ -100,15 +108,30 @@ def show_models(status: "Status", to_stdout: bool = False) -> None:
 def wait_until_settled(
     read: Callable[[], "Status"], progress: Progress, models_only: bool = False
 ) -> "Status":
-    while not (status := read()).settled:
-        doing = [model.doing for model in status.models.values() if model.doing]
-        due = any(model.due for model in status.models.values())
-        if models_only and not due:
-            break
-        waiting = max(status.waiting.values())
-        if doing or due:
-            progress(f"training: {'; '.join(doing) or 'about to start'}")
+    """Gives up if Redis, or a service that has work to do, stays silent."""
+    from landpulse.store import TRANSIENT
+
+    started = answered = time.monotonic()
+    while True:
+        try:
+            status, answered = read(), time.monotonic()
+        except TRANSIENT:
+            if time.monotonic() - answered > _SILENCE / 6:
+                raise
         else:
-            progress(f"scoring: {waiting:,} cells to go" if waiting > 1 else "catching up")
+            due = [_TRAINERS[kind] for kind, model in status.models.items() if model.due]
+            if status.settled or (models_only and not due):
+                return status
+            for name, lag in status.lag.items():
+                busy = lag or status.waiting.get(name) or name in due
+                if busy and min(status.silent_for.get(name, inf), answered - started) > _SILENCE:
+                    raise Unavailable(f"the {name} service has work to do, but is down or failing")
+            progress(_doing(status))
         time.sleep(0.1)
-    return status
+
+
+def _doing(status: "Status") -> str:
+    if doing := [model.doing for model in status.models.values() if model.doing]:
+        return f"training: {'; '.join(doing).lower()}"
+    waiting = max(status.waiting.values())
+    return f"scoring: {waiting:,} cells to go" if waiting > 100 else "catching up"

@@ -4,12 +4,11 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-import numpy as np
 import polars as pl
 import shapely
 
 from landpulse.city import BUILDINGS, LABELS, PLACES, STREETS, City, Layer
-from landpulse.grid import Cells
+from landpulse.grid import Cells, distinct
 from landpulse.messages import from_arrow
 from landpulse.store import Document, Kind, Store
 
@@ -57,7 +56,7 @@ class Atlas:
         """All that lies within `reach` metres of the centres of `cells`."""
         grid = self._store.grid
         near = grid.within_reach(cells, reach)
-        places = self._places(np.unique(grid.tiles_of(near)))
+        places = self._places(distinct(grid.tiles_of(near)))
         return self._city(places.filter(pl.col("cell").is_in(pl.Series(near).implode())))
 
     def occupied_cells(self) -> Cells:

@@ -10,7 +10,7 @@ import shapely
 from numpy.typing import NDArray
 
 from landpulse.activity import DAYPARTS
-from landpulse.grid import Cells, Grid
+from landpulse.grid import Cells, Grid, distinct
 
 __all__ = ["BUILDINGS", "LABELS", "PLACES", "STREETS", "City", "Layer"]
 
@@ -56,7 +56,7 @@ class Layer:
 
     def near(self, areas: NDArray[np.object_]) -> "Layer":
         """The part whose bounding boxes meet those of `areas`."""
-        found = np.unique(self.index.query(areas)[1])
+        found = distinct(self.index.query(areas)[1])
         return Layer(self.rows[found], self.shapes[found])
 
 
@@ -73,4 +73,4 @@ class City:
         """The sorted cells that hold a place or the middle of a building."""
         x0, y0, x1, y1 = shapely.bounds(self.buildings.shapes).T
         built = self.grid.cells_at((x0 + x1) / 2, (y0 + y1) / 2)
-        return np.union1d(self.places["cell"].to_numpy(), built)
+        return distinct(self.places["cell"].to_numpy(), built)

@@ -92,7 +92,7 @@ class Change(IntFlag):
 
 
 MAX_ROWS = 8192
-MAX_BYTES = 800_000  # under Kafka's default limit of 1 MB
+MAX_BYTES = 700_000  # under Kafka's default limit of 1 MB, even as a dead letter in Base64
 _MAGIC = b"LP\x00\x01"  # ends in the format version
 _PREAMBLE = struct.Struct("<4sII")
 

@@ -12,6 +12,7 @@ class Pace:
 
     def __init__(self, rest: float, least: float = 0) -> None:
         self._rest, self._least, self._until = rest, least, 0.0
+        self.took = 0.0  # the last time
 
     def ready(self) -> bool:
         return time.monotonic() >= self._until
@@ -20,5 +21,5 @@ class Pace:
     def working(self) -> Iterator[None]:
         started = time.monotonic()
         yield
-        now = time.monotonic()
-        self._until = now + max(self._rest * (now - started), self._least)
+        self.took = time.monotonic() - started
+        self._until = time.monotonic() + max(self._rest * self.took, self._least)

@@ -11,7 +11,7 @@ import polars as pl
 
 from landpulse import metrics
 from landpulse.bus import Bus
-from landpulse.grid import Cells
+from landpulse.grid import Cells, distinct
 from landpulse.messages import Change, Message, Topic, decode, encode, from_arrow, to_arrow
 from landpulse.pace import Pace
 from landpulse.store import TRANSIENT, Kind, Stale, Store
@@ -24,7 +24,7 @@ __all__ = ["Rescoring", "cells_with"]
 log = logging.getLogger(__name__)
 
 # While places are changing, bulk work goes in small slices with rests, to keep out of their way.
-_SLICE, _SMALL_SLICE, _REST, _HURRY_SECONDS = 2500, 200, 4, 1.0
+_SLICE, _SMALL_SLICE, _REST, _HURRY_SECONDS = 2500, 200, 12, 1.0
 
 
 class Rescoring(ABC):
@@ -65,7 +65,7 @@ class Rescoring(ABC):
             occupied = pl.DataFrame({"cell": self.occupied_cells()})
             reached = self.affected(Topic.CELLS, occupied.with_columns(change=int(Change.ALL)))
             scored = np.array(self._results.cells(), dtype=np.int64)
-            self._due.mark(grid, np.union1d(reached, scored), None, urgent=False)
+            self._due.mark(grid, distinct(reached, scored), None, urgent=False)
         for urgent in (True, False):
             if lane := [(h["since"], rows) for h, rows in decoded if h.get("urgent") is urgent]:
                 changed = pl.concat(from_arrow(rows) for _, rows in lane)

@@ -8,11 +8,11 @@ import msgspec
 from landpulse.errors import Unavailable
 from landpulse.store import LOST, Store
 from landpulse.store.due import QUEUES
-from landpulse.store.features import Tally, horizon
+from landpulse.store.features import Tally, up_to_date
 from landpulse.store.offsets import documents_behind, lag
 from landpulse.training import MODELS, Schedule
 
-__all__ = ["ModelStatus", "Status", "features_settled", "read_status"]
+__all__ = ["ModelStatus", "Status", "read_status"]
 
 
 class ModelStatus(msgspec.Struct):
@@ -55,7 +55,7 @@ def read_status(store: Store) -> Status:
     # One transaction, because work is only ever handed on, never absent from every counter.
     with store.redis.pipeline() as pipe:
         pipe.exists(keys.loading).get(keys.revision).get(keys.rejected).zcard(keys.letter_order)
-        pipe.hgetall(keys.offsets).hgetall(keys.tallies).hgetall(keys.heartbeats)
+        pipe.hgetall(store.offsets_key).hgetall(keys.tallies).hgetall(keys.heartbeats)
         for queue in QUEUES:
             for partition in partitions:
                 pipe.zcard(keys.due(queue, partition)).exists(keys.claim(queue, partition))
@@ -73,7 +73,7 @@ def read_status(store: Store) -> Status:
         before != (revision, by_partition),  # the models' standing may be out of date
         *behind.values(),
         *waiting.values(),
-        not _current(tallies, revision, rules.get("window")),
+        not up_to_date(tallies, revision, rules.get("window")),
         *(model.due for model in models.values()),
     )
     return Status(
@@ -97,20 +97,6 @@ def read_status(store: Store) -> Status:
         simulated=rules.get("simulated", False),
         attribution=sorted(text for name, text in rules.items() if name.startswith("credit-")),
     )
-
-
-def features_settled(store: Store) -> bool:
-    """Whether the stored features reflect every accepted event, whatever the other services do."""
-    if lag(store.offsets.read())["features"]:
-        return False
-    stored = store.features.tallies()
-    tallies = [stored.get(partition, Tally()) for partition in range(store.partitions)]
-    return _current(tallies, store.documents.revision(), store.documents.rules().get("window"))
-
-
-def _current(tallies: list[Tally], revision: str, window: int | None) -> bool:
-    current = revision, horizon(tallies, window), False
-    return all((tally.revision, tally.horizon, tally.owing) == current for tally in tallies)
 
 
 def _model_status(store: Store, schedule: Schedule) -> ModelStatus:

@@ -11,10 +11,11 @@ import msgspec
 
 from landpulse.bus import Bus
 from landpulse.errors import Conflict, LandpulseError, NotFound
+from landpulse.messages import Topic
 from landpulse.progress import Progress
 from landpulse.store import TRANSIENT, Kind, Store
 from landpulse.store.documents import digest_of
-from landpulse.store.offsets import documents_behind, lag
+from landpulse.store.offsets import documents_behind
 from landpulse.worker import FAULTS
 
 __all__ = ["MODELS", "Basis", "Schedule", "Trainer"]
@@ -114,7 +115,7 @@ class Trainer:
         self._lock = store.redis.lock(store.keys.trainer(kind), _LOCK_SECONDS, thread_local=False)
         self._thread: threading.Thread | None = None
         self._looked = 0.0
-        self._due_since: float | None = None
+        self._waiting: tuple[float, int] | None = None  # since when, and at what offsets
 
     def tick(self) -> None:
         if time.monotonic() - self._looked < 0.2:
@@ -126,23 +127,27 @@ class Trainer:
         if self._schedule.notes().get("frozen", False) != self._frozen:
             self._schedule.note("frozen", self._frozen)
         if self._store.loading() or not self._schedule.due():
-            self._due_since = None
-            return
-        self._due_since = self._due_since or self._looked
-        if self._ready(self._looked - self._due_since) and self._lock.acquire(blocking=False):
-            self._due_since = None
+            self._waiting = None
+        elif self._ready() and self._lock.acquire(blocking=False):
+            self._waiting = None
             self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
             self._thread.start()
 
     def first_is_due(self) -> bool:
         return not self._store.documents.of(self._schedule.kind) and bool(self._schedule.due())
 
-    def _ready(self, waited: float) -> bool:
+    def _ready(self) -> bool:
+        """Wait for features to catch up, unless a live feed never lets them."""
         positions = self._store.offsets.read()
-        owing = any(tally.owing for tally in self._store.features.tallies().values())
-        quiet = not lag(positions)["features"] and not owing
-        # An unapplied document may be the very model that seems due.
-        return not documents_behind(positions) and (quiet or waited > _PATIENCE)
+        events = Topic.PLACES, Topic.CHECKINS
+        written = sum(
+            n + 1 for (who, topic, _), n in positions.items() if not who and topic in events
+        )
+        since, written_then = self._waiting = self._waiting or (self._looked, written)
+        if documents_behind(positions):  # one of them may be the very model that seems due
+            return False
+        fed = written > written_then and self._looked - since > _PATIENCE
+        return fed or self._store.features_settled()
 
     def _run(self) -> None:
         try:
@@ -157,6 +162,7 @@ class Trainer:
             log.warning("training will start again: %s", error)
 
     def _attempt(self, basis: Basis) -> None:
+        started = time.time_ns() // 1000  # a model that a user loads meanwhile is the later one
         try:
             content, about = self._train(lambda message: self._schedule.note("doing", message))
         except TRANSIENT:
@@ -171,6 +177,6 @@ class Trainer:
             self._schedule.note("failure", {"basis": basis, "reason": reason, "growth": growth})
         else:
             self._bus.publish_document(
-                self._schedule.kind, "model", content, about | {"basis": basis}
+                self._schedule.kind, "model", content, about | {"basis": basis}, started
             )
             self._schedule.note("failure", None)

@@ -69,10 +69,11 @@ class Worker:
 
     def work(self, partitions: Collection[int]) -> bool:
         self._store.check()
+        more = self._service.work(partitions)
         if time.time() - self._beat > 2:
             self._beat = time.time()
             self._store.redis.hset(self._store.keys.heartbeats, self.name, self._beat)
-        return self._service.work(partitions)
+        return more
 
     @contextmanager
     def patiently(self) -> Iterator[None]:

@@ -28,9 +28,11 @@ def redis(tmp_path_factory):
 def cluster(kafka, redis, town, town_map):
     """The town, its places sent by another team's producer and its check-ins from a file."""
     with Cluster(kafka, redis.url, options=["--freeze-models"]) as cluster:
+        for part, codec in enumerate(("gzip", "snappy", "lz4", "zstd")):
+            with cluster.producer(compression_type=codec) as send:
+                for record in town.place_records[part::4]:
+                    send("raw-places", json.dumps(record).encode())
         with cluster.producer() as send:
-            for record in town.place_records:
-                send("raw-places", json.dumps(record).encode())
             send("raw-checkins", json.dumps(town.checkin_records[:50]).encode())
             send("raw-checkins", b'{"user_id": "ann@example.org", "place_id": "p1", "time": "?"}')
             send("raw-checkins", b"ann@example.org was here")

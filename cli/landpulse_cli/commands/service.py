@@ -57,7 +57,7 @@ def command(
         join(system, patient=True)
         loader_for(system.intake, inputs)
         set_policy(system, policy)
-        adopt_models(system, policy)
+        adopt_models(system, policy, once=True)
         if port is not None and name == "ingest":  # no write before its grid options are known
             say(f"{name} is listening at {stack.enter_context(serving(app, listener))}")
         while name == "api":

@@ -47,6 +47,7 @@ class Study:
     y: "Floats"
     mixtures: "Floats"
     shapes: Any  # in WGS 84
+    attribution: list[str]
 
 
 def _studying(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -90,8 +91,8 @@ def _study(
     model = TopicModel.from_bytes(Path(saved).read_bytes()) if saved else None
     own = read_areas(centres) if centres else None
     with working() as progress:
-        city = survey_inputs(inputs, progress).city
-        grid = city.grid
+        surveyed = survey_inputs(inputs, progress)
+        city, grid = surveyed.city, surveyed.city.grid
         if own:
             areas, shapes = own
             middles = shapely.centroid(shapes)
@@ -116,7 +117,7 @@ def _study(
     if not len(rows):
         raise InputError(f"no area has a place within {model.radius:g} m")
     areas = areas[rows] if areas.width else pl.DataFrame({"row": rows + 1})
-    return Study(city, model, areas, x[rows], y[rows], mixtures, shapes[rows])
+    return Study(city, model, areas, x[rows], y[rows], mixtures, shapes[rows], surveyed.attribution)
 
 
 @click.group("topics")
@@ -220,7 +221,9 @@ def zones(study: Callable[[], Study], count: int, method: Any, output: Path) -> 
     found = study()
     labels = zones_at(found.x, found.y, found.mixtures, count, method)
     shares = {f"topic_{i}": column for i, column in enumerate(found.mixtures.round(4).T)}
-    write_table(output, found.areas.with_columns(zone=labels, **shares), found.shapes, ())
+    write_table(
+        output, found.areas.with_columns(zone=labels, **shares), found.shapes, found.attribution
+    )
     usual = found.mixtures.mean(axis=0)
     for zone in range(labels.max() + 1):
         topic = (found.mixtures[labels == zone].mean(axis=0) - usual).argmax()

@@ -29,10 +29,10 @@ def command(labels: str | None, model: str | None, client: Client, reading: "Rea
     with working() as progress:
         loader = loader_for(running.door, inputs, progress)
         with loader.holding():
-            running.train()
             load(loader, inputs)
             if model:
                 running.door.set_rule("model", model)
+            running.train()
         status = wait_until_settled(running.door.status, progress, models_only=True)
     if not status.places:
         raise TooLittleData("the map has no places yet; it will train when they arrive")

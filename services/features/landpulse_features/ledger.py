@@ -6,6 +6,7 @@ and remembers what it last showed, so that it can say which cells have changed s
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from landpulse.activity import DAYPARTS
 from landpulse.city import PLACES
-from landpulse.grid import Cells
+from landpulse.grid import Cells, distinct
 from landpulse.messages import PLACE_EVENTS, Change
 from landpulse.store.features import Facet
 from landpulse_features.columns import Columns, Slots
@@ -41,7 +42,7 @@ class Ledger:
         self.open_places = self.unplaced = self.newest = 0
         # Tiles whose slices are out of date: by a change of place, by activity, or who knows how.
         self.moved: set[int] = set()
-        self.visited: set[int] = set()
+        self.visited: dict[int, None] = {}  # the longest waiting first
         self.doubted: set[int] = set()
         self._index = KeyIndex(numbered=True)
         self._members: dict[int, Slots] = {}  # by tile: the places in it, and those just gone
@@ -71,7 +72,7 @@ class Ledger:
         self.places.put(winners.filter(differ), slots, self.outlook.grid)
         self.moved.update(self._tiles(slots))
         for tile, arrivals in self._by_tile(slots):
-            self._members[tile] = np.union1d(self._members.get(tile, _NO_SLOTS), arrivals)
+            self._members[tile] = distinct(self._members.get(tile, _NO_SLOTS), arrivals)
         return winners
 
     def add_checkins(self, checkins: NDArray[np.void]) -> NDArray[np.void]:
@@ -83,7 +84,7 @@ class Ledger:
         new = self.visits.add(checkins, slots)
         slots = slots[new]
         self.unplaced += int(np.count_nonzero(~self.places.known(slots, self.horizon)))
-        self.visited.update(self._tiles(slots))
+        self.visited.update(dict.fromkeys(self._tiles(slots)))
         return checkins[new]
 
     def recount(self, outlook: Outlook, horizon: int, checkins: Iterable[NDArray[np.void]]) -> None:
@@ -99,7 +100,7 @@ class Ledger:
         self.unplaced = int(
             self.visits.of["checkins"][slots[~self.places.known(slots, horizon)]].sum()
         )
-        self.visited.update(self._members)
+        self.visited.update(dict.fromkeys(self._members))
 
     def standing(self) -> pl.DataFrame:
         """The fewest place events that give this ledger's places."""
@@ -108,23 +109,27 @@ class Ledger:
 
     def assume_shown(self) -> None:
         """After replaying a journal: what it implies is already in the store."""
-        self._show(np.arange(len(self), dtype=np.int32))
-        self.moved, self.visited = set(), set()
+        slots = np.arange(len(self), dtype=np.int32)
+        self._show(slots)
+        self._members = dict.fromkeys(self._members, _NO_SLOTS) | dict(self._by_tile(slots))
+        self.moved, self.visited = set(), {}
 
     def doubt(self, tiles: Iterable[int] | None = None) -> None:
         """The store may hold anything for these tiles, or for all."""
         self.doubted.update(self._members if tiles is None else tiles)
 
-    def statement(self, with_activity: bool) -> Statement:
-        """Bring the moved and doubted tiles up to date, and perhaps the visited ones."""
+    def statement(self, visited: int) -> Statement:
+        """Bring the moved and doubted tiles up to date, and up to `visited` of the others."""
         grid, of = self.outlook.grid, self.places.of
         assert grid, "there are tiles only once there is a grid"
-        tiles = self.moved | self.doubted | (self.visited if with_activity else set())
-        slots = np.unique(np.concatenate([self._members.get(tile, _NO_SLOTS) for tile in tiles]))
+        tiles = self.moved | self.doubted | set(islice(self.visited, visited))
+        slots = distinct(*(self._members.get(tile, _NO_SLOTS) for tile in tiles))
         doubted = grid.cells_of(np.array(list(self.doubted), dtype=np.int64))
         changes = pl.concat([self._show(slots), _changes(doubted, Change.ALL)])
         changes = changes.group_by("cell").agg(pl.col("change").bitwise_or())
-        self.moved, self.doubted, self.visited = set(), set(), self.visited - tiles
+        self.moved, self.doubted = set(), set()
+        for tile in tiles:
+            self.visited.pop(tile, None)
         self._members.update(dict.fromkeys(tiles, _NO_SLOTS) | dict(self._by_tile(slots)))
 
         def tiles_with(kinds: Change) -> set[int]:

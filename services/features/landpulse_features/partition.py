@@ -34,7 +34,7 @@ class Partition:
         self.fence, owed = store.redis.mget(self._keys.fence(number), self._keys.owed(number))
         self.tally = store.features.tallies().get(number, Tally())
         self.ledger = Ledger(outlook, self.tally.horizon)
-        self._place_entries = self._place_rows = 0
+        self._place_entries = self._place_rows = self._unshown = 0
         self._since: dict[str, float] = {}  # by lane: when its oldest unshown event was accepted
         for entries in self._entries("places"):
             self._place_entries += len(entries)
@@ -84,10 +84,10 @@ class Partition:
             if aged:
                 pipe.hdel(journal, *aged)
 
-    def show(self, with_activity: bool) -> None:
+    def show(self, visited: int) -> None:
         """Write slices, publish the changed cells, and only then stop owing them."""
         ledger, owed = self.ledger, self._owed()
-        statement = ledger.statement(with_activity)
+        statement = ledger.statement(visited)
         with self._writing(owed) as pipe:
             for facet, tiles in statement.slices.items():
                 for tile, rows in tiles.items():
@@ -98,8 +98,12 @@ class Partition:
             if changed := statement.slices["places"]:
                 pipe.hset(self._keys.tiles, mapping=dict.fromkeys(changed, secrets.token_hex(8)))
         moves = since = self._since.pop("places", time.time())
-        if with_activity:
-            since = min(moves, self._since.pop("activity", moves))
+        if visited:
+            since = min(moves, self._since.get("activity", moves))
+            self._unshown -= visited
+            if self._unshown <= 0 or not ledger.visited:  # a round of the visited tiles is complete
+                self._since.pop("activity", None)
+                self._unshown = len(ledger.visited)
         moved = pl.col("change") & Change.PLACES.value != 0
         few = len(statement.changes.filter(moved)) <= _URGENT_CELLS
         urgent = moved if few and not self._store.loading() else pl.lit(False)
@@ -113,7 +117,7 @@ class Partition:
         self.tally.accepted = max(self.tally.accepted, accepted)
 
     def _owed(self) -> list[int]:
-        return list(self.ledger.moved | self.ledger.visited | self.ledger.doubted)
+        return list(self.ledger.moved.union(self.ledger.visited, self.ledger.doubted))
 
     @contextmanager
     def _writing(self, owed: list[int] | None = None) -> Iterator[Any]:

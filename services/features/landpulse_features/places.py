@@ -58,14 +58,18 @@ class Places:
         counts = self.known(slots, horizon) & ~self.of["closed"][slots]
         if outlook.osm_yields:
             counts &= ~self.of["yields"][slots]
-        for snapshot in outlook.snapshots if outlook.grid else ():
+        left = np.zeros(len(slots), bool)
+        for snapshot in outlook.snapshots:  # oldest first, since a place may come back
+            assert outlook.grid, "a snapshot follows its places"
             key, time, source = (self.of[name][slots] for name in ("key", "time", "source"))
             keys = np.frombuffer(snapshot.keys, "<u8")
-            absent = keys[np.searchsorted(keys, key) % len(keys)] != key
-            absent &= counts & (source == snapshot.source) & (time < snapshot.time)
-            where = outlook.grid.unproject(*(self.of[name][slots[absent]] for name in "xy"))  # type: ignore[union-attr]
-            counts[absent] = ~shapely.intersects_xy(shapely.from_wkb(snapshot.area), *where)
-        return counts
+            listed = keys[np.searchsorted(keys, key) % len(keys)] == key
+            its_own = counts & (source == snapshot.source) & (time < snapshot.time)
+            absent = its_own & ~listed
+            where = outlook.grid.unproject(*(self.of[name][slots[absent]] for name in "xy"))
+            left[its_own & listed] = False
+            left[absent] |= shapely.intersects_xy(shapely.from_wkb(snapshot.area), *where)
+        return counts & ~left
 
     def rows(self, slots: Slots, schema: pl.Schema) -> pl.DataFrame:
         """The columns of `schema` that are kept here."""

@@ -22,6 +22,7 @@ from landpulse_features.visits import CHECKIN
 __all__ = ["FeatureService"]
 
 _LULL = 0.3  # seconds without a message after which nothing is put off
+_TILES_AT_ONCE, _TILES_IN_A_LULL = 48, 1200  # of activity; place changes wait for them
 _KEPT_UNOWNED = 30  # seconds: a partition often comes straight back after a rebalance
 
 
@@ -35,7 +36,7 @@ class FeatureService:
         self._revision: str | None = None
         self._outlook, self._window = Outlook(), None
         self._heard = 0.0
-        self._moves, self._activity = Pace(rest=2), Pace(rest=9, least=0.25)
+        self._moves, self._activity = Pace(rest=1), Pace(rest=5, least=0.1)
 
     def handle(self, messages: Sequence[Message]) -> None:
         decoded = [decode(message.body) for message in messages]
@@ -44,6 +45,7 @@ class FeatureService:
             self._receive(decoded)
             return
         self._read_rules()
+        self._drop_outdated()  # a ledger that is ahead of Redis would take events for repeats
         with self._partition(messages[0].partition) as partition:
             for kind in ("places", "checkins"):
                 if lane := [(h["since"], rows) for h, rows in decoded if h.get("kind") == kind]:
@@ -56,29 +58,32 @@ class FeatureService:
     def work(self, partitions: Collection[int]) -> bool:
         self._read_rules()
         self._drop_outdated()
-        for number in partitions:
-            with self._partition(number):
-                pass
-        lull = time.monotonic() - self._heard > _LULL and not self._store.loading()
-        if lull or self._activity.ready():
-            with self._activity.working():
-                self._show_everything(partitions)
-        elif self._moves.ready():
+        loading = self._store.loading()
+        lull = time.monotonic() - self._heard > _LULL and not loading
+        if lull or self._moves.ready():
             with self._moves.working():
                 for number in partitions:
                     with self._partition(number) as partition:
-                        if partition.ledger.moved:
-                            partition.show(with_activity=False)
-        return False
+                        if partition.ledger.moved or partition.ledger.doubted:
+                            partition.show(visited=0)
+        if not (lull or self._activity.ready()):
+            return False
+        with self._activity.working():
+            share = (_TILES_IN_A_LULL if lull else _TILES_AT_ONCE) // max(len(partitions), 1)
+            return self._catch_up(partitions, 0 if loading else max(share, 1)) and lull
 
-    def _show_everything(self, partitions: Collection[int]) -> None:
+    def _catch_up(self, partitions: Collection[int], tiles: int) -> bool:
+        """Follow the rules and show some activity. True if there is more to show."""
         rules = str(self._revision), horizon(self._store.features.tallies().values(), self._window)
+        more = False
         for number in partitions:
             with self._partition(number) as partition:
                 if (partition.tally.revision, partition.tally.horizon) != rules:
                     partition.follow(rules[0], self._outlook, rules[1])
-                if partition.tally.owing:
-                    partition.show(with_activity=True)
+                if tiles and partition.tally.owing:
+                    partition.show(visited=tiles)
+                more |= partition.tally.owing
+        return more
 
     def _receive(self, chunks: list[tuple[dict[str, Any], bytes]]) -> None:
         whole = (self._store.documents.receive(*chunk) for chunk in chunks if chunk[0])

@@ -10,8 +10,8 @@ import polars as pl
 
 from landpulse import metrics
 from landpulse.bus import Bus
-from landpulse.grid import Cells, cell_names
-from landpulse.messages import Change, Message, Topic
+from landpulse.grid import Cells, cell_names, distinct
+from landpulse.messages import Change, Message, Topic, decode
 from landpulse.rescoring import Rescoring, cells_with
 from landpulse.store import Kind, Store
 from landpulse.store.due import Claim, partition_of
@@ -25,7 +25,6 @@ __all__ = ["FusionService"]
 
 _LABELS = pl.Schema({"cell": pl.Int64, "land_use": pl.String, "land_use_confidence": pl.Float64})
 _CELLS_A_MESSAGE = 100
-_QUIET_SECONDS = 0.3
 
 
 class FusionService(Rescoring):
@@ -39,13 +38,14 @@ class FusionService(Rescoring):
 
     def handle(self, messages: Sequence[Message]) -> None:
         super().handle(messages)
-        self._summary.due.ring()
+        if any("document" in decode(message.body)[0] for message in messages):
+            self._summary.due.ring()
 
     def work(self, partitions: Collection[int]) -> bool:
         if more := super().work(partitions):
             self._busy = time.monotonic()
         if 0 in partitions:
-            self._summary.tick(quiet=time.monotonic() - self._busy > _QUIET_SECONDS)
+            self._summary.tick(idle_for=time.monotonic() - self._busy)
         return more
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
@@ -67,11 +67,13 @@ class FusionService(Rescoring):
         around = store.scores.read(
             grid.within_reach(cells, window), pl.Schema({"cell": pl.Int64, **scored})
         )
-        activity = store.features.read("activity", np.unique(grid.tiles_of(cells)))
+        activity = store.features.read("activity", distinct(grid.tiles_of(cells)))
         counts = activity.group_by("cell").agg(pl.col("places", "checkins").sum())
         labels = store.labels.read(cells, _LABELS)
         parts = counts, labels, around
-        present = np.intersect1d(cells, np.concatenate([part["cell"].to_numpy() for part in parts]))
+        present = cells[
+            np.isin(cells, distinct(*(part["cell"].to_numpy() for part in parts)), True)
+        ]
         rows = pl.DataFrame({"cell": present})
         for part in parts:
             rows = rows.join(part, "cell", "left", maintain_order="left")

@@ -14,11 +14,12 @@ from landpulse import metrics
 from landpulse.bus import Bus, batches
 from landpulse.errors import Busy, Conflict, InputError
 from landpulse.grid import Floats, Grid
-from landpulse.messages import Topic, to_arrow
+from landpulse.messages import Snapshot, Topic, to_arrow
 from landpulse.status import Status, read_status
 from landpulse.store import Kind, Store
 from landpulse.store.documents import digest_of
 from landpulse.store.letters import LETTERS
+from landpulse.store.offsets import documents_behind
 from landpulse.taxonomy import Taxonomy
 from landpulse_ingest.batch import Batch
 from landpulse_ingest.events import Lens, Origin
@@ -77,7 +78,6 @@ def positions(batch: Batch) -> Floats:
 class Intake:
     def __init__(self, store: Store, bus: Bus, secret: str, max_backlog: int) -> None:
         self._store, self._bus, self._secret, self._max_backlog = store, bus, secret, max_backlog
-        self._wishes = Wishes()
         self._fixed: dict[str, bytes] = {}
         self._taxonomy: Taxonomy | None = None
         self._lock = threading.Lock()
@@ -95,10 +95,10 @@ class Intake:
         self._store.check()
         size = DEFAULT_CELL_SIZE if wishes.cell_size is None else wishes.cell_size
         wished = Grid.around_points([0], [0], size, wishes.crs)
-        if self.has_grid():
-            grid = self._store.grid
-            _same("cell size", f"{grid.size:g} m", wishes.cell_size and f"{size:g} m")
-            _same("CRS", grid.crs, wishes.crs and wished.crs)
+        if wishes.cell_size:
+            _same("cell size", f"{self._fix('cell-size', b'%g' % size).decode()} m", f"{size:g} m")
+        if wishes.crs:
+            _same("CRS", self._fix("crs", wished.crs.encode()).decode(), wished.crs)
         if zone := wishes.timezone:
             if zone not in zoneinfo.available_timezones():
                 raise InputError(f"{zone!r} is not a time zone; write one like Europe/Helsinki")
@@ -108,8 +108,6 @@ class Intake:
             if stored != wishes.taxonomy:
                 has = f"another taxonomy, of {len(stored)} categories" if stored else "no taxonomy"
                 raise Conflict(f"this map was made with {has}; {_NEW_MAP}")
-        if wishes.cell_size or wishes.crs:
-            self._wishes = wishes
 
     def first_stamp(self, digest: str, stamp: int) -> int:
         return int(self._fix(f"stamp-{digest}", str(stamp).encode()))
@@ -151,11 +149,15 @@ class Intake:
         return self._receipt(batch, origin, accepted, events.rejected, events.unknown)
 
     def set_rule(self, name: str, value: Any) -> None:
-        if self._store.documents.rules().get(name, ...) != value:
+        behind = documents_behind(self._store.offsets.read())
+        if behind or self._store.documents.rules().get(name, ...) != value:
             self._bus.publish_document(Kind.RULE, name, about={"value": value})
 
     def add_snapshot(self, snapshot: bytes) -> None:
-        self._bus.publish_document(Kind.SNAPSHOT, digest_of(snapshot), snapshot)
+        """A snapshot replaces any older one of the same source and extent."""
+        found = msgspec.msgpack.decode(snapshot, type=Snapshot)
+        name = f"{found.source}-{digest_of(found.area)}"
+        self._bus.publish_document(Kind.SNAPSHOT, name, snapshot, stamp=found.time)
 
     def _accept_shapes(self, batch: Batch, origin: Origin, lens: Lens) -> Receipt:
         if not lens.grid:
@@ -214,8 +216,10 @@ class Intake:
         return Lens(grid, zone, self._taxonomy or Taxonomy.empty(), self._secret)
 
     def _fix_grid(self, points: Floats) -> None:
-        size = self._wishes.cell_size or DEFAULT_CELL_SIZE
-        grid = Grid.around_points(points[:, 0], points[:, 1], size, self._wishes.crs)
+        lon, lat = points.T
+        size = float(self._fix("cell-size", b"%g" % DEFAULT_CELL_SIZE))
+        crs = self._fix("crs", Grid.around_points(lon, lat).crs.encode()).decode()
+        grid = Grid.around_points(lon, lat, size, crs)
         if not self.has_grid() and not np.isfinite(grid.project(grid.lon, grid.lat)).all():
             raise InputError(f"{grid.crs} does not reach lat, lon {grid.lat:.3f}, {grid.lon:.3f}")
         if not (zone := self._store.timezone()):
@@ -238,6 +242,6 @@ _BEHIND = "the map is behind with what it has accepted; send this again shortly"
 _NEW_MAP = "leave the option out, or start a new map in another data directory or prefix"
 
 
-def _same(what: str, stored: str, wished: object) -> None:
-    if wished and wished != stored:
+def _same(what: str, stored: str, wished: str) -> None:
+    if wished != stored:
         raise Conflict(f"this map's {what} is {stored}, not {wished}; {_NEW_MAP}")

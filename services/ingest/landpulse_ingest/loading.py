@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -12,18 +12,14 @@ from itertools import chain
 from pathlib import PurePath
 
 import msgspec
-import numpy as np
-import polars as pl
-import shapely
 
 from landpulse.errors import InputError, LandpulseError
-from landpulse.messages import Snapshot
 from landpulse.progress import Progress, silent
 from landpulse.store import TRANSIENT
 from landpulse_ingest.batch import Batch
 from landpulse_ingest.events import Origin
-from landpulse_ingest.hashes import place_keys, source_key
 from landpulse_ingest.intake import Door, Receipt, positions
+from landpulse_ingest.listings import Listing, Numbering, prefixed
 from landpulse_ingest.reading import ReadOptions, Source, read, read_labels, sources
 
 __all__ = ["Loader", "Report"]
@@ -46,6 +42,7 @@ class Report:
     rejected: int = 0
     errors: list[str] = field(default_factory=list)
     unknown: Counter[str] = field(default_factory=Counter)
+    prefix: str = ""  # given to its ids, which an earlier file used for other places
 
     def add(self, kind: str, receipt: Receipt) -> None:
         self.accepted[kind] += receipt.accepted
@@ -68,10 +65,13 @@ class Loader:
     as_of: int | None = None  # microseconds
     source: str | None = None
     snapshot: bool = False
+    id_prefix: str = ""
     progress: Progress = silent
     providers: set[str | None] = field(default_factory=set)  # of the places loaded so far
     _started: int = field(default_factory=lambda: time.time_ns() // 1000)
     _credited: set[str | None] = field(default_factory=lambda: {None})
+    _numbering: Numbering = field(default_factory=Numbering)
+    _listings: dict[str, Listing] = field(default_factory=lambda: defaultdict(Listing))
 
     @contextmanager
     def holding(self) -> Iterator[None]:
@@ -96,20 +96,18 @@ class Loader:
 
     def load(self, names: Iterable[str]) -> Iterator[Report]:
         """Files that have no positions wait until another has placed the map and set its clock."""
-        put_off: deque[tuple[Source, Iterator[Batch]]] = deque()
-        listings: dict[str, _Listing] = {}
+        put_off = []
         for source in list(sources(names)):  # a missing file stops the load before it starts
             self.progress(f"reading {source.name}")
             batches = read(source, self.options)
             first = next(batches, None)
-            batches = chain([first] if first else [], batches)
             if first and not self.door.has_grid() and not len(positions(first)):
-                put_off.append((source, batches))
+                put_off.append(source)
             else:
-                yield self._load(source, batches, listings)
-        for source, batches in put_off:
-            yield self._load(source, batches, listings)
-        for name, listing in listings.items():
+                yield self._load(source, chain([first] if first else [], batches))
+        for source in put_off:
+            yield self._load(source, read(source, self.options))
+        for name, listing in self._listings.items():
             if snapshot := listing.snapshot(name, self.options):
                 self.door.add_snapshot(msgspec.msgpack.encode(snapshot))
 
@@ -133,19 +131,22 @@ class Loader:
             self._send(batch, self._origin(name, batch, stamp), report)
         return report
 
-    def _load(
-        self, source: Source, batches: Iterator[Batch], listings: dict[str, "_Listing"]
-    ) -> Report:
-        report, stamp = Report(source.name), None
+    def _load(self, source: Source, batches: Iterator[Batch]) -> Report:
+        report, stamp, prefix = Report(source.name), None, None
         for batch in _ahead(batches):
-            if stamp is None:  # check-ins carry their own times, and are the files too big to hash
-                stamp = self.as_of or batch.as_of
-                if not stamp and batch.kind != "checkins":
-                    stamp = self.door.first_stamp(source.digest(), self._started)
+            stamp = stamp or self.as_of or batch.as_of
+            if not stamp and batch.kind != "checkins":  # those have times, and are costly to hash
+                stamp = self.door.first_stamp(source.digest(), self._started)
             origin = self._origin(source.name, batch, stamp or self._started)
+            if batch.kind == "places":
+                if prefix is None and self._numbering.clashes(batch):
+                    prefix = report.prefix = f"{source.name}:"
+                batch = prefixed(batch, prefix := prefix or "")
+                self._numbering.add(batch)
+                if self.snapshot:
+                    listed = prefixed(batch, self.id_prefix)
+                    self._listings[origin.source].add(listed, origin.stamp, self.id_prefix + prefix)
             self._send(batch, origin, report)
-            if self.snapshot and batch.kind == "places":
-                listings.setdefault(origin.source, _Listing(origin.stamp)).add(batch)
         return report
 
     def _origin(self, name: str, batch: Batch, stamp: int) -> Origin:
@@ -156,7 +157,7 @@ class Loader:
 
     def _send(self, batch: Batch, origin: Origin, report: Report) -> None:
         self.door.wait_for_room(math.inf)
-        report.add(batch.kind, self.door.accept(batch, origin))
+        report.add(batch.kind, self.door.accept(prefixed(batch, self.id_prefix), origin))
         self.progress(str(report))
         if batch.provider not in self._credited:
             self._credited.add(batch.provider)
@@ -169,30 +170,6 @@ class Loader:
             # The user's own table stands in for OSM only when the two come in one command.
             if batch.provider not in ("osm", None) or {"osm", None} <= self.providers:
                 self.door.set_rule("other-provider", True)
-
-
-@dataclass
-class _Listing:
-    """Which places a snapshot has, and how far they reach."""
-
-    stamp: int
-    keys: list[pl.Series] = field(default_factory=list)
-    corners: list[np.ndarray] = field(default_factory=list)
-
-    def add(self, batch: Batch) -> None:
-        unreadable = batch.rejected["record"].str.json_path_match("$.id")  # but still listed
-        self.keys.append(place_keys(pl.concat([batch.rows["id"], unreadable.drop_nulls()])))
-        if len(points := positions(batch)):
-            self.corners += [points.min(axis=0), points.max(axis=0)]
-
-    def snapshot(self, source: str, options: ReadOptions) -> Snapshot | None:
-        if not self.corners:
-            return None
-        area = shapely.box(*(options.bbox or (*np.min(self.corners, 0), *np.max(self.corners, 0))))
-        if options.boundary is not None:
-            area = options.boundary & area if options.bbox else options.boundary
-        keys = pl.concat(self.keys).unique().sort().to_numpy().astype("<u8")
-        return Snapshot(source_key(source), self.stamp, shapely.to_wkb(area), keys.tobytes())
 
 
 def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from landpulse.errors import InputError
-from landpulse.messages import Snapshot, decode, encode, from_arrow, to_arrow
+from landpulse.messages import decode, encode, from_arrow, to_arrow
 from landpulse.status import Status
 from landpulse_ingest.batch import REJECTED, SCHEMAS, Batch, Kind
 from landpulse_ingest.events import Origin
@@ -44,7 +44,6 @@ class _Accept(_Call):
     kind: Kind
     provider: str | None
     origin: Origin
-    wishes: Wishes
     row_bytes: int
 
 
@@ -66,12 +65,10 @@ _AnyCall = _Agree | _HasGrid | _Status | _Stamp | _Accept | _Rule | _Snapshot | 
 
 class RemoteDoor:
     def __init__(self, post: Callable[[bytes], Any]) -> None:
-        self._post, self._wishes = post, Wishes()
+        self._post = post
 
     def agree(self, wishes: Wishes) -> None:
         self._call(_Agree(wishes))
-        # Any worker behind the URL may be the one that sets the grid.
-        self._wishes = Wishes(wishes.cell_size, wishes.crs)
 
     def has_grid(self) -> bool:
         return self._call(_HasGrid())
@@ -87,7 +84,7 @@ class RemoteDoor:
 
     def accept(self, batch: Batch, origin: Origin) -> Receipt:
         rows = to_arrow(batch.rows)
-        call = _Accept(batch.kind, batch.provider, origin, self._wishes, len(rows))
+        call = _Accept(batch.kind, batch.provider, origin, len(rows))
         return msgspec.convert(self._call(call, rows + to_arrow(batch.rejected)), Receipt)
 
     def set_rule(self, name: str, value: Any) -> None:
@@ -117,9 +114,8 @@ def answer(intake: Intake, body: bytes) -> Any:
                 return intake.status()
             case _Stamp(digest, stamp):
                 return intake.first_stamp(digest, stamp)
-            case _Accept(kind, provider, origin, wishes, row_bytes):
+            case _Accept(kind, provider, origin, row_bytes):
                 intake.wait_for_room(seconds=10)
-                intake.agree(wishes)
                 rows, rejected = from_arrow(payload[:row_bytes]), from_arrow(payload[row_bytes:])
                 if (rows.schema, rejected.schema) != (SCHEMAS[kind], REJECTED):
                     raise KeyError(kind)
@@ -127,7 +123,6 @@ def answer(intake: Intake, body: bytes) -> Any:
             case _Rule(name, value) if name != "window":
                 intake.set_rule(name, value)
             case _Snapshot():
-                msgspec.msgpack.decode(payload, type=Snapshot)
                 intake.add_snapshot(payload)
             case _Loading(seconds):
                 intake.set_loading(min(max(seconds, 0), 60))

@@ -8,9 +8,9 @@ from landpulse.grid import Grid
 from landpulse.settings import Settings
 from landpulse.store.connection import LOST, TRANSIENT, Connection, Identity, Stale
 from landpulse.store.documents import Document, Documents, Kind
-from landpulse.store.features import Features
+from landpulse.store.features import Features, Tally, up_to_date
 from landpulse.store.letters import Letters
-from landpulse.store.offsets import Offsets
+from landpulse.store.offsets import Offsets, lag
 from landpulse.store.results import Results
 
 __all__ = ["LOST", "TRANSIENT", "Document", "Identity", "Kind", "Stale", "Store"]
@@ -37,6 +37,14 @@ class Store(Connection):
 
     def timezone(self) -> str | None:
         return (self.documents.fixed("timezone") or b"").decode() or None
+
+    def features_settled(self) -> bool:
+        """Whether the stored features reflect every accepted event."""
+        if lag(self.offsets.read())["features"]:
+            return False
+        stored, documents = self.features.tallies(), self.documents
+        tallies = [stored.get(partition, Tally()) for partition in range(self.partitions)]
+        return up_to_date(tallies, documents.revision(), documents.rules().get("window"))
 
     def loading(self) -> bool:
         return bool(self.redis.exists(self.keys.loading))

@@ -57,6 +57,7 @@ class Connection:
         self._key_check = check.hex()[:16]
         self.keys = Keys(settings.prefix)
         self._identity_key = self.keys.rebuilding if rebuilding else self.keys.identity
+        self.offsets_key = self.keys.own_offsets if rebuilding else self.keys.offsets
         try:
             # Typed as Any because redis-py's hints mix its sync and async replies.
             self.redis: Any = redis.Redis.from_url(

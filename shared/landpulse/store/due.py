@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from landpulse.grid import Cells, Grid, unpack
 from landpulse.store.connection import Connection
@@ -58,12 +59,14 @@ class Due:
         self._claim = self._redis.register_script(_CLAIM)
 
     def mark(self, grid: Grid, cells: Cells, since: float | None, urgent: bool) -> None:
+        if not len(cells):
+            return
         score = (since or time.time()) + (0 if urgent else _LATER)
-        members = np.char.add(grid.tiles_of(cells).astype("S16"), cells.astype("S16"))
+        members = pl.Series(grid.tiles_of(cells)).cast(pl.String) + pl.Series(cells).cast(pl.String)
         owners = partition_of(grid, cells, self._connection.partitions)
         with self._redis.pipeline(transaction=False) as pipe:
             for partition in np.unique(owners):
-                marks = dict.fromkeys(members[owners == partition].tolist(), repr(score))
+                marks = dict.fromkeys(members.filter(owners == partition).to_list(), repr(score))
                 pipe.zadd(self._connection.keys.due(self._queue, partition), marks, lt=True)
             pipe.execute()
 

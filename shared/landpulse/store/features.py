@@ -17,7 +17,7 @@ from landpulse.grid import Cells
 from landpulse.messages import from_arrow
 from landpulse.store.connection import Connection
 
-__all__ = ["FACETS", "WITNESSES", "Facet", "Features", "Tally", "horizon"]
+__all__ = ["FACETS", "WITNESSES", "Facet", "Features", "Tally", "horizon", "up_to_date"]
 
 WITNESSES = 5  # visitors that must stand behind hourly activity before it is shown
 
@@ -65,6 +65,12 @@ def horizon(tallies: Iterable[Tally], window: int | None) -> int:
         return reached
     step = max(window // 180, 1)
     return max(reached, (max((t.newest for t in tallies), default=0) - window) // step * step)
+
+
+def up_to_date(tallies: list[Tally], revision: str, window: int | None) -> bool:
+    """Whether every partition has written all it applied, under the map's present rules."""
+    present = revision, horizon(tallies, window), False
+    return all((tally.revision, tally.horizon, tally.owing) == present for tally in tallies)
 
 
 class Features:

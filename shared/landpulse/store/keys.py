@@ -13,6 +13,7 @@ class Keys:
         self.documents = self._key("documents")  # kind/name -> JSON
         self.revision = self._key("revision")  # changes with either of the last two
         self.offsets = self._key("offsets")  # reader/topic/partition -> last offset
+        self.own_offsets = self._key("own-offsets")  # the same, of a rebuild's private bus
         self.loading = self._key("loading")  # expires unless files are being loaded
         self.heartbeats = self._key("heartbeats")  # service -> when a worker last ran
         self.tallies = self._key("tallies")  # partition -> JSON

@@ -37,7 +37,7 @@ def documents_behind(positions: Positions) -> bool:
 
 class Offsets:
     def __init__(self, connection: Connection) -> None:
-        self._redis, self._key = connection.redis, connection.keys.offsets
+        self._redis, self._key = connection.redis, connection.offsets_key
         self._raise = self._redis.register_script(_RAISE)
 
     def advance(self, reader: str, offsets: Mapping[tuple[Topic, int], int]) -> None:

@@ -7,7 +7,6 @@ import polars as pl
 
 from landpulse.bus.streams import StreamBus
 from landpulse.settings import Settings
-from landpulse.status import features_settled
 from landpulse.store import Store
 from landpulse_cli.bootstrap import System
 from landpulse_ingest.events import Origin
@@ -41,7 +40,7 @@ class Bench(System):
         for _ in range(1000):
             self.features.deliver(self.bus.unread("features"))
             self.features.work(self.partitions)
-            if features_settled(self.store):
+            if self.store.features_settled():
                 return self
             time.sleep(0.01)
         raise AssertionError("features never settled")

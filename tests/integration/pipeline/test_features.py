@@ -193,3 +193,31 @@ def test_witnesses_count_people_not_visits(new_map):
     bench.send("places", [place(f"p{n}") for n in range(6)])
     bench.send("checkins", [checkin(f"p{n}", user) for n in range(6) for user in ("ann", "bob")])
     assert np.count_nonzero(bench.settle().facet("activity")["witnesses"].to_numpy()) == 2
+
+
+def test_a_restart_after_moves_across_tiles_forgets_no_place(new_map):
+    bench = new_map()
+    for number in range(150):  # enough journal entries to be read back in several pages
+        bench.send("places", [place(f"p{number}", lon=10 + number % 2 / 20)])
+        bench.features.deliver(bench.bus.unread("features"))
+    for number in range(0, 40, 2):
+        bench.send("places", [place(f"p{number}", lon=10.05)])
+        bench.features.deliver(bench.bus.unread("features"))
+    bench.settle().features = bench.worker("features")
+    for id in ("p148", "p149"):
+        bench.send("checkins", [checkin(id)])
+        bench.settle()
+    assert bench.facet("activity").select("places", "checkins").sum().row(0) == (150, 2)
+
+
+def test_a_worker_that_is_ahead_of_a_restored_redis_applies_its_events_again(new_map):
+    bench = new_map()
+    bench.send("places", [place("a")])
+    redis, everything = bench.settle().store.redis, bench.store.keys.everything
+    bench.send("checkins", [checkin("a")])
+    backup = {key: redis.dump(key) for key in redis.keys(everything)}
+    bench.settle()
+    redis.delete(*redis.keys(everything))
+    for key, value in backup.items():
+        redis.restore(key, 0, value)
+    assert bench.settle().total("checkins") == 1

@@ -11,7 +11,6 @@ from landpulse.bus.agents import faust_app
 from landpulse.bus.kafka import KafkaBus
 from landpulse.errors import Unavailable
 from landpulse.settings import Settings
-from landpulse.status import features_settled
 from landpulse.store import Store
 from landpulse_cli.bootstrap import System
 from landpulse_cli.cluster import join
@@ -51,7 +50,7 @@ def test_a_service_works_over_tls(secured):
     join(system := system_of(secured), patient=False)
     env = {f"LANDPULSE_{name.upper()}": value for name, value in secured.items()}
     with Process([*LANDPULSE, "service", "features"], env) as features:
-        eventually(lambda: features_settled(system.store), explain=features.output)
+        eventually(lambda: system.store.features_settled(), explain=features.output)
 
 
 def test_an_unknown_authority_or_a_wrong_password_is_refused(secured):

@@ -1,0 +1,60 @@
+"""Files into a map, in one command or several."""
+
+from landpulse_cli.simulation import helsinki
+from landpulse_ingest.intake import Wishes
+from landpulse_ingest.loading import Loader
+from tests.integration.pipeline.bench import checkin, place
+from tests.town import write_csv
+
+
+def load(bench, *files, **options):
+    list(Loader(bench.intake, **options).load(map(str, files)))
+    return bench.settle().total("places")
+
+
+def test_a_file_sent_again_does_not_reopen_what_has_closed_since(new_map, tmp_path):
+    bench, file = new_map(), write_csv(tmp_path / "a.csv", [place("a"), place("b")])
+    load(bench, file)
+    bench.send("places", [{"id": "a", "closed": True}])
+    assert load(bench, file) == 1
+
+
+def test_check_ins_on_the_wall_clock_may_come_before_their_places(new_map, tmp_path):
+    visits = write_csv(tmp_path / "a.csv", [checkin("a", time="2025-03-03 09:30")])
+    load(bench := new_map(), visits, write_csv(tmp_path / "b.csv", [place("a")]))
+    assert bench.facet("activity")["hours"][0][9] == 1
+
+
+def test_tables_that_each_number_from_one_lose_no_place(new_map, tmp_path):
+    cafes = write_csv(tmp_path / "cafes.csv", [place(1), place(2)])
+    shops = write_csv(tmp_path / "shops.csv", [place(n, 10.1, category="Shop") for n in (1, 2)])
+    moved = write_csv(tmp_path / "moved.csv", [place(1, 10.1), place(2, 10.1)])
+    assert load(new_map(), cafes, shops) == 4
+    assert load(new_map(), cafes, moved) == 2
+    load(bench := new_map(), cafes)
+    assert load(bench, shops, id_prefix="shop-") == 4
+
+
+def test_a_newer_snapshot_closes_what_left_and_reopens_what_came_back(new_map, tmp_path):
+    bench, then = new_map(), "2024-01-01"
+    edges = write_csv(tmp_path / "1.csv", [place("w", 9.9, 49.9), place("e", 10.1, 50.1)])
+    for ids, expected in (("ab", 4), ("a", 3), ("ba", 4)):
+        middle = write_csv(tmp_path / "2.csv", [place(id, time=then) for id in ids])
+        assert load(bench, edges, middle, source="ours", snapshot=True) == expected
+
+
+def test_osm_yields_to_another_provider_unless_sources_are_mixed(new_map, tmp_path):
+    own = write_csv(tmp_path / "own.csv", [place("a", 24.94, 60.17)])
+    alone, beside = load(new_map(), helsinki()), load(bench := new_map(), helsinki(), own)
+    assert 1 < beside < alone / 4
+    bench.intake.set_rule("mix-sources", True)
+    assert bench.settle().total("places") == alone + 1
+
+
+def test_an_empty_map_remembers_each_grid_option(new_map):
+    bench = new_map()
+    bench.intake.agree(Wishes(cell_size=100))
+    del bench.intake
+    bench.intake.agree(Wishes(crs="EPSG:3035"))
+    bench.send("places", [place("a")])
+    assert (bench.store.grid.size, bench.store.grid.crs) == (100, "EPSG:3035")
