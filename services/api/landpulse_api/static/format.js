@@ -14,7 +14,7 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const words = (name) => sentence(name.replaceAll("_", " "));
 
 export const distance = (metres) =>
-  metres < 995 ? `${10 * Math.round(metres / 10)} m` : `${(metres / 1000).toFixed(1)} km`;
+  metres < 995 ? `${5 * Math.round(metres / 5)} m` : `${(metres / 1000).toFixed(1)} km`;
 
 export const area = (squareMetres) =>
   squareMetres < 9500 ? `${count(squareMetres)} m²` : `${(squareMetres / 10_000).toFixed(1)} ha`;

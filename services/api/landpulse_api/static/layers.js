@@ -9,7 +9,7 @@ export const LAYERS = {
     title: "Activity",
     scale: "count",
     noun: "check-in",
-    about: "Check-ins in each cell. Grey cells have places but none.",
+    about: "Check-ins in each cell. A grey one has places only.",
   },
   places: { title: "Places", scale: "count", noun: "place", about: "Places in each cell." },
   regions: {
