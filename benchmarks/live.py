@@ -28,7 +28,7 @@ def run(data: Path, times: int = 1) -> Iterator[Row]:
                     f"`up`, {size}: files to {cells:,} settled cells", time.perf_counter() - started
                 )
                 whole = timed(lambda: _rescore(live))
-                with Load(live, pl.read_csv(city.places), 10_000) as load:
+                with Load(live, folder, pl.read_csv(city.places), 10_000) as load:
                     time.sleep(_SECONDS)
             under = f"{load.sent / _SECONDS:,.0f} check-ins/s; {load.unseen} changes never seen"
             median, worst = np.percentile(load.delays, [50, 99])

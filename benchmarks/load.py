@@ -1,14 +1,18 @@
 """A steady load on a running map, and how soon its place changes show."""
 
+import json
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, Self
 
 import httpx
 import numpy as np
 import polars as pl
 
+from landpulse.settings import Settings
+from landpulse.store import Store
 from tests.running import Running
 
 __all__ = ["Load"]
@@ -20,18 +24,22 @@ _GIVE_UP = 20  # seconds
 class Load:
     """Check-ins five times a second, and ten new places a second, each beside a random old one.
 
-    A change has shown when its cell counts the place and has a new confidence and a new fused
-    score. `delays` has the seconds from each request until then.
+    A change has shown when its cell counts the place and has a new confidence and a new topic
+    score. `delays` has the seconds from each request until then. The fused records are watched
+    in Redis, where the API reads them, because polling the API would be a load of its own.
     """
 
-    def __init__(self, live: Running, places: pl.DataFrame, rate: int, churn: bool = False) -> None:
+    def __init__(
+        self, live: Running, data_dir: str, places: pl.DataFrame, rate: int, churn: bool = False
+    ) -> None:
         self.delays: list[float] = []
+        self._store = Store(Settings(redis=f"unix://{Path(data_dir) / 'valkey/socket'}"))
         self.sent = self.unseen = 0
         self._url, self._places, self._rate, self._churn = live.url, places, rate, churn
         self._random, self._stop = np.random.default_rng(2), threading.Event()
-        self._open: dict[str, tuple[float, dict[str, Any]]] = {}
+        self._open: dict[int, tuple[float, dict[str, Any]]] = {}
         self._opened = 0
-        jobs = (self._check_in, 0.2), (self._open_place, 1 / _CHANGES_A_SECOND), (self._look, 0.04)
+        jobs = (self._check_in, 0.2), (self._open_place, 1 / _CHANGES_A_SECOND), (self._look, 0.02)
         self._threads = [threading.Thread(target=self._every, args=job) for job in jobs]
 
     def __enter__(self) -> Self:
@@ -62,30 +70,31 @@ class Load:
     def _open_place(self, http: httpx.Client) -> None:
         beside = self._places.row(int(self._random.integers(len(self._places))), named=True)
         where = {"lon": beside["lon"], "lat": beside["lat"]}
-        before = http.get("/v1/cells/at", params=where).json()["properties"]
+        cell = int(self._store.grid.cells_at(*self._store.grid.project(*where.values())))
+        (before,) = self._records([cell])
         self._opened += 1
         # With `churn` the same 500 places keep moving, so that the city does not grow.
-        id = f"new-{self._opened % 500 if self._churn else self._opened}"
-        sent = time.perf_counter()
-        http.post(
-            "/v1/places", json=[{"id": id, "category": "Shopping Mall", **where}]
-        ).raise_for_status()
-        self._open.setdefault(before["cell_id"], (sent, before))
+        number = self._opened % 500 if self._churn else time.time_ns()
+        record, sent = {"id": f"new-{number}", "category": "Shopping Mall"}, time.perf_counter()
+        http.post("/v1/places", json=[record | where]).raise_for_status()
+        self._open.setdefault(cell, (sent, before))
 
     def _look(self, http: httpx.Client) -> None:
-        for cell_id, (sent, before) in list(self._open.items()):
-            now = http.get(f"/v1/cells/{cell_id}").json()["properties"]
-            changed = {name for name in now if now[name] != before[name]}
+        watched = dict(self._open)
+        for (cell, (sent, before)), now in zip(
+            watched.items(), self._records(watched), strict=True
+        ):
+            changed = {name for name in now if now[name] != before.get(name)}
+            rescored = any(name.endswith("_topic") for name in changed)
             waited = time.perf_counter() - sent
-            if {"places", "land_use_confidence"} <= changed and changed & _topics(now):
+            if rescored and {"places", "land_use_confidence"} <= changed:
                 self.delays.append(waited)
             elif waited > _GIVE_UP:
                 self.unseen += 1
             else:
                 continue
-            del self._open[cell_id]
+            del self._open[cell]
 
-
-def _topics(cell: dict[str, Any]) -> set[str]:
-    """Fused values also move with R, so the topic score that they are made from is watched."""
-    return {name for name in cell if name.endswith("_topic") and "fused" not in name}
+    def _records(self, cells: Iterable[int]) -> list[dict[str, Any]]:
+        stored = self._store.map.records(np.array(list(cells), dtype=np.int64))
+        return [json.loads(record or "{}") for record in stored]

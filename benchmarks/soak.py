@@ -25,7 +25,7 @@ def run(data: Path) -> Iterator[Row]:
         Running("up", *inputs, *labels, "--data-dir", kept) as live,
     ):
         live.settled(600)
-        with Load(live, places, _RATE, churn=True):
+        with Load(live, kept, places, _RATE, churn=True):
             for quarter in range(_QUARTERS):
                 memory, lags = [], []
                 for _ in range(_SAMPLES):

@@ -5,7 +5,7 @@ import os
 import secrets
 import sys
 import tempfile
-import time
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -125,22 +125,21 @@ class System:
         return about
 
     @contextmanager
-    def running(self, names: Iterable[str], frozen: bool = False) -> Iterator[dict[str, Worker]]:
-        """Run services as threads of this process, on the embedded bus."""
+    def running(self, names: Iterable[str], frozen: bool = False) -> Iterator[None]:
+        """Run services in a thread of this process, on the embedded bus."""
         assert isinstance(self.bus, StreamBus)
+        workers = [self.worker(name, frozen) for name in names]
         # Each Redis call gives up the interpreter, and by default waits 5 ms to get it back.
         sys.setswitchinterval(0.0005)
-        workers = {name: self.worker(name, frozen) for name in names}
         gc.freeze()  # so that no collection stops every thread to walk the imported libraries
-        threads = [self.bus.start(worker) for worker in workers.values()]
+        thread = threading.Thread(target=self.bus.run, args=[workers], name="services", daemon=True)
+        thread.start()
         try:
-            yield workers
+            yield
         finally:
-            for worker in workers.values():
+            for worker in workers:
                 worker.stopping.set()
-            deadline = time.monotonic() + 1  # whatever is cut short is redone at the next start
-            for thread in threads:
-                thread.join(max(deadline - time.monotonic(), 0))
+            thread.join(1)  # whatever is cut short is redone at the next start
 
 
 @contextmanager

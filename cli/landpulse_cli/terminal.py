@@ -73,9 +73,7 @@ def show_report(report: "Report", flat: bool) -> None:
     if report.rejected > len(report.errors):
         say(f"  and {report.rejected - len(report.errors):,} more; `landpulse inspect` lists them")
     if report.prefix:
-        say(
-            f"  An earlier file gives these ids to other places, so here they start {report.prefix!r}"
-        )
+        say(f"  An earlier file has other places by these ids, so they now start {report.prefix!r}")
     if report.unknown:
         names = ", ".join(name for name, _ in report.unknown.most_common(3))
         if flat:

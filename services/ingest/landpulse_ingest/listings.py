@@ -70,7 +70,7 @@ def prefixed(batch: Batch, prefix: str) -> Batch:
 
 
 def _marks(batch: Batch) -> pl.DataFrame:
-    """Records that have their own times are versions of one place, and providers' ids are unique."""
+    """Records with their own times are versions of one place, and providers' ids are unique."""
     undated = pl.col("time").is_null() & ~pl.col("closed") & pl.lit(batch.provider is None)
     return batch.rows.filter(undated).select(
         pl.col("id").hash(),

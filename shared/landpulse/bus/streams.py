@@ -1,6 +1,5 @@
 """The embedded bus: Redis Streams, trimmed as soon as every reader has applied a message."""
 
-import threading
 from collections.abc import Iterable, Sequence
 
 from landpulse.bus import Bus, Outgoing
@@ -29,11 +28,19 @@ class StreamBus(Bus):
     def expire_checkins(self, window: int | None) -> None:
         """This bus keeps nothing that has been applied."""
 
-    def start(self, worker: Worker) -> threading.Thread:
-        """Run the only worker of a service in a thread, until it is stopped."""
-        thread = threading.Thread(target=self._run, args=[worker], name=worker.name, daemon=True)
-        thread.start()
-        return thread
+    def run(self, workers: Sequence[Worker]) -> None:
+        """Give each worker a turn, in the order that data flows, until they are stopped.
+
+        One thread serves them all. With one each, they spend their time waiting for the
+        interpreter, and a change takes five times as long to reach the map.
+        """
+        more = True
+        while not workers[0].stopping.is_set():
+            wait_ms, more = None if more else 50, False
+            for worker in workers:
+                with worker.patiently():
+                    self.deliver(worker, wait_ms if worker is workers[0] else None)
+                    more |= worker.work(range(self._store.partitions))
 
     def deliver(self, worker: Worker, wait_ms: int | None = None) -> None:
         if messages := self.unread(worker.name, wait_ms):
@@ -53,13 +60,6 @@ class StreamBus(Bus):
             for key, entries in self._store.redis.xread(after, count=_AT_ONCE, block=wait_ms)
             for entry, fields in entries
         ]
-
-    def _run(self, worker: Worker) -> None:
-        more = True
-        while not worker.stopping.is_set():
-            with worker.patiently():
-                self.deliver(worker, None if more else 50)
-                more = worker.work(range(self._store.partitions))
 
     def _trim(self, streams: set[tuple[Topic, int]]) -> None:
         applied = self._store.offsets.read()
