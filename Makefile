@@ -25,7 +25,7 @@ lint: .venv/installed-dev
 chaos: .venv/installed-dev  ## the long failure runs; those on New York need LANDPULSE_DATA
 	$(BIN)/pytest -m long $(ARGS)
 
-bench: .venv/installed-dev  ## needs LANDPULSE_DATA
+bench: .venv/installed-dev .venv-srai/installed  ## needs LANDPULSE_DATA
 	$(PIP) -r requirements/bench.txt
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -42,6 +42,12 @@ $(BIN)/python:
 	@echo "Installing Landpulse into .venv; this takes a minute or two"
 	$(PIP) -r requirements/run.txt
 	$(PIP) --no-deps --editable .
+	@touch $@
+
+# srai needs an older Polars, so this peer has an environment of its own.
+.venv-srai/installed:
+	$(PYTHON) -m venv .venv-srai
+	.venv-srai/bin/pip install --quiet srai==0.10.2 'polars<2' pyrosm
 	@touch $@
 
 .venv/installed-dev: .venv/installed requirements/dev.txt

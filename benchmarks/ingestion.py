@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -27,10 +28,10 @@ def run(data: Path) -> Iterator[Row]:
         "Quix Streams": (_peer("quix", city, 500_000), 2),
     }
     for mode, measure in (("embedded", _embedded), ("Kafka", _on_kafka)):
-        rate, extra = measure(city)
+        rate, *others = measure(city)
         for name, (baseline, target) in peers.items():
             yield Row(f"`ingest`, 5 million check-ins, {mode}", rate, baseline, name, _UNIT, target)
-        yield extra
+        yield from others
 
 
 def _applied(status: Callable[[], dict[str, Any]], checkins: int) -> None:
@@ -71,7 +72,7 @@ def _embedded(city: BigCity) -> tuple[float, Row]:
         )
 
 
-def _on_kafka(city: BigCity) -> tuple[float, Row]:
+def _on_kafka(city: BigCity) -> tuple[float, Row, Row]:
     with (
         tempfile.TemporaryDirectory() as folder,
         broker() as kafka,
@@ -85,30 +86,34 @@ def _on_kafka(city: BigCity) -> tuple[float, Row]:
             cluster.run("ingest", city.checkins)
             _applied(cluster.api.status, city.distinct_checkins)
 
-        def by_raw_topic() -> None:
-            _produce(kafka, f"{cluster.prefix}.raw-checkins", raw)
-            _applied(cluster.api.status, city.distinct_checkins + len(raw))
+        def by_raw_topic(rows: pl.DataFrame, together: int) -> Row:
+            cluster.settled()
+            total, started = cluster.api.status()["checkins"] + len(rows), time.perf_counter()
+            _produce(kafka, f"{cluster.prefix}.raw-checkins", rows, together)
+            _applied(cluster.api.status, total)
+            rate = len(rows) / (time.perf_counter() - started)
+            return Row(f"Raw topic, {together:,} a message", rate, unit=_UNIT)
 
-        rate, raw = _ROWS / timed(from_file), _fresh(city, 100_000)
-        cluster.settled()
-        return rate, Row(
-            "Raw topic, one record a message", len(raw) / timed(by_raw_topic), unit=_UNIT
-        )
+        rate, raw = _ROWS / timed(from_file), _fresh(city, 550_000)
+        return rate, by_raw_topic(raw.head(50_000), 1), by_raw_topic(raw.slice(50_000), 5000)
 
 
-def _produce(kafka: str, topic: str, rows: pl.DataFrame) -> None:
+def _produce(kafka: str, topic: str, rows: pl.DataFrame, together: int = 1) -> None:
     """With librdkafka, the fastest producer that Python has."""
-    producer = Producer(
-        {"bootstrap.servers": kafka, "queue.buffering.max.messages": 0, "linger.ms": 20}
-    )
-    for line in rows.write_ndjson().encode().splitlines():
-        producer.produce(topic, line)
+    options = {"bootstrap.servers": kafka, "queue.buffering.max.messages": 0, "linger.ms": 20}
+    producer, lines = Producer(options), rows.write_ndjson().encode().splitlines()
+    for start in range(0, len(lines), together):
+        producer.produce(topic, b"\n".join(lines[start : start + together]))
     producer.flush()
 
 
 def _peer(name: str, city: BigCity, count: int) -> float:
-    """A peer's rate once it is running; Landpulse's own includes the start of its command."""
-    with tempfile.TemporaryDirectory() as folder, broker() as kafka, RedisServer(folder) as redis:
+    """A peer's rate once it is running, never waiting for the disk. Ours includes both."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        broker() as kafka,
+        RedisServer(folder, "--appendfsync", "everysec") as redis,
+    ):
         topic, client = f"{name}-{Path(folder).name}", redis.client()
         admin = KafkaAdminClient(bootstrap_servers=kafka)
         admin.create_topics({topic: {"num_partitions": 6, "replication_factor": 1}})

@@ -61,7 +61,7 @@ def _open(system: System) -> None:
     # Redis is asked after Kafka, since a service that starts a map writes there first.
     if end and not store.exists():
         raise Unavailable(LOST)
-    if end < written:
+    if written > 1 and not end:
         raise Conflict(
             "Redis holds a map whose topics Kafka has lost; restore the broker's data, "
             "or start a new map under another LANDPULSE_PREFIX"

@@ -171,9 +171,10 @@ def _position(context: click.Context, option: click.Parameter, given: str) -> tu
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="How many.")
 @_JSON
 def similar(study: Callable[[], Study], at: tuple[float, float], limit: int, as_json: bool) -> None:
-    """List the areas most like the one at a position, leaving out those within its window."""
+    """List the areas most like the one at a position, with no windows that overlap."""
     import numpy as np
 
+    from landpulse_cli.terminal import say
     from landpulse_patterns.similarity import most_like
     from landpulse_patterns.topics import mixtures_at
 
@@ -183,9 +184,11 @@ def similar(study: Callable[[], Study], at: tuple[float, float], limit: int, as_
     here = mixtures_at(found.model, found.city, [x], [y]) if grid.covers(x, y) else [[np.nan]]
     if np.isnan(here[0][0]):
         raise InputError(f"no place lies within {radius:g} m of {at[1]},{at[0]} (lat,lon)")
-    others = np.flatnonzero(np.hypot(found.x - x, found.y - y) > radius)
-    mixtures = np.concatenate([here, found.mixtures[others]])
-    rows, similarity = most_like(np.append(-1, others), mixtures, -1, limit)
+    centres = np.append(found.x, x), np.append(found.y, y)
+    mixtures = np.concatenate([found.mixtures, here])
+    rows, similarity = most_like(*centres, mixtures, len(found.x), radius, limit)
+    if not len(rows):
+        say(f"Every area is within {2 * radius:g} m of there. Try a smaller --radius.")
     lon, lat = grid.unproject(found.x[rows], found.y[rows])
     table = found.areas[rows].with_columns(
         lat=lat.round(6), lon=lon.round(6), similarity=similarity

@@ -124,7 +124,7 @@ class _Follower:
 
     def __init__(self, worker: Worker, store: Store, bus: KafkaBus) -> None:
         self._worker, self._store, self._bus = worker, store, bus
-        self._looked = 0.0
+        self._looked = self._heard = 0.0
         self._behind: dict[tuple[Topic, int], tuple[int, float]] = {}  # stuck where, and since
 
     def step(self, messages: list[Message], owned: Collection[int]) -> bool | None:
@@ -132,7 +132,7 @@ class _Follower:
         while messages and not self._worker.stopping.is_set():
             with self._worker.patiently():
                 self._deliver(messages)
-                messages = []
+                messages, self._heard = [], time.monotonic()
         if self._worker.stopping.is_set():
             return None
         with self._worker.patiently():
@@ -162,12 +162,14 @@ class _Follower:
         if name == "ingest":  # other teams' producers do not record how far they have written
             offsets.advance("", {at: end - 1 for at, end in self._bus.ends(sources).items()})
         positions, behind = offsets.read(), {}
+        # While Faust is bringing other partitions' messages, this one's turn may yet come.
+        patience = _OVERDUE * (10 if time.monotonic() - self._heard < _OVERDUE else 1)
         for source in sources:
             applied, written = (positions.get((who, *source), -1) for who in (name, ""))
             if applied < written:
                 stuck_at, since = self._behind.get(source, (None, 0.0))
                 behind[source] = applied, since if stuck_at == applied else time.monotonic()
-                if time.monotonic() - behind[source][1] > _OVERDUE:
+                if time.monotonic() - behind[source][1] > patience:
                     self._catch_up(source, applied + 1, written + 1)
         self._behind = behind
 

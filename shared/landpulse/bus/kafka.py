@@ -120,7 +120,10 @@ class KafkaBus(Bus):
         """The offset that the next message of each partition will have."""
         wanted = {TopicPartition(self.name(topic), p): (topic, p) for topic, p in sources}
         with self._reaching():
-            found = self._consumer.end_offsets(list(wanted)) if wanted else {}
+            try:
+                found = self._consumer.end_offsets(list(wanted)) if wanted else {}
+            except KeyError as error:  # kafka-python's answer while it knows only some leaders
+                raise Unavailable(f"Kafka has not named a leader for {error}") from None
         return {wanted[source]: end for source, end in found.items()}
 
     def replay(

@@ -1,0 +1,47 @@
+"""An OSM file to counts by category, in each cell and around it. Whole processes are timed."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Row, timed
+
+SRAI = Path(".venv-srai/bin/python")
+
+
+def run(data: Path) -> Iterator[Row]:
+    from landpulse_ingest.osm_tree import PLACE_KEYS
+
+    # Roads and tracks are not places, so the peer is spared them.
+    keys = json.dumps([key for key in PLACE_KEYS if key not in ("highway", "railway")])
+    for city in ("tempe", "vancouver"):
+        file = data / f"osm/{city}.osm.pbf"
+        ours = _best(sys.executable, "-m", "benchmarks.osm", file)
+        theirs = _best(SRAI, Path(__file__).with_name("srai_counts.py"), file, keys)
+        what = f"OSM file to cell and neighbourhood counts, {city.title()}"
+        yield Row(what, ours, theirs, "pyrosm with srai", "s", 2)
+
+
+def _best(*command: str | Path) -> float:
+    return min(timed(lambda: subprocess.run(command, check=True)) for _ in range(3))
+
+
+def count(file: str) -> None:
+    """Through ingest and features, as on any map, and then as the `context` model counts."""
+    from landpulse.categories import node_counts
+    from landpulse_classifier.geotrees import Taxonomy
+    from landpulse_classifier.measures import Scene
+    from landpulse_cli.survey import survey
+    from landpulse_ingest.reading import ReadOptions
+
+    city = survey([file], reading=ReadOptions(kinds=frozenset({"places"}))).city
+    nodes = node_counts(dict(city.places["category"].value_counts().iter_rows()))
+    cells = city.occupied_cells()
+    counts = Scene(city, cells, Taxonomy.of(list(nodes)), {}).counts(*city.grid.centres(cells))
+    assert counts[:, 0, 0].sum() == len(city.places)
+
+
+if __name__ == "__main__":
+    count(sys.argv[1])
