@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 import warnings
 
 import geopandas as gpd
@@ -33,4 +34,6 @@ def main(file: str, keys: list[str]) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(sys.argv[1], json.loads(sys.argv[2]))
+    for _ in range(3):
+        main(sys.argv[1], json.loads(sys.argv[2]))
+        print(time.time())

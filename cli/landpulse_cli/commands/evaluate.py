@@ -130,7 +130,7 @@ def command(
     if review:
         doubts = comparison.review()
         doubts = doubts.insert_column(0, cell_names(doubts["cell"].to_numpy()))
-        write_cells(review, doubts, comparison.grid, [])
+        write_cells(review, doubts, comparison.grid, found.attribution)
         say(f"Wrote {doubts.height:,} cells to review to {review}")
 
 

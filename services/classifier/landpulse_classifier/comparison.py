@@ -109,7 +109,7 @@ class Comparison:
             rows = [[name, *_shown(found)] for name, found in models.items()]
             cells = models[self.lead]["cells"]
             yield (
-                f"{cells:,} cells of {size} m with a label and a place",
+                f"{cells:,} test cells of {size} m, each with a place",
                 [["model", *header], *rows],
             )
             for name, found in models.items():

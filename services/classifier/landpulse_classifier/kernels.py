@@ -88,7 +88,7 @@ class TreeKernel:
             if pairs == _LOWER:
                 _mirror(out, first, last)
 
-        bands = range(0, len(rows), _BAND)[::-1]  # the longest first
+        bands = range(0, len(rows), _BAND)
         if threads > 1 and len(bands) > 2:
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(fill, bands))
