@@ -65,7 +65,8 @@ def find_regions(
 
     `cells` has `cell`, the scorer's `F_holds` and `F_outline`, and `F_fused_pattern` and
     `F_fused_topic`. A cell passes if both fused values reach `threshold`. A region's confidence is
-    the mean of the two in its best cell. It takes the id of the `previous` region it overlaps most.
+    the mean of the two in its best cell, times n / (n + 1) if it has n times the places that make
+    a region. It takes the id of the `previous` region it overlaps most.
     """
     columns = {f"{function}_{name}": name for name in COLUMNS}
     if not {"cell", *columns} <= set(cells.columns):
@@ -94,10 +95,12 @@ def find_regions(
         of_core = _digest(f"{function} {link}", shapely.get_coordinates(shapes))
         of_area = _digest(of_core, around)
         core = drawn.get(of_core) or outline(shapes, link).wkb
+        # A cell's scores are its whole window's, which a lone place beside a mall has not earned.
+        best, size = (pattern[own] + topic[own]).max() / 2, parts.shares[members].sum()
         region = Region(
             id=f"{function}-{of_core}",
             function=function,
-            confidence=round(float((pattern[own] + topic[own]).max() / 2), 4),
+            confidence=round(float(best * size / (size + 1)), 4),
             rank=0,
             satisfies=sorted({name for row in own for name in holds[row] or ()}),
             places=len(members),

@@ -69,7 +69,13 @@ def test_shops_that_share_one_address_make_a_region():
 def test_regions_are_ranked_by_confidence():
     east = pl.col("cell") > int(GRID.cells_at(CENTRE[0] + 1000, CENTRE[1]))
     found = regions(shops(0, 9) + shops(2000), topic=0.6 + 0.4 * east)
-    assert [(r.rank, r.confidence, r.places) for r in found] == [(1, 0.9, 6), (2, 0.7, 9)]
+    assert [(r.rank, r.confidence, r.places) for r in found] == [(1, 0.54, 6), (2, 0.4846, 9)]
+
+
+def test_a_lone_place_ranks_below_many_whose_cells_score_less():
+    east = pl.col("cell") > int(GRID.cells_at(CENTRE[0] + 1000, CENTRE[1]))
+    found = regions([*shops(0, 36), place("Shopping Mall", 2000, 0)], topic=0.6 + 0.4 * east)
+    assert [(r.places, r.confidence) for r in found] == [(36, 0.63), (1, 0.45)]
 
 
 def test_a_region_keeps_its_id_as_it_grows_splits_and_merges():
