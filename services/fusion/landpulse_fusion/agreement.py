@@ -109,7 +109,7 @@ def objection(
     failed = [f for f in explanation["functions"] if f["state"] == "fails"]
     why = f"The topic scores {topic:.2f}, but the pattern reaches only {pattern_max:.2f} nearby."
     if core := next((f for f in failed if f["core"]), None):
-        why += f" {core['title']}, a core function, fails here: {'; '.join(core['evidence'])}."
+        why += f" {core['title']}, a core function, fails here: {'; '.join(core['unmet'])}."
     elif titles := [f["title"] for f in failed if f["weight"]]:
         why += f" These fail here: {', '.join(titles)}."
     return {"side": "pattern", "why": why}

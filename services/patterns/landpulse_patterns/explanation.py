@@ -24,7 +24,7 @@ def explain_pattern(evaluation: Evaluation) -> dict[str, Any]:
     score = evaluation.scores(evaluation.run(_ONLY, thorough=True))[0]
     functions, earned = [], dict[str, float]()
     for function, (state,) in evaluation.states.items():
-        evidence = (_evidence(evaluation, leaf) for leaf in _leaves(function.formula))
+        evidence = dict(_evidence(evaluation, leaf) for leaf in _leaves(function.formula))
         functions.append(
             {
                 "name": function.name,
@@ -33,7 +33,8 @@ def explain_pattern(evaluation: Evaluation) -> dict[str, Any]:
                 "core": function.core,
                 "weight": function.weight,
                 "state": _STATES[state],
-                "evidence": list(dict.fromkeys(evidence)),
+                "evidence": list(evidence),
+                "unmet": [line for line, unmet in evidence.items() if unmet],
             }
         )
         if function.weight:
@@ -52,19 +53,25 @@ def _leaves(formula: Formula, negated: bool = False) -> Iterator[tuple[Rule | Fu
         yield formula, negated
 
 
-def _evidence(evaluation: Evaluation, leaf: tuple[Rule | Function, bool]) -> str:
+def _evidence(evaluation: Evaluation, leaf: tuple[Rule | Function, bool]) -> tuple[str, bool]:
+    """What was found, and whether that is known to count against the function."""
     rule, negated = leaf
     if isinstance(rule, Function):
         state = evaluation.states[rule][0]
         doubt = "is unknown, which blocks nothing" if rule.core else "is unknown"
-        return f"{rule.title} {doubt if state == UNKNOWN else _STATES[state]}"
+        found = f"{rule.title} {doubt if state == UNKNOWN else _STATES[state]}"
+        return found, state == (HOLDS if negated else FAILS)
     if not evaluation.knows(rule, _ONLY)[0]:
         missing = " or ".join(sorted(set(layers_of(rule))))
-        return f"{' and '.join(rule.labels)}: unknown, as no {missing} are loaded around here"
+        return (
+            f"{' and '.join(rule.labels)}: unknown, as no {missing} are loaded around here",
+            False,
+        )
     value = float(evaluation.measure(rule, _ONLY, exact=True)[0])
-    verdict = "met" if rule.bounds.admit(value) != negated else "not met"
+    met = rule.bounds.admit(value) != negated
+    verdict = "met" if met else "not met"
     need = f"{'anything but ' if negated else ''}{rule.bounds.text}"
-    return f"{_finding(evaluation, rule, value)} (needs {need}: {verdict})"
+    return f"{_finding(evaluation, rule, value)} (needs {need}: {verdict})", not met
 
 
 def _finding(evaluation: Evaluation, rule: Rule, value: float) -> str:

@@ -88,10 +88,11 @@ def test_the_window_maximum_is_that_of_a_plain_search(radius):
 
 
 def test_a_disagreement_says_which_side_objects_and_why():
-    failing = {"title": "Walking", "core": True, "state": "fails", "evidence": ["2 Shop"]}
+    failing = {"title": "Walking", "core": True, "state": "fails", "unmet": ["2 Shop"]}
+    failing["evidence"] = ["Walkable: unknown", "2 Shop"]
     said = {"functions": [failing], "topic": {"categories": [{"category": "Bar", "weight": 1}]}}
     by_pattern, by_topic = objection(0, 0.9, 0.9, said, 0.5), objection(0.9, 0, -0.9, said, 0.5)
     assert (by_pattern["side"], by_topic["side"]) == ("pattern", "topic")
-    assert "Walking, a core function, fails here: 2 Shop" in by_pattern["why"]
+    assert by_pattern["why"].endswith("Walking, a core function, fails here: 2 Shop.")
     assert "Bar" in by_topic["why"]
     assert objection(0.5, 0.9, 0.4, said, 0.5) is objection(0.5, None, None, said, 0.5) is None

@@ -86,6 +86,14 @@ def test_missing_streets_block_nothing_and_do_not_count():
     assert explain(SHOPS[:4], [])["score"] == 0
 
 
+@pytest.mark.parametrize("streets", [[], ALLEY])
+def test_unmet_rules_leave_out_the_met_and_the_unknown(streets):
+    walking, shopping, *_ = explain(SHOPS[:4], streets)["functions"]
+    assert walking["unmet"] == [line for line in walking["evidence"] if "not met" in line]
+    assert 0 < len(walking["unmet"]) < len(walking["evidence"])
+    assert shopping["unmet"][0] == "Walkability fails"
+
+
 # OpenStreetMap, Foursquare in 2016 and now, Overture's old and new trees, and a flat name.
 CATEGORIES = {
     "shopping_plaza": [
