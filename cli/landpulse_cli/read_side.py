@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from landpulse.atlas import Loaded
 from landpulse.grid import Cells, Floats
-from landpulse.store import Kind
+from landpulse.store import Document, Kind
 from landpulse_api.backend import Backend, Method
 from landpulse_api.service import add_read_routes
 from landpulse_fusion.agreement import objection
@@ -16,7 +17,6 @@ from landpulse_fusion.records import record_schema
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from landpulse.atlas import Loaded
     from landpulse_classifier.model import LandUseModel
     from landpulse_cli.bootstrap import System
     from landpulse_patterns.scoring import Scorer
@@ -38,6 +38,7 @@ class CurrentModels:
 
     def __init__(self, system: "System") -> None:
         self._store, self._atlas, self._reader = system.store, system.atlas, system.reader
+        self._titles = Loaded(self._store, [Kind.PATTERN], self._read_titles)
 
     @cached_property
     def _model(self) -> "Loaded[tuple[LandUseModel, str] | None]":
@@ -51,13 +52,18 @@ class CurrentModels:
 
         return current_scorer(self._store)
 
-    def land_use(self, cell: int) -> tuple[dict[str, float] | None, dict[str, Any] | None]:
-        cells = np.array([cell])
-        if not len(label := self._store.labels.read(cells)) or not (current := self._model()):
-            return None, None
+    def probabilities(self, cell: int) -> dict[str, float] | None:
+        label = self._store.labels.read(np.array([cell]))
+        return label["probabilities"][0] if len(label) else None
+
+    def why(self, cell: int) -> dict[str, Any] | None:
+        if not (current := self._model()):
+            return None
         model, _ = current
-        why = model.explain(self._atlas.around(cells, model.reach), cell)
-        return label["probabilities"][0], why
+        return model.explain(self._atlas.around(np.array([cell]), model.reach), cell)
+
+    def titles(self) -> dict[str, dict[str, str]]:
+        return self._titles()
 
     def functions(self, cell: int) -> dict[str, dict[str, Any]]:
         cells, (scorer, _), overview = np.array([cell]), self._scorer(), self._reader.overview()
@@ -87,13 +93,29 @@ class CurrentModels:
         return model.describe() if model else []
 
     def most_like(
-        self, cells: Cells, mixtures: Floats, cell: int, limit: int
+        self, cells: Cells, mixtures: Floats, row: int, limit: int
     ) -> tuple[Cells, Floats]:
         from landpulse_patterns.similarity import most_like
 
-        return most_like(cells, mixtures, cell, limit)
+        return most_like(*self._store.grid.centres(cells), mixtures, row, self._window(), limit)
+
+    def apart(self, cells: Cells) -> list[int]:
+        from landpulse_patterns.similarity import apart
+
+        return list(apart(*self._store.grid.centres(cells), self._window()))
 
     def zones(self, cells: Cells, mixtures: Floats, count: int, method: Method) -> Cells:
         from landpulse_patterns.similarity import zones
 
         return zones(self._store.grid, cells, mixtures, count, method)
+
+    def _window(self) -> float:
+        """The radius of a topic window; with no model, one that just fits in a cell."""
+        models = self._store.documents.of(Kind.TOPIC_MODEL)
+        return models[0].about["radius"] if models else self._store.grid.size / 2
+
+    def _read_titles(self, documents: list[Document]) -> dict[str, dict[str, str]]:
+        from landpulse_patterns.library import with_builtins
+
+        patterns = with_builtins(map(self._store.documents.read, documents))
+        return {p.name: {f.name: f.title for f in p.functions} for p in patterns}

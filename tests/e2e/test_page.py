@@ -156,6 +156,26 @@ def test_the_keyboard_alone_chooses_cells_and_walks_the_lists(live, visit):
     expect(page.locator("#list button").first).to_be_focused()
 
 
+def test_the_page_shows_titles_and_problems_and_follows_the_streets(live, visit):
+    cell, centre = first_cell(live, "-places")
+    tab, status = visit(over(live, centre, "&function=shopping_plaza")), live.status()
+    page = tab.page
+    tab.drawn("land_use")
+    page.get_by_role("tab", name="Lists").click()
+    expect(page.locator("#list")).to_contain_text("Access to non-drivers")
+
+    with page.expect_request("**/v1/streets/**"):
+        changed = status | {"streets_version": "another"}
+        page.route("**/v1/status", lambda route: route.fulfill(json=changed))
+
+    details = live.http.get(f"/v1/cells/{cell['cell_id']}/details").json()
+    details |= {"why": None, "functions": {}, "problems": ["The model is damaged."]}
+    page.route("**/details", lambda route: route.fulfill(json=details))
+    tab.click_middle()
+    expect(page.locator("#cell")).to_contain_text("The model is damaged.")
+    expect(page.get_by_label("Geo-Tree")).to_be_visible()
+
+
 def test_on_a_phone_the_lists_health_and_a_cell_are_sheets(live, visit):
     tab = visit(live.url, phone=True)
     page = tab.page

@@ -49,7 +49,8 @@ def test_a_saved_model_finds_similar_areas_and_zones_among_the_users_centres(pla
     pl.DataFrame({"site": list("abcde"), "lon": lon, "lat": lat}).write_csv(centres)
     given = places, "--topic-model", model, "--centres", centres
     alike = landpulse("topics", "similar", *given, "--at", f"{lat[0]},{lon[0]}", "--json")
-    assert json.loads(alike.stdout)[0]["site"] == "b"
+    # The window of b overlaps that of a, and those of c and d overlap each other.
+    assert [row["site"] for row in json.loads(alike.stdout)] in (["c"], ["d"])
     assert (
         "Left out 1 of 5" in landpulse("topics", "zones", *given, "--count", 2, "-o", zones).stderr
     )

@@ -48,7 +48,11 @@ class Edition(Protocol):
 
 class Region(Protocol):
     @property
+    def function(self) -> str: ...
+    @property
     def confidence(self) -> float: ...
+    @property
+    def satisfies(self) -> list[str]: ...
     def to_feature(self, grid: Grid) -> dict[str, Any]: ...
 
 
@@ -69,8 +73,14 @@ class Reader(Protocol):
 class Science(Protocol):
     """Answers that take the map's current models."""
 
-    def land_use(self, cell: int) -> tuple[dict[str, float] | None, dict[str, Any] | None]:
-        """The probability of each class, and why; or None for both."""
+    def probabilities(self, cell: int) -> dict[str, float] | None:
+        """The probability of each class, if the cell has a label."""
+
+    def why(self, cell: int) -> dict[str, Any] | None:
+        """The land-use model's reasons for a cell that has a label."""
+
+    def titles(self) -> dict[str, dict[str, str]]:
+        """For each function, the titles of its sub-functions by name."""
 
     def functions(self, cell: int) -> dict[str, dict[str, Any]]:
         """For each function, the reasons for the cell's scores, and any `objection`."""
@@ -81,8 +91,12 @@ class Science(Protocol):
     def topics(self) -> list[dict[str, Any]]: ...
 
     def most_like(
-        self, cells: Cells, mixtures: Floats, cell: int, limit: int
-    ) -> tuple[Cells, Floats]: ...
+        self, cells: Cells, mixtures: Floats, row: int, limit: int
+    ) -> tuple[Cells, Floats]:
+        """The rows most like `row` whose topic windows do not overlap, and how alike they are."""
+
+    def apart(self, cells: Cells) -> list[int]:
+        """The positions of the cells whose topic windows overlap none that was kept before."""
 
     def zones(self, cells: Cells, mixtures: Floats, count: int, method: Method) -> Cells: ...
 

@@ -1,6 +1,6 @@
 """All that is known of one cell, and why it has its label and scores."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +9,7 @@ import polars as pl
 from fastapi import APIRouter, Response
 
 from landpulse.categories import node_counts, split_path
-from landpulse.errors import NotFound, TooLittleData
+from landpulse.errors import InputError, NotFound, TooLittleData, Unavailable
 from landpulse.store.features import WITNESSES
 from landpulse.web import gives
 from landpulse_api import schemas
@@ -34,7 +34,19 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
         tile, here = grid.tiles_of(np.array([cell])), pl.col("cell") == cell
         paths = store.features.read("trees", tile).filter(here).group_by("category")
         tree = _tree(dict(paths.agg(pl.col("places").sum()).iter_rows()))
-        probabilities, why = backend.science.land_use(cell)
+        problems: list[str] = []
+
+        def explained(what: str, explain: Callable[[int], Any]) -> Any:
+            """The rest of a cell is worth having even if a stored model cannot be read."""
+            try:
+                return explain(cell)
+            except (InputError, Unavailable) as error:
+                problems.append(f"The {what} cannot be explained: {error}.")
+                return None
+
+        probabilities = backend.science.probabilities(cell)
+        why = explained("land use", backend.science.why) if probabilities else None
+        functions = explained("functions", backend.science.functions) or {}
         similar = []
         with suppress(NotFound, TooLittleData):
             alike = every_cell(backend, mixtures.most_like(cell, _SIMILAR), overview)
@@ -52,9 +64,10 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
                 "boc": {child["name"]: child["places"] for child in tree["children"]},
                 "tree": tree,
                 "hours": _hours(store.features.read("activity", tile).filter(here)),
-                "functions": backend.science.functions(cell),
+                "functions": functions,
                 "history": history,
                 "similar": similar,
+                "problems": problems,
             }
         )
 

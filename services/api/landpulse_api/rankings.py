@@ -1,6 +1,7 @@
 """Ranked lists: regions, disagreements, labels to review, and recent changes."""
 
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import polars as pl
 from fastapi import APIRouter, Query, Response
@@ -8,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 from landpulse.errors import NotFound
 from landpulse.web import gives
 from landpulse_api import schemas
-from landpulse_api.backend import Backend, Overview
+from landpulse_api.backend import Backend, Overview, Region
 from landpulse_api.limits import MAX_PAGE
 from landpulse_api.lookups import every_cell
 from landpulse_api.replies import GEOJSON, Paged, Paging, Stamp, features, iso
@@ -29,13 +30,28 @@ def ranking_routes(backend: Backend) -> APIRouter:
         found = features(store, every_cell(backend, rows, overview))
         return page.reply(Stamp(overview, updated), found, matched)
 
+    def titled(region: Region, titles: dict[str, str]) -> dict[str, Any]:
+        feature = region.to_feature(store.grid)
+        # A region outlasts a pattern that has been replaced, until it is drawn again.
+        feature["properties"]["satisfies_titles"] = [titles.get(n, n) for n in region.satisfies]
+        return feature
+
+    def one_of_each_cluster(ranked: pl.DataFrame) -> pl.DataFrame:
+        sides = ranked.with_row_index().group_by("function", pl.col("disagreement") > 0)
+        kept = (
+            side["index"].gather(backend.science.apart(side["cell"].to_numpy()))
+            for _, side in sides
+        )
+        return ranked[sorted(chain.from_iterable(kept))]
+
     @router.get("/v1/regions", responses=gives(schemas.Page[schemas.Region], None, GEOJSON))
     def regions(page: Paged, function: Function = None) -> Response:
         """Regions, the most confident first. An id lasts as long as its region."""
         overview, updated = reader.heading()
         found = [region for name in _chosen(overview, function) for region in reader.regions(name)]
         found.sort(key=lambda region: -region.confidence)
-        shown = [region.to_feature(store.grid) for region in found[page.rows]]
+        titles = backend.science.titles()
+        shown = [titled(region, titles.get(region.function, {})) for region in found[page.rows]]
         return page.reply(Stamp(overview, updated), shown, len(found))
 
     @router.get(
@@ -46,16 +62,21 @@ def ranking_routes(backend: Backend) -> APIRouter:
         function: Function = None,
         threshold: Annotated[float, Query(ge=0, le=1, description="The least size.")] = 0.5,
     ) -> Response:
-        """Where pattern and topic disagree most. A cell's details say which objects, and why."""
+        """Where pattern and topic disagree most, and among equals where most places are.
+
+        A cell is left out if its topic window overlaps that of one above it, of the same function
+        and sign. A cell's details say which side objects, and why.
+        """
         edition = reader.edition()
         columns = {f"{name}_disagreement": name for name in _chosen(edition.overview, function)}
-        scores, size = edition.take(slice(None), columns), pl.col("disagreement").abs()
-        found = pl.concat(
-            scores.select("cell", function=pl.lit(name), disagreement=column).filter(
+        scores, size = edition.take(slice(None), ["places", *columns]), pl.col("disagreement").abs()
+        ranked = pl.concat(
+            scores.select("cell", "places", function=pl.lit(name), disagreement=column).filter(
                 size >= threshold, size > 0
             )
             for column, name in columns.items()
-        ).sort(-size, "cell", "function")
+        ).sort(size, "places", "cell", "function", descending=[True, True, False, False])
+        found = one_of_each_cluster(ranked.drop("places"))
         return cells_of(page, found[page.rows], len(found))
 
     @router.get("/v1/review", responses=gives(schemas.Page[schemas.Doubted], None, GEOJSON))

@@ -139,6 +139,7 @@ class Region(Struct):
     confidence: Share
     rank: int
     satisfies: list[str]
+    satisfies_titles: list[str]
     places: int
     core_m2: int
     area: Geometry
@@ -166,7 +167,8 @@ class Alike(Struct):
 
 
 class Details(Struct):
-    """`hours` counts check-ins from Monday 00:00, local time, if five visitors stand behind it."""
+    """`hours` counts check-ins from Monday 00:00, local time, if five visitors stand behind it.
+    Where a stored model cannot be read, its part is empty and `problems` says why."""
 
     cell: Cell
     centre: Position
@@ -178,6 +180,7 @@ class Details(Struct):
     functions: dict[str, dict[str, Any]]
     history: list[Label]
     similar: list[Alike]
+    problems: list[str]
     meta: Edition
 
 
@@ -205,13 +208,14 @@ class Function(Struct):
 
 
 class MapStatus(Status):
-    """`settled` is true when all accepted events are applied, and no other work is due."""
+    """`settled` is true when all accepted events are applied, and no other work is due.
+    `streets_version` changes whenever the streets do, and is null with none."""
 
     cells: int
     classes: dict[str, int]
     bounds: tuple[float, float, float, float] | None
     functions: dict[str, Function]
-    has_streets: bool
+    streets_version: str | None
     basemap: str | None
     updated: datetime | None
     meta: Edition

@@ -11,7 +11,8 @@ from fastapi import APIRouter, Query, Response
 from landpulse.grid import Grid
 from landpulse.settings import Settings
 from landpulse.status import read_status
-from landpulse.store import Kind
+from landpulse.store import Document, Kind
+from landpulse.store.documents import digest_of
 from landpulse.web import gives
 from landpulse_api import schemas
 from landpulse_api.backend import Backend, Edition
@@ -50,7 +51,7 @@ def status_routes(backend: Backend, settings: Settings) -> APIRouter:
                 "classes": overview.classes,
                 "bounds": bounds(overview.cells, found.settled),
                 "functions": {name: {"title": f.title, "r": f.figures.r} for name, f in functions},
-                "has_streets": bool(store.documents.of(Kind.STREETS)),
+                "streets_version": _version(store.documents.of(Kind.STREETS)),
                 "basemap": settings.basemap,
                 "updated": stamp.meta["updated"],
             }
@@ -73,6 +74,10 @@ def status_routes(backend: Backend, settings: Settings) -> APIRouter:
         return Response(file.getvalue(), headers=stamp.headers, media_type=_PARQUET)
 
     return router
+
+
+def _version(parts: list[Document]) -> str | None:
+    return digest_of("".join(part.digest for part in parts).encode()) if parts else None
 
 
 def _bulk(grid: Grid, edition: Edition) -> list[float] | None:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from fastapi import APIRouter, Query, Response
 
-from landpulse.errors import TooLarge, TooLittleData
+from landpulse.errors import NotFound, TooLarge, TooLittleData
 from landpulse.grid import Cells, Floats
 from landpulse.store import Kind
 from landpulse.web import gives
@@ -34,8 +34,11 @@ class Mixtures:
         self._zones: tuple[object, pl.DataFrame] | None = None
 
     def most_like(self, cell: int, limit: int) -> pl.DataFrame:
-        cells, similarity = self._backend.science.most_like(*self._current(), cell, limit)
-        return pl.DataFrame({"cell": cells, "similarity": similarity})
+        cells, shares = self._current()
+        if not len(own := np.flatnonzero(cells == cell)):
+            raise NotFound("that area has no topic mixture, as it has no place in its window")
+        rows, similarity = self._backend.science.most_like(cells, shares, int(own[0]), limit)
+        return pl.DataFrame({"cell": cells[rows], "similarity": similarity})
 
     def zones(self, count: int, method: Method) -> pl.DataFrame:
         """The last zones are kept, so that their pages are clustered once."""
@@ -93,7 +96,10 @@ def topic_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
         "/v1/cells/{cell_id}/similar", responses=gives(schemas.Page[schemas.Similar], None, GEOJSON)
     )
     def similar(cell_id: CellId, limit: Limit = 10) -> Response:
-        """The cells whose topic mixtures are most like this one's, by Hellinger distance."""
+        """The cells whose topic mixtures are most like this one's, by Hellinger distance.
+
+        Their topic windows overlap neither this cell's nor each other's.
+        """
         alike = mixtures.most_like(cell_on_map(store, cell_id), limit)
         overview, updated = reader.heading()
         found = features(store, every_cell(backend, alike, overview))

@@ -1,5 +1,6 @@
 """The patterns that ship with Landpulse, and the user's own."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from landpulse.errors import InputError
 from landpulse_patterns.language import MAX_CHARACTERS, Pattern, parse_pattern
 
-__all__ = ["builtin_patterns", "read_pattern"]
+__all__ = ["builtin_patterns", "read_pattern", "with_builtins"]
 
 _NAMES = (
     "shopping_plaza",
@@ -20,6 +21,12 @@ _NAMES = (
 
 def builtin_patterns() -> list[Pattern]:
     return [_builtin(name) for name in _NAMES]
+
+
+def with_builtins(texts: Iterable[bytes]) -> list[Pattern]:
+    """The built-in patterns and these, which replace any of the same name."""
+    own = (parse_pattern(text.decode("utf-8-sig", "replace")) for text in texts)
+    return list({pattern.name: pattern for pattern in (*builtin_patterns(), *own)}.values())
 
 
 @cache

@@ -1,29 +1,46 @@
 """Areas compared by their topic mixtures: the most alike, and zones (section 2.2.1)."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice, product
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from landpulse.errors import InputError, NotFound
+from landpulse.errors import InputError
 from landpulse.grid import Cells, Floats, Grid
 
-__all__ = ["MAX_ZONES", "most_like", "zones", "zones_at"]
+__all__ = ["MAX_ZONES", "apart", "most_like", "zones", "zones_at"]
 
 MAX_ZONES = 1000
 Method = Literal["kmeans", "delaunay"]
 
 
-def most_like(cells: Cells, mixtures: ArrayLike, cell: int, limit: int) -> tuple[Cells, Floats]:
-    """The other cells most like `cell`, best first, and one minus their Hellinger distance."""
-    cells = np.asarray(cells)
-    if not (is_it := cells == cell).any():
-        raise NotFound("that area has no topic mixture, as it has no place in its window")
+def most_like(
+    x: Floats, y: Floats, mixtures: ArrayLike, row: int, radius: float, limit: int
+) -> tuple[Cells, Floats]:
+    """The rows most like `row`, best first, and one minus their Hellinger distance.
+
+    Windows that overlap are alike because they share places, so no two of these do, `row` included.
+    """
     roots = _roots(mixtures)
-    gaps = np.linalg.norm(roots[~is_it] - roots[is_it][0], axis=1) / np.sqrt(2)
-    others, similarity = cells[~is_it], (1 - gaps).clip(0, 1).round(4)
-    best = np.lexsort((others, -similarity))[: max(limit, 0)]
-    return others[best], similarity[best]
+    similarity = (1 - np.linalg.norm(roots - roots[row], axis=1) / np.sqrt(2)).clip(0, 1).round(4)
+    order = np.append(row, np.argsort(-similarity, kind="stable"))
+    best = order[list(islice(apart(x[order], y[order], radius), 1, limit + 1))]
+    return best, similarity[best]
+
+
+def apart(x: Floats, y: Floats, radius: float) -> Iterator[int]:
+    """The position of each window in turn that overlaps none of those given before it."""
+    gap = 2 * radius
+    given_near: dict[tuple[float, float], list[complex]] = defaultdict(list)
+    for position, centre in enumerate(map(complex, x, y)):
+        column, row = centre.real // gap, centre.imag // gap
+        if all(abs(centre - other) >= gap for other in given_near[column, row]):
+            yield position
+            for square in product((column - 1, column, column + 1), (row - 1, row, row + 1)):
+                given_near[square].append(centre)
 
 
 def zones(

@@ -3,6 +3,7 @@
 import io
 import math
 from collections import Counter
+from itertools import combinations
 
 import mapbox_vector_tile
 import polars as pl
@@ -32,6 +33,10 @@ def every(live, path, **query):
 
 def flat(features):
     return [feature["properties"] for feature in features]
+
+
+def metres_between(one, other):
+    return 200 * math.dist(*([*map(int, cell["cell_id"].split("_"))] for cell in (one, other)))
 
 
 @pytest.fixture(scope="module")
@@ -112,19 +117,37 @@ def test_details_add_up_and_say_why(live):
     assert plaza["score"] == cell["shopping_plaza_pattern"] and len(plaza["functions"]) == 17
     similar = flat(every(live, f"/v1/cells/{cell['cell_id']}/similar", limit=5))
     assert [c["cell_id"] for c in details["similar"]] == [c["cell_id"] for c in similar]
-    assert {c["land_use"] for c in similar} <= {"Retail", None}
+    assert similar[0]["land_use"] in {"Retail", None}
+    assert min(metres_between(*pair) for pair in combinations([cell, *similar], 2)) >= 1000
+    assert details["problems"] == []
     assert live.http.get(f"/v1/cells/{live.cell_at(WEST - 1, SOUTH)['cell_id']}/details").is_success
 
 
 def test_disagreements_are_ranked_and_each_has_an_objection(live):
     found = flat(every(live, "/v1/disagreements", threshold=0.6, limit=50))
-    sizes = [abs(cell["disagreement"]) for cell in found]
-    assert sizes == sorted(sizes, reverse=True) and sizes[-1] >= 0.6
+    sizes = [(abs(cell["disagreement"]), cell["places"]) for cell in found]
+    assert sizes == sorted(sizes, reverse=True) and sizes[-1][0] >= 0.6
     first = found[0]
     assert first["disagreement"] == first[f"{first['function']}_disagreement"]
     details = live.http.get(f"/v1/cells/{first['cell_id']}/details").json()
     side = details["functions"][first["function"]]["objection"]["side"]
     assert side == ("pattern" if first["disagreement"] > 0 else "topic")
+
+
+def test_one_cell_stands_for_each_cluster_of_disagreement(live, cells):
+    column = "shopping_plaza_disagreement"
+    listed = flat(every(live, "/v1/disagreements", function="shopping_plaza", threshold=0.3))
+    disagreeing = [cell for cell in flat(cells) if abs(cell[column] or 0) >= 0.3]
+
+    def standing_for(cell):
+        same_sign = (other for other in listed if other[column] * cell[column] > 0)
+        return [other for other in same_sign if metres_between(cell, other) < 1000]
+
+    assert len(disagreeing) > len(listed) > 1
+    assert all(standing_for(cell) == [cell] for cell in listed)
+    for cell in disagreeing:
+        best = standing_for(cell)[0]
+        assert (abs(best[column]), best["places"]) >= (abs(cell[column]), cell["places"])
 
 
 def test_regions_are_ranked_and_paged(live):
@@ -133,6 +156,9 @@ def test_regions_are_ranked_and_paged(live):
     function = regions[0]["function"]
     own = flat(every(live, "/v1/regions", function=function))
     assert own == [region for region in regions if region["function"] == function]
+    plaza = flat(every(live, "/v1/regions", function="shopping_plaza"))[0]
+    titles = dict(zip(plaza["satisfies"], plaza["satisfies_titles"], strict=True))
+    assert titles["well_organized"] == "Well organised"
     assert "shopping_plaza" in live.http.get("/v1/regions?function=zoo").json()["detail"]
 
 

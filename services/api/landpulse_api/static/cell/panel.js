@@ -122,7 +122,11 @@ function sections(answer) {
   };
   // What the map is showing comes first.
   const first = ([, draw]) => Number(draw === functions && Boolean(currentLayer().function));
-  fill(byId("cell-body"), SECTIONS.toSorted((a, b) => first(b) - first(a)).map(section));
+  fill(
+    byId("cell-body"),
+    answer.problems.map((problem) => html("section", html("p.objection", problem))),
+    SECTIONS.toSorted((a, b) => first(b) - first(a)).map(section),
+  );
 }
 
 function fail({ message }) {

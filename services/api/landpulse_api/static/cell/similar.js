@@ -28,7 +28,7 @@ export function similar({ similar: alike, why, centre }) {
     );
   };
   const lists = [
-    list("mix", "By their mix of places:", alike),
+    list("mix", "Elsewhere, by their mix of places:", alike),
     list("taught", "Among the cells that the model learnt from:", why?.similar),
   ];
   return lists.some(Boolean) && lists;

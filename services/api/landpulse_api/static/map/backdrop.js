@@ -54,11 +54,10 @@ function withMarkers({ layers, ...style }) {
 }
 
 export function drawStreets(map) {
-  // Streets arrive in batches, so they are fetched again when a load ends.
   watch(
-    ({ status, reachable }) => reachable && status.has_streets && [status.loading],
-    (present) => {
-      if (!present) return;
+    ({ status, reachable }) => reachable && status.streets_version,
+    (version) => {
+      if (!version) return;
       const tiles = [`${ROOT}v1/streets/{z}/{x}/{y}.mvt`];
       if (map.getSource(STREETS)) return map.getSource(STREETS).setTiles(tiles);
       map.addSource(STREETS, { type: "vector", tiles, maxzoom: 15 });

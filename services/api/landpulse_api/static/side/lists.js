@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { byId, choice, fill, html, row, swatch } from "../dom.js";
-import { ago, area, percent, score, several, words } from "../format.js";
+import { ago, area, percent, score, several } from "../format.js";
 import { colourOf, currentFunction } from "../layers.js";
 import { latest, paced } from "../pace.js";
 import { emit, on, state, update, watch } from "../state.js";
@@ -16,16 +16,16 @@ const LISTS = {
     about: "The areas that work best as this function.",
     empty: "No area passes both fused scores for this function.",
     layer: "regions",
-    describe: ({ rank, places, core_m2: squareMetres, satisfies, confidence }) => ({
+    describe: ({ rank, places, core_m2: squareMetres, satisfies_titles: titles, confidence }) => ({
       mark: html("span.rank", rank),
       title: `${several(places, "place")} on ${area(squareMetres)}`,
-      detail: `Satisfies ${satisfies.length}: ${words(satisfies.join(", "))}`,
+      detail: `Satisfies ${titles.length}: ${titles.join(" · ")}`,
       figure: percent(confidence),
     }),
   },
   disagreements: {
     title: "Disagreements",
-    about: "Cells where the pattern and the topic differ most. Open one to see why.",
+    about: "Where the pattern and the topic differ most, one cell for each area. Open one to see why.",
     empty: "The pattern and the topic do not differ much anywhere.",
     layer: "disagreement",
     describe(cell) {
