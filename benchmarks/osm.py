@@ -1,12 +1,13 @@
-"""An OSM file to counts by category, in each cell and around it. Whole processes are timed."""
+"""An OSM file to counts by category, in each cell and around it."""
 
 import json
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Row, timed
+from benchmarks.harness import Row
 
 SRAI = Path(".venv-srai/bin/python")
 
@@ -18,14 +19,19 @@ def run(data: Path) -> Iterator[Row]:
     keys = json.dumps([key for key in PLACE_KEYS if key not in ("highway", "railway")])
     for city in ("tempe", "vancouver"):
         file = data / f"osm/{city}.osm.pbf"
-        ours = _best(sys.executable, "-m", "benchmarks.osm", file)
-        theirs = _best(SRAI, Path(__file__).with_name("srai_counts.py"), file, keys)
-        what = f"OSM file to cell and neighbourhood counts, {city.title()}"
-        yield Row(what, ours, theirs, "pyrosm with srai", "s", 2)
+        ours = _times(sys.executable, "-m", "benchmarks.osm", file)
+        theirs = _times(SRAI, Path(__file__).with_name("srai_counts.py"), file, keys)
+        for how, *seconds in zip(("from a cold start", "once imported"), ours, theirs, strict=True):
+            what = f"OSM file to cell and neighbourhood counts, {city.title()}, {how}"
+            yield Row(what, *seconds, "pyrosm with srai", "s", 2)
 
 
-def _best(*command: str | Path) -> float:
-    return min(timed(lambda: subprocess.run(command, check=True)) for _ in range(3))
+def _times(*command: str | Path) -> tuple[float, float]:
+    """Each program does the job three times, and prints the clock after each."""
+    started = time.time()
+    done = subprocess.run(command, check=True, capture_output=True)
+    first, second, third = map(float, done.stdout.split())
+    return first - started, min(second - first, third - second)
 
 
 def count(file: str) -> None:
@@ -44,4 +50,6 @@ def count(file: str) -> None:
 
 
 if __name__ == "__main__":
-    count(sys.argv[1])
+    for _ in range(3):
+        count(sys.argv[1])
+        print(time.time())

@@ -114,7 +114,7 @@ class System:
         else:
             from landpulse_classifier import service as classifier
 
-            about = classifier.about(classifier.LandUseModel.from_bytes(content))
+            about = classifier.vet(content, self.atlas if self.store.has_grid() else None)
         try:
             self.intake.agree(Wishes(cell_size=about["cell_size"]))
         except Conflict:

@@ -1,5 +1,6 @@
 """The embedded map from start to settled: what `up`, `demo` and `map` have in common."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -44,8 +45,15 @@ def live_map(
                     say(f"The map is at {url} and the API at {url}/docs. Ctrl-C stops it.")
                 load(loader, inputs)
                 then(loader)
+                while policy.model and _no_place_shown_yet(system):
+                    time.sleep(0.05)  # a saved model is checked against the places
                 adopt_models(system, policy)
         yield system
+
+
+def _no_place_shown_yet(system: System) -> bool:
+    status = read_status(system.store)
+    return not status.places and bool(status.lag["features"] or status.waiting["features"])
 
 
 def settle(system: System) -> Status:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from landpulse.activity import DAYPARTS
+from landpulse.categories import SEPARATOR
 from landpulse.city import PLACES, City
 from landpulse.errors import Conflict
 from landpulse.grid import Cells, Floats, Grid
@@ -82,6 +83,12 @@ class LandUseModel:
         """What it learnt from besides places, and expects of any map that it is loaded into."""
         offered = self.describer.inputs if isinstance(self.describer, Surroundings) else {}
         return sorted(name for name in offered if name != "check-ins" or self.uses_activity)
+
+    def knows(self, categories: pl.Series) -> float:
+        """The share of some places whose top category it was trained on."""
+        tops = [path[0] for path in self.describer.taxonomy.paths if len(path) == 1]
+        known = categories.str.split(SEPARATOR).list.first().is_in(tops)
+        return float(known.sum() / len(known)) if len(known) else 1.0
 
     @property
     def review(self) -> pl.DataFrame:

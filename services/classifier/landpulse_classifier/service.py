@@ -8,7 +8,7 @@ import polars as pl
 
 from landpulse.atlas import Atlas, Loaded
 from landpulse.bus import Bus
-from landpulse.errors import TooLittleData
+from landpulse.errors import Conflict, TooLittleData
 from landpulse.grid import Cells
 from landpulse.messages import Change, Topic
 from landpulse.progress import Progress
@@ -21,7 +21,7 @@ from landpulse_classifier.model import LandUseModel
 from landpulse_classifier.names import DEFAULT_MODEL
 from landpulse_classifier.training import train
 
-__all__ = ["ClassifierService", "about", "current_model"]
+__all__ = ["ClassifierService", "current_model", "vet"]
 
 NO_LABELS = (
     "there are no labels to learn from; give --labels FILE (PLUTO, OSM, or polygons or points "
@@ -38,6 +38,17 @@ def current_model(store: Store) -> Loaded[tuple[LandUseModel, str] | None]:
         return LandUseModel.from_bytes(store.documents.read(found[0])), found[0].digest
 
     return Loaded(store, [Kind.LAND_USE_MODEL], load)
+
+
+def vet(content: bytes, atlas: Atlas | None) -> dict[str, Any]:
+    """What to record about a saved model, if it suits the places that a map has."""
+    model = LandUseModel.from_bytes(content)
+    if atlas and (known := model.knows(atlas.city().places["category"])) < 0.5:
+        raise Conflict(
+            f"the model was trained on another taxonomy: it knows the categories of {known:.0%} "
+            "of this map's places"
+        )
+    return about(model)
 
 
 def about(model: LandUseModel) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 import scipy.linalg
+import shapely
 
 from landpulse.categories import node_counts
 from landpulse.city import City
@@ -15,12 +16,15 @@ from landpulse.grid import Cells, Floats
 from landpulse_classifier.evidence import Evidence, Mask, batches, places_around, runs_in
 from landpulse_classifier.fabric import common_kinds
 from landpulse_classifier.geotrees import Taxonomy
-from landpulse_classifier.measures import Scene, reach_of
+from landpulse_classifier.measures import RADII, Scene, reach_of
 
 __all__ = ["Group", "Surroundings"]
 
 _MAX_NODES, _SAMPLE, _CHUNK = 1200, 3000, 128
 _COMPONENTS = 32  # that a wider group is cut down to
+_EXTENTS = {"streets": "streets length", "buildings": "buildings size"}
+_LEAST_GAP = 300.0
+_UNMAPPED = 0.8  # of its confidence, what a cell keeps without one of the layers
 _LEEWAY = 2  # times the usual squared distance, past which confidence falls
 _STANDARDISED = ("places density", "check-ins rhythm", "streets alignment")
 # A group's say in the distance between cells, where it is not 1. Raw counts serve only the trees.
@@ -61,6 +65,7 @@ class Surroundings:
     inputs: dict[str, Sequence[str]]  # besides places, with the kinds that are told apart
     rarity: Floats
     groups: list[Group]
+    gaps: dict[str, float]  # the furthest that a training cell is from a street, and a building
     usual: float  # the squared distance from the mean that nearly all training cells are within
 
     @classmethod
@@ -73,13 +78,15 @@ class Surroundings:
         counts = node_counts(dict(places["category"].value_counts().iter_rows()))
         taxonomy = Taxonomy.of(sorted(counts, key=lambda node: -counts[node])[:_MAX_NODES])
         inputs = _inputs_of(city, places)
+        many = cells[:: len(cells) // (10 * _SAMPLE) + 1]
+        gaps = {name: float(_gaps(city, name, many).max()) for name in _EXTENTS if name in inputs}
         cells = cells[:: len(cells) // _SAMPLE + 1]
         scene, (x, y) = Scene(city, cells, taxonomy, inputs), city.grid.centres(cells)
         frequency = (scene.counts(x, y)[:, 0] > 0).mean(axis=0)
         rarity = np.log(1.01 / (frequency + 0.005)) * (taxonomy.depths > 0)
         found, _ = scene.measure(x, y, rarity)
         groups = [Group.fit(name, values) for name, values in found.items()]
-        draft = cls(taxonomy, size, inputs, rarity, groups, np.inf)
+        draft = cls(taxonomy, size, inputs, rarity, groups, gaps, np.inf)
         return replace(
             draft, usual=float(np.quantile(draft._distances(draft._joined(found)), 0.99))
         )
@@ -108,11 +115,22 @@ class Surroundings:
         for part in batches(np.flatnonzero(present), _CHUNK):
             found, known = scene.measure(x[part], y[part], self.rarity)
             vectors[part] = self._joined(found)
+            for name in self.gaps:
+                unmapped = self._unmapped(city, name, cells[part], found)
+                vectors[np.ix_(part[unmapped], self.columns_of(name))] = 0  # the training mean
+                known[unmapped] *= _UNMAPPED
             strangeness = self._distances(vectors[part]) / max(_LEEWAY * self.usual, 1e-9)
             familiar[part] = known / np.maximum(strangeness, 1)
         offsets, rows = runs_in(scene.homes, cells)
         trees = self.taxonomy.grow(offsets, scene.nodes[rows])
         return Evidence(trees, vectors, np.diff(offsets), present, familiar)
+
+    def _unmapped(self, city: City, layer: str, cells: Cells, found: dict[str, Floats]) -> Mask:
+        """Cells further from a layer than training ever was: there it is missing, not empty."""
+        scales = found[_EXTENTS[layer]].reshape(len(cells), 3, -1)
+        bare = ~scales[:, :2].any(axis=(1, 2))
+        bare[bare] = _gaps(city, layer, cells[bare]) > max(self.gaps[layer], _LEAST_GAP)
+        return bare
 
     def _joined(self, found: dict[str, Floats]) -> Floats:
         return np.hstack([group(found[group.name]) for group in self.groups])
@@ -120,6 +138,15 @@ class Surroundings:
     def _distances(self, vectors: np.ndarray) -> Floats:
         # Without check-ins, which the model may turn out not to use.
         return vectors**2 @ (self.weights * ~self.columns_of("check-ins"))
+
+
+def _gaps(city: City, layer: str, cells: Cells) -> Floats:
+    """Metres from each centre to the layer's nearest shape, up to the widest neighbourhood."""
+    centres, gaps = shapely.points(*city.grid.centres(cells)), np.full(len(cells), RADII[-1])
+    index = getattr(city, layer).index
+    found, metres = index.query_nearest(centres, RADII[-1], return_distance=True, all_matches=False)
+    gaps[found[0]] = metres
+    return gaps
 
 
 def _inputs_of(city: City, places: pl.DataFrame) -> dict[str, Sequence[str]]:

@@ -14,8 +14,7 @@ from landpulse.rescoring import Rescoring, cells_with
 from landpulse.store import Document, Kind, Store
 from landpulse.store.due import Claim
 from landpulse.training import Trainer
-from landpulse_patterns.language import parse_pattern
-from landpulse_patterns.library import builtin_patterns
+from landpulse_patterns.library import with_builtins
 from landpulse_patterns.scoring import Scorer
 from landpulse_patterns.topic_model import TopicModel
 from landpulse_patterns.topics import train_topics
@@ -27,15 +26,12 @@ def current_scorer(store: Store) -> Loaded[tuple[Scorer, str | None]]:
     """Gives a scorer of the map's patterns, and the version of its topic model."""
 
     def load(found: list[Document]) -> tuple[Scorer, str | None]:
-        patterns = {pattern.name: pattern for pattern in builtin_patterns()}
-        topics = version = None
-        for document in sorted(found, key=lambda document: document.name):
-            content = store.documents.read(document)
-            if document.kind is Kind.PATTERN:
-                patterns[document.name] = parse_pattern(content.decode("utf-8-sig", "replace"))
-            else:
-                topics, version = TopicModel.from_bytes(content), document.digest
-        return Scorer(list(patterns.values()), topics, store.grid.size), version
+        read = store.documents.read
+        own = sorted((d for d in found if d.kind is Kind.PATTERN), key=lambda d: d.name)
+        model = next((d for d in found if d.kind is Kind.TOPIC_MODEL), None)
+        topics = TopicModel.from_bytes(read(model)) if model else None
+        patterns = with_builtins(map(read, own))
+        return Scorer(patterns, topics, store.grid.size), model.digest if model else None
 
     return Loaded(store, [Kind.PATTERN, Kind.TOPIC_MODEL], load)
 

@@ -93,6 +93,24 @@ def test_only_cells_with_a_place_or_a_building_or_a_place_close_by_are_labelled(
     assert model.predict(lone, around[:0]).schema == model.predict(lone, around).schema
 
 
+def test_a_map_without_the_streets_it_learnt_from_is_not_read_as_empty_land():
+    lines = shapely.boundary(
+        shapely.buffer(shapely.points(PLACES["x"], PLACES["y"]), 20, quad_segs=1)
+    )
+    everywhere = layer_of(STREETS, lines, kind=["path"] * len(lines), walkable=[True] * len(lines))
+    model = train(city := City(GRID, PLACES, everywhere), LABELLED)
+    streets = model.describer.columns_of("streets")
+    with_streets, without = (model.describe(one, CELLS) for one in (city, City(GRID, PLACES)))
+    assert with_streets.vectors[:, streets].any(axis=1).all()
+    assert not without.vectors[:, streets].any()
+    assert (without.familiar <= 0.8).all()
+
+
+def test_a_model_tells_places_of_another_taxonomy(model):
+    assert model.knows(PLACES["category"]) == 1
+    assert model.knows(pl.Series(["Spaceport > Launch pad", PLACES["category"][0]])) == 0.5
+
+
 def test_a_cell_unlike_any_in_training_gets_a_low_confidence(city, model):
     def confidence(categories):
         changed = replace(city, places=filled_with(categories, places=city.places))
