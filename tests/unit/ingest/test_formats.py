@@ -14,7 +14,9 @@ import shapely
 import xlsxwriter
 
 from landpulse.errors import InputError, TooLarge
+from landpulse_ingest.formats.text import encoding_of
 from landpulse_ingest.reading import read, sources
+from landpulse_ingest.sources import Source
 from tests.unit.ingest.samples import PLACES, batches, rejected, rows, write
 
 CSV = PLACES.write_csv()
@@ -104,6 +106,19 @@ SAVED_AS = {
         Notes=[["Made in 2024"]], Data=[["Title"], [], PLACES.columns, *PLACES.rows()]
     ),
 }
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["é", "id,name\n1,\xa0½ §§§\n", "€ id,name\n1,Café\n"])
+def test_odd_text_is_decoded_as_it_was_saved(tmp_path, text, encoding):
+    (path := tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    assert path.read_bytes().decode(encoding_of(Source("a.csv", path))) == text
+
+
+def test_text_in_no_known_encoding_is_refused_rather_than_garbled(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes("id,name\n1,東京、新宿\n".encode("shift_jis"))
+    with pytest.raises(InputError, match="--encoding"):
+        encoding_of(Source("a.csv", path))
 
 
 @pytest.mark.parametrize("form", SAVED_AS)

@@ -13,16 +13,26 @@ from landpulse_ingest.sources import Source
 
 __all__ = ["blocks", "encoding_of", "opened", "pieces"]
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NAME_IT = "save it as UTF-8, or name its encoding with --encoding"
+
 
 def encoding_of(source: Source) -> str:
     with source.open() as stream:
         sample = stream.read(8 << 20) + stream.readline(1 << 20)
     sample += b"\0" * (sample.startswith(b"\xff\xfe") and len(sample) % 2)  # half of a line end
+    # A table is not prose, so it is not scored as such: the first encoding that decodes wins.
     found = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    )
-    fitting = {name for match in found for name in match.could_be_from_charset}
-    return "utf-8-sig" if "utf_8" in fitting else min(fitting, default="latin-1")
+        sample,
+        steps=1,
+        chunk_size=1,
+        threshold=10,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    if found is None:
+        raise InputError(f"the text is not UTF-8, UTF-16 or Windows-1252; {_NAME_IT}")
+    return found.encoding.replace("utf_8", "utf_8_sig")
 
 
 @contextmanager
@@ -31,7 +41,7 @@ def opened(source: Source, encoding: str) -> Iterator[io.TextIOWrapper]:
         with source.open() as stream:
             yield io.TextIOWrapper(stream, encoding)
     except UnicodeError as error:
-        raise InputError(f"{error}; name its encoding, as in --encoding cp1252") from None
+        raise InputError(f"{error}; {_NAME_IT}") from None
 
 
 def pieces(
