@@ -14,12 +14,14 @@ from pathlib import PurePath
 import msgspec
 
 from landpulse.errors import InputError, LandpulseError
+from landpulse.grid import Floats
 from landpulse.progress import Progress, silent
 from landpulse.store import TRANSIENT
 from landpulse_ingest.batch import Batch
 from landpulse_ingest.events import Origin
 from landpulse_ingest.intake import Door, Receipt, positions
 from landpulse_ingest.listings import Listing, Numbering, prefixed
+from landpulse_ingest.positions import REACH_KM, strays
 from landpulse_ingest.reading import ReadOptions, Source, read, read_labels, sources
 
 __all__ = ["Loader", "Report"]
@@ -31,6 +33,7 @@ CREDITS = {
     "pluto": "Land use from PLUTO, NYC Department of City Planning",
 }
 _LEASE_SECONDS = 6
+_FEW_STRAYS = 100
 
 
 @dataclass
@@ -52,8 +55,11 @@ class Report:
             self.errors.append(f"line {error.line}: {error.reason}" if error.line else error.reason)
 
     def __str__(self) -> str:
-        words = {"checkins": "check-ins"}
-        counts = [f"{n:,} {words.get(kind, kind)}" for kind, n in self.accepted.items() if n]
+        counts = [
+            f"{n:,} {kind.replace('checkin', 'check-in').removesuffix('s' * (n == 1))}"
+            for kind, n in self.accepted.items()
+            if n
+        ]
         counts += [f"{self.rejected:,} rejected"] if self.rejected else []
         return f"{self.name}: {', '.join(counts) or 'nothing to load'}"
 
@@ -101,10 +107,12 @@ class Loader:
             self.progress(f"reading {source.name}")
             batches = read(source, self.options)
             first = next(batches, None)
-            if first and not self.door.has_grid() and not len(positions(first)):
-                put_off.append(source)
-            else:
-                yield self._load(source, chain([first] if first else [], batches))
+            if first and not self.door.has_grid():
+                if not len(points := positions(first)):
+                    put_off.append(source)
+                    continue
+                _check_one_city(source.name, points)
+            yield self._load(source, chain([first] if first else [], batches))
         for source in put_off:
             yield self._load(source, read(source, self.options))
         for name, listing in self._listings.items():
@@ -170,6 +178,16 @@ class Loader:
             # The user's own table stands in for OSM only when the two come in one command.
             if batch.provider not in ("osm", None) or {"osm", None} <= self.providers:
                 self.door.set_rule("other-provider", True)
+
+
+def _check_one_city(name: str, points: Floats) -> None:
+    """A country would fix the map's centre for good, at a spot that nobody chose."""
+    far = int(strays(*points.T).sum())
+    if far > max(_FEW_STRAYS, len(points) / 4):
+        raise InputError(
+            f"{name} covers more than a city: {far / len(points):.0%} of the positions read lie "
+            f"over {REACH_KM} km from their middle. Choose one with --bbox W,S,E,N or --boundary"
+        )
 
 
 def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -5,15 +5,23 @@ import polars as pl
 import shapely
 
 from landpulse.errors import InputError
+from landpulse.grid import MAX_DISTANCE
 from landpulse_ingest.cells import numbers, quantities
 from landpulse_ingest.geometry import Shapes, inner_points, parsed, repaired, to_wgs84
 from landpulse_ingest.layout import Layout
 from landpulse_ingest.options import ReadOptions
 
-__all__ = ["Locator"]
+__all__ = ["REACH_KM", "Locator", "strays"]
 
+REACH_KM = round(MAX_DISTANCE / 1000)
 _SAMPLE = 25
 _PAIR = r"(-?\d+\.?\d*)[,; ]+(-?\d+\.?\d*)"
+
+
+def strays(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    """Which positions a map made of them all would find too far from its centre."""
+    east = ((lon - np.median(lon) + 180) % 360 - 180) * np.cos(np.radians(np.median(lat)))
+    return np.hypot(east, lat - np.median(lat)) * 111.2 > REACH_KM
 
 
 class Locator:

@@ -20,13 +20,13 @@ from landpulse.taxonomy import Taxonomy
 from landpulse_ingest.batch import SCHEMAS, Batch
 from landpulse_ingest.layout import Layout
 from landpulse_ingest.osm_tree import osm_taxonomy
+from landpulse_ingest.positions import REACH_KM, strays
 from landpulse_ingest.reading import ReadOptions, Source, excluded, read, read_taxonomy
 from landpulse_ingest.requirements import Unrecognised
 
 __all__ = ["survey"]
 
 _EXAMPLES = 20
-_REACH_KM = 500  # how far from its centre a map takes points
 _KIND = pl.Enum(list(SCHEMAS))
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -187,13 +187,12 @@ class _Tally:
         }
 
     def _note_strays(self, lines: pl.Series, lon: np.ndarray, lat: np.ndarray) -> None:
-        east = ((lon - np.median(lon) + 180) % 360 - 180) * np.cos(np.radians(np.median(lat)))
-        far = np.hypot(east, lat - np.median(lat)) * 111.2 > _REACH_KM
+        far = strays(lon, lat)
         if far.any():
             shown = ", ".join(map(str, lines.filter(far).drop_nulls().sort().head(5)))
             where = f" (line {shown}{', ...' * int(far.sum() > 5)})" if shown else ""
             self.notes.append(
-                f"More than {_REACH_KM} km from the middle of the data: {far.sum():,} of "
+                f"More than {REACH_KM} km from the middle of the data: {far.sum():,} of "
                 f"{len(far):,} positions{where}. A map rejects those; choose a city with --bbox "
                 "or --boundary."
             )
