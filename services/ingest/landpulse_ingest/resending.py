@@ -38,7 +38,7 @@ def resend(letters: Sequence[Letter], store: Store, bus: Bus, intake: Intake) ->
         batch = re.fullmatch(r"[a-z-]+\[(\d+)\]@\d+", source)
         whole = [letter for letter in same if letter.record and not letter.record.startswith("{")]
         whole = whole if batch and kind in set(Topic) else []
-        records = [letter for letter in same if (letter.record or "").startswith("{")]
+        records = [letter for letter in same if (letter.record or "").startswith('{"')]
         records = records if kind in ("places", "checkins") else []
         tally.skipped += len(same) - len(whole) - len(records)
         for letter in whole:

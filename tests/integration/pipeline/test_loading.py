@@ -1,8 +1,13 @@
 """Files into a map, in one command or several."""
 
+import pytest
+
+from landpulse.errors import InputError
 from landpulse_cli.simulation import helsinki
+from landpulse_ingest.feeds.deliveries import rejection
 from landpulse_ingest.intake import Wishes
 from landpulse_ingest.loading import Loader
+from landpulse_ingest.resending import resend
 from tests.integration.pipeline.bench import checkin, place
 from tests.town import write_csv
 
@@ -58,3 +63,20 @@ def test_an_empty_map_remembers_each_grid_option(new_map):
     bench.intake.agree(Wishes(crs="EPSG:3035"))
     bench.send("places", [place("a")])
     assert (bench.store.grid.size, bench.store.grid.crs) == (100, "EPSG:3035")
+
+
+def test_a_country_is_refused_before_it_fixes_the_grid_but_strays_are_not(new_map, tmp_path):
+    bench, spread = new_map(), [place(n, n / 10) for n in range(1, 400)]
+    with pytest.raises(InputError, match="--bbox"):
+        load(bench, write_csv(tmp_path / "country.csv", spread))
+    assert not bench.intake.has_grid()
+    town = [place(f"t{n}") for n in range(20)] + spread[-10:]
+    assert load(bench, write_csv(tmp_path / "town.csv", town)) == 20
+
+
+def test_each_unreadable_delivery_is_a_letter_that_resending_leaves_alone(new_map):
+    bench, reasons = new_map(), {"a.csv: the file is empty", "b.csv: the file is empty"}
+    Loader(bench.intake).feed("drop", map(rejection, reasons))
+    letters = bench.store.letters
+    assert resend(letters.newest(), bench.store, bench.bus, bench.intake).skipped == 2
+    assert {letter.reason for letter in letters.newest()} == reasons

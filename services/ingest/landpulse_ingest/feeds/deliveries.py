@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from landpulse.errors import InputError
+from landpulse.store.documents import digest_of
 from landpulse_ingest.batch import REJECTED, SCHEMAS, Batch
 from landpulse_ingest.reading import ReadOptions, Source, read
 
@@ -17,7 +18,9 @@ log = logging.getLogger(__name__)
 def rejection(reason: str, line: int | None = None) -> Batch:
     """A dead letter for input that holds no usable record."""
     log.warning("%s", reason)
-    rejected = pl.DataFrame([(line, reason, "{}", None)], schema=REJECTED, orient="row")
+    # Letters are told apart by their records, and two bad files must stay two letters.
+    stand_in = digest_of(reason.encode())
+    rejected = pl.DataFrame([(line, reason, stand_in, None)], schema=REJECTED, orient="row")
     return Batch("places", pl.DataFrame(schema=SCHEMAS["places"]), rejected)
 
 
