@@ -44,6 +44,8 @@ def command(
     feeds = sum(map(bool, (follow, poll, replay)))
     if feeds > 1 or (feeds and len(inputs.files) != 1):
         raise click.UsageError("--follow, --poll or --replay goes with one FILE, folder or URL")
+    if poll and not inputs.files[0].lower().startswith(("http://", "https://")):
+        raise click.UsageError("--poll takes an http(s) URL; for a file or folder, use --follow")
     if not (inputs.files or inputs.city or inputs.labels):
         raise click.UsageError("give a FILE, or --city NAME")
     from landpulse_cli.feeding import load, loader_for, run_feed

@@ -26,9 +26,11 @@ def save(file: Path, kind: str, client: Client) -> None:
     """Write the current model to FILE."""
     from landpulse_api.outputs.destinations import atomically
     from landpulse_cli.target import target
+    from landpulse_cli.terminal import say
 
     with atomically(file) as draft:
         draft.write_bytes(target(client).model(kind))
+    say(f"Wrote the {kind} model to {file}")
 
 
 @command.command()
@@ -38,5 +40,7 @@ def save(file: Path, kind: str, client: Client) -> None:
 def load(file: Path, kind: str, client: Client) -> None:
     """Serve the model in FILE, until `landpulse train` replaces it."""
     from landpulse_cli.target import target
+    from landpulse_cli.terminal import say
 
     target(client).adopt(kind, file.read_bytes())
+    say(f"Loaded the {kind} model from {file}")
