@@ -68,6 +68,20 @@ class Taxonomy:
     def __len__(self) -> int:
         return len(self.paths)
 
+    def unknown(self, resolved: pl.DataFrame) -> pl.Series:
+        """The paths that are not `known`. With no tree, a name that heads another path is.
+
+        >>> found = Taxonomy.empty().resolve(pl.Series(["A", "A > B", "C"]), pl.Series([None] * 3))
+        >>> Taxonomy.empty().unknown(found).to_list()
+        ['C']
+        """
+        unknown = resolved["path"].filter(~resolved["known"])
+        if self.paths or unknown.is_empty():
+            return unknown
+        paths = resolved["path"].drop_nulls().unique()
+        tops = {path.partition(SEPARATOR)[0] for path in paths if SEPARATOR in path}
+        return unknown.filter(~unknown.is_in(list(tops))) if tops else unknown
+
     def resolve(self, category: pl.Series, category_id: pl.Series) -> pl.DataFrame:
         """Each row's `path`, whether it is `known`, and the `problem` that left it without one.
 

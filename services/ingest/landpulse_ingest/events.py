@@ -56,7 +56,7 @@ class Lens:
         rows = self._timed(batch.rows)
         convert = self._places if batch.kind == "places" else self._checkins
         rows, places, checkins = convert(rows, origin)
-        unknown = places.filter(~pl.col("known"))["path"].value_counts()
+        unknown = self.taxonomy.unknown(places.filter(~pl.col("closed"))).value_counts()
         bad = rows.filter(pl.col("problem").is_not_null())
         rejected = pl.concat([batch.rejected, _as_rejected(bad)]) if len(bad) else batch.rejected
         return Events(

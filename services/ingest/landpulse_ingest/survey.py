@@ -199,12 +199,9 @@ class _Tally:
 
     def _unknown(self, places: pl.DataFrame) -> pl.Series:
         """With no taxonomy, the places' own paths are the tree; with none of those, no tree."""
-        unknown = places.filter(~pl.col("known"))["path"]
-        if self.taxonomy:
-            return unknown
-        paths = places["path"].unique()
-        tops = {path.partition(SEPARATOR)[0] for path in paths if SEPARATOR in path}
-        return unknown.filter(~unknown.is_in(list(tops))) if tops else unknown.clear()
+        unknown = (self.taxonomy or Taxonomy.empty()).unknown(places)
+        has_tree = self.taxonomy or places["path"].str.contains(SEPARATOR, literal=True).any()
+        return unknown if has_tree else unknown.clear()
 
     def _note_categories(self, places: pl.DataFrame) -> None:
         if places.height and not self.taxonomy and not places["path"].str.contains(SEPARATOR).any():
