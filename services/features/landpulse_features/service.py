@@ -22,7 +22,7 @@ from landpulse_features.visits import CHECKIN
 __all__ = ["FeatureService"]
 
 _LULL = 0.3  # seconds without a message after which nothing is put off
-_TILES_AT_ONCE, _TILES_IN_A_LULL = 48, 1200  # of activity; place changes wait for them
+_TILES_AT_ONCE, _TILES_IN_A_LULL = 48, 400  # of activity; place changes wait for them
 _KEPT_UNOWNED = 30  # seconds: a partition often comes straight back after a rebalance
 
 
@@ -58,7 +58,8 @@ class FeatureService:
     def work(self, partitions: Collection[int]) -> bool:
         self._read_rules()
         self._drop_outdated()
-        loading = self._store.loading()
+        if loading := self._store.loading():
+            self._heard = 0  # the lull begins as soon as the load ends
         lull = time.monotonic() - self._heard > _LULL and not loading
         if lull or self._moves.ready():
             with self._moves.working():

@@ -183,7 +183,7 @@ class Loader:
 def _check_one_city(name: str, points: Floats) -> None:
     """A country would fix the map's centre for good, at a spot that nobody chose."""
     far = int(strays(*points.T).sum())
-    if far > max(_FEW_STRAYS, len(points) / 4):
+    if far > max(_FEW_STRAYS, len(points) / 2):
         raise InputError(
             f"{name} covers more than a city: {far / len(points):.0%} of the positions read lie "
             f"over {REACH_KM} km from their middle. Choose one with --bbox W,S,E,N or --boundary"
