@@ -128,7 +128,7 @@ class Surroundings:
     def _unmapped(self, city: City, layer: str, cells: Cells, found: dict[str, Floats]) -> Mask:
         """Cells further from a layer than training ever was: there it is missing, not empty."""
         scales = found[_EXTENTS[layer]].reshape(len(cells), 3, -1)
-        bare = ~scales[:, :2].any(axis=(1, 2))
+        bare = scales[:, :2].sum(axis=(1, 2)) == 0
         bare[bare] = _gaps(city, layer, cells[bare]) > max(self.gaps[layer], _LEAST_GAP)
         return bare
 
