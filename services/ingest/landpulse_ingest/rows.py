@@ -197,12 +197,13 @@ def _unreadable(name: str, given: _Columns, fields: _Columns, complaint: str) ->
     if fields[name].null_count() > given[name].null_count():
         value = texts(given[name], markers=False).str.head(40).fill_null("NaN")
         # In a check-in whose columns have slipped, the value could be the user's id.
-        shown = (
-            pl.lit(f"{name} ")
-            if "user_id" in given
-            else pl.format(f"{name} '{{}}' ", pl.lit(value))
-        )
-        _note(fields, fields[name].is_null() & given[name].is_not_null(), shown + complaint)
+        private = "user_id" in given
+        shown = pl.lit(f"{name} ") if private else pl.format(f"{name} '{{}}' ", pl.lit(value))
+        lost = fields[name].is_null() & given[name].is_not_null()
+        _note(fields, lost, shown + complaint)
+        # Left out of its dead letter, the value would let the record pass when it is sent again.
+        kept = pl.when(lost).then(pl.lit("(unreadable)" if private else value))
+        fields[f"unread_{name}"] = pl.select(kept).to_series()
 
 
 def _note(fields: _Columns, rows: pl.Series, problem: pl.Expr) -> None:

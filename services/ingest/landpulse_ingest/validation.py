@@ -34,7 +34,8 @@ def validated(kind: Kind, fields: pl.DataFrame, provider: str | None = None) -> 
 def _plan(kind: Kind, given: frozenset[str]) -> tuple[list[pl.Expr], pl.Expr]:
     """What fills the columns that are not given, and which rows break a rule."""
     completion = []
-    for name, dtype in ({"line": pl.Int64(), "problem": pl.String()} | dict(SCHEMAS[kind])).items():
+    notes = dict.fromkeys(("problem", "unread_time", "unread_closed"), pl.String())
+    for name, dtype in {"line": pl.Int64(), **notes, **SCHEMAS[kind]}.items():
         if name not in given:
             completion.append(pl.lit(False if dtype == pl.Boolean else None, dtype).alias(name))
         elif dtype == pl.Boolean:
@@ -140,4 +141,10 @@ def _record(schema: pl.Schema) -> pl.Expr:
         if "local" in schema
         else pl.lit("Z")
     )
-    return pl.struct(*fields, time=stamp + zone).struct.json_encode()
+    record = pl.struct(*fields, time=pl.coalesce(stamp + zone, "unread_time"))
+    unclear = record.struct.with_fields(closed="unread_closed").struct.json_encode()
+    return (
+        pl.when(pl.col("unread_closed").is_null())
+        .then(record.struct.json_encode())
+        .otherwise(unclear)
+    )

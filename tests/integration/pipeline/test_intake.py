@@ -61,6 +61,15 @@ def test_a_dead_letter_can_be_sent_again_as_the_same_visitor(new_map):
     assert bench.settle().total("checkins") == 1
 
 
+def test_a_place_with_an_unreadable_value_is_not_let_in_by_sending_it_again(new_map):
+    bench = new_map()
+    bench.send("places", [place("a", time="next week"), place("b", closed="perhaps")])
+    before = sorted(bench.store.letters.newest(), key=lambda letter: letter.line)
+    assert resend(before, bench.store, bench.bus, bench.intake).accepted == 0
+    assert sorted(bench.store.letters.newest(), key=lambda letter: letter.line) == before
+    assert json.loads(before[0].record)["time"] == "next week"
+
+
 @pytest.mark.parametrize(
     "wishes",
     [
