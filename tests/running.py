@@ -108,7 +108,7 @@ class Running(Process):
             raise
 
     def listening(self):
-        eventually(lambda: self._get("/healthz"), explain=self.output)
+        eventually(lambda: self._get("/healthz"), 300, self.output)
         return self
 
     def status(self):
