@@ -24,7 +24,7 @@ __all__ = ["Rescoring", "cells_with"]
 log = logging.getLogger(__name__)
 
 # While places are changing, bulk work goes in small slices with rests, to keep out of their way.
-_SLICE, _SMALL_SLICE, _REST, _HURRY_SECONDS = 2500, 200, 12, 1.0
+_SLICE, _SMALL_SLICE, _REST, _HURRY_SECONDS = 2500, 150, 12, 1.0
 
 
 class Rescoring(ABC):
@@ -73,20 +73,26 @@ class Rescoring(ABC):
                 self._due.mark(grid, self.affected(topic, changed), since, urgent)
 
     def work(self, partitions: Collection[int]) -> bool:
+        claim = self._rescore(partitions)
+        if claim and claim.urgent and self._bulk.ready():  # or a stream of changes would starve it
+            self._rescore(partitions)
+        return claim is not None
+
+    def _rescore(self, partitions: Collection[int]) -> Claim | None:
         if not (waiting := self._due.waiting(partitions)):
-            return False
+            return None
         hurried = time.monotonic() - self._hurried < _HURRY_SECONDS
         held = (hurried and not self._bulk.ready()) or self._store.loading() or self.can_wait()
         claim = self._due.claim(waiting[0], 0 if held else _SMALL_SLICE if hurried else _SLICE)
         if claim is None:
-            return False
+            return None
         pace = nullcontext() if claim.urgent else self._bulk.working()
         with pace, metrics.BATCH_SECONDS.labels(self.name).time():
             self.commit(claim, self._results.differences(claim.cells, self._compute(claim.cells)))
             self._due.finish(claim)
         if claim.urgent:
             self._hurried = time.monotonic()
-        return True
+        return claim
 
     def _pass_on(self, topic: Topic, claim: Claim, differences: dict[int, bytes | None]) -> None:
         """The usual `commit`: tell fusion which cells changed."""

@@ -22,7 +22,7 @@ from landpulse_features.visits import CHECKIN
 __all__ = ["FeatureService"]
 
 _LULL = 0.3  # seconds without a message after which nothing is put off
-_TILES_AT_ONCE, _TILES_IN_A_LULL = 48, 400  # of activity; place changes wait for them
+_TILES_AT_ONCE, _TILES_IN_A_LULL = 24, 400  # of activity; place changes wait for them
 _KEPT_UNOWNED = 30  # seconds: a partition often comes straight back after a rebalance
 
 
@@ -36,7 +36,7 @@ class FeatureService:
         self._revision: str | None = None
         self._outlook, self._window = Outlook(), None
         self._heard = 0.0
-        self._moves, self._activity = Pace(rest=1), Pace(rest=5, least=0.1)
+        self._moves, self._activity = Pace(rest=1), Pace(rest=5, least=0.05)
 
     def handle(self, messages: Sequence[Message]) -> None:
         decoded = [decode(message.body) for message in messages]

@@ -128,6 +128,13 @@ def test_marks_coalesce_and_urgent_cells_go_first(new_map):
     assert taken == [(True, cells[4:].tolist()), (False, cells[:4].tolist())]
 
 
+def test_a_stream_of_urgent_cells_does_not_starve_the_others(new_map):
+    bench, due, cells = with_due_cells(new_map)
+    due.mark(bench.store.grid, cells[:1], None, urgent=True)
+    Echo(bench.store, bench.bus, bench.store.labels).work([0])
+    assert sorted(bench.store.labels.cells()) == cells.tolist()
+
+
 def test_a_large_document_arrives_whole_and_an_older_one_never_replaces_it(new_map):
     bench, content = new_map(), np.random.default_rng(0).bytes(2 * MAX_BYTES + 1)
     bench.bus.publish_document(Kind.TOPIC_MODEL, "model", content, stamp=2)
