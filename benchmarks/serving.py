@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -45,14 +46,15 @@ def run(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with Running("up", data / "osm/tempe.osm.pbf", "--data-dir", folder) as live:
-            rows = list(lookups(live, folder / "points.lua"))
+            rows = list(lookups(live, folder))
         with embedded(folder) as system:
             return rows + list(large_map(system))
 
 
-def lookups(live: Running, script: Path) -> Iterator[Row]:
+def lookups(live: Running, data_dir: Path) -> Iterator[Row]:
     """Random points all over Tempe, against `landpulse up`."""
     west, south, east, north = live.settled()["bounds"]
+    script = data_dir / "points.lua"
     script.write_text(_SCRIPT % (south, north - south, west, east - west))
     one = live.http.get("/v1/cells/at", params={"lon": west, "lat": south}).content
     with embedded(None) as other, listen("127.0.0.1", 0) as listener:
@@ -72,7 +74,7 @@ def lookups(live: Running, script: Path) -> Iterator[Row]:
     places = pl.DataFrame({"id": [f"b{n}" for n in range(len(lon))], "lon": lon, "lat": lat})
     live.post("/v1/places", places.with_columns(category=pl.lit("Cafe")).to_dicts())
     live.settled()
-    with Load(live, places, 10_000):
+    with Load(live, str(data_dir), places, 10_000):
         rate, slowest = _wrk(live.url, script, 8, 6)
     under = "`GET /v1/cells/at`, 8 at a time, under 10,000 check-ins and 10 places a second"
     yield Row(under, rate, unit="requests/s")
@@ -139,6 +141,7 @@ def large_map(system: System) -> Iterator[Row]:
 
 def _bare(url: str) -> FastAPI:
     app, client = FastAPI(), redis.asyncio.from_url(url)
+    app.state.stopping = threading.Event()  # `serving` sets it
 
     @app.get("/v1/cells/at")
     async def cell() -> Response:

@@ -24,7 +24,7 @@ __all__ = ["Summary"]
 log = logging.getLogger(__name__)
 
 DEFAULT_THRESHOLD = 0.5
-_LULL = 0.3  # seconds
+_LULL, _LONG_LULL = 0.3, 1.5  # seconds; the dearer regions are, the longer the lull they wait for
 
 
 class Summary:
@@ -38,7 +38,7 @@ class Summary:
 
     def tick(self, idle_for: float) -> None:
         """Regions cost the most, so on a busy map they wait far longer than the figures."""
-        lull = idle_for > max(_LULL, self._drawing.took / 2)
+        lull = idle_for > min(max(_LULL, self._drawing.took / 2), _LONG_LULL)
         if (self._thread and self._thread.is_alive()) or not (lull or self._figures.ready()):
             return
         if claim := self.due.claim(0, 1):
