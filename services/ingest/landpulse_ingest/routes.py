@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from landpulse.bus import Bus
-from landpulse.errors import InputError, NotFound
+from landpulse.errors import InputError
 from landpulse.store import Kind, Store
 from landpulse.training import Schedule
 from landpulse.web import body_of, gives, json_of, json_reply, takes, writer_only
@@ -87,9 +87,7 @@ def write_routes(store: Store, bus: Bus, intake: Intake, vet: Vet) -> APIRouter:
     @router.get("/models/{kind}", responses=gives(bytes, media=_FILE))
     def get_model(kind: ModelKind) -> Response:
         """The current model, as a file."""
-        if not (found := store.documents.of(Kind(kind))):
-            raise NotFound(f"the map has no {kind} model yet")
-        return Response(store.documents.read(found[0]), media_type=_FILE)
+        return Response(Schedule(store, Kind(kind)).saved(), media_type=_FILE)
 
     @router.get("/dead-letters", responses=gives(list[schemas.DeadLetter]))
     def dead_letters(
