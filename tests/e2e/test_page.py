@@ -104,7 +104,7 @@ def test_posted_places_pulse_recolour_the_cell_and_reach_its_panel(live, visit):
     page = tab.page
     tab.drawn("places")
     expect(page.locator("#link")).to_have_text("Live")
-    page.get_by_text("Transit hub").last.click()
+    page.get_by_text("Transit hub").filter(visible=True).last.click()
     pale = tab.middle_colour()
     page.evaluate(
         """() => new MutationObserver((added) => added.forEach(({addedNodes}) =>
