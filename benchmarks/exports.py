@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Row
-from landpulse.grid import Grid, cell_names, pack
-from landpulse_api.outputs import write_cells
+from landpulse.outputs import write_cells
 from landpulse_fusion.records import SCORES
+from landpulse_shared.grid import Grid, cell_names, pack
 
 __all__ = ["run"]
 

@@ -10,11 +10,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row
-from landpulse.categories import split_path
+from landpulse.studies.city import survey
 from landpulse_classifier import tree_kernel
-from landpulse_classifier.geotrees import encode
 from landpulse_classifier.names import TREE_KERNELS
-from landpulse_cli.survey import survey
+from landpulse_classifier.trees.geotrees import encode
+from landpulse_shared.categories import split_path
 
 __all__ = ["run"]
 

@@ -10,11 +10,11 @@ from typing import Any
 import click
 import polars as pl
 
-from landpulse.city import City
-from landpulse_classifier.evaluation import at_size, evaluate
-from landpulse_classifier.labels import label_cells
+from landpulse.studies.city import CityData, survey
+from landpulse_classifier.evaluation.trials import at_size, evaluate
+from landpulse_classifier.features.labels import label_cells
 from landpulse_classifier.names import PAPER_MODELS
-from landpulse_cli.survey import Survey, survey
+from landpulse_shared.city import City
 
 __all__ = ["surveyed"]
 
@@ -25,7 +25,7 @@ Table = Iterator[list[Any]]
 
 
 @cache
-def surveyed(data: Path, name: str) -> Survey:
+def surveyed(data: Path, name: str) -> CityData:
     if name != "Manhattan":
         return survey([data / f"osm/{name.lower()}.osm.pbf"])
     files = "venues.csv.gz", "checkins.txt.gz", "osm_nyc_roads_2013.parquet"

@@ -13,15 +13,15 @@ import polars as pl
 from scipy.special import softmax
 
 from benchmarks.land_use import surveyed
-from landpulse.city import City
-from landpulse.grid import pack
-from landpulse_classifier.context import fit_context
-from landpulse_classifier.evaluation import at_size, folds_of
-from landpulse_classifier.examples import Examples
-from landpulse_classifier.labels import label_cells
-from landpulse_classifier.machines import LANDMARKS
-from landpulse_classifier.metrics import figures
-from landpulse_classifier.training import train
+from landpulse_classifier.evaluation.trials import at_size, folds_of
+from landpulse_classifier.features.examples import Examples
+from landpulse_classifier.features.labels import label_cells
+from landpulse_classifier.learners.context import fit_context
+from landpulse_classifier.learners.machines import LANDMARKS
+from landpulse_classifier.learners.metrics import figures
+from landpulse_classifier.models.training import train
+from landpulse_shared.city import City
+from landpulse_shared.grid import pack
 
 __all__ = ["against_exact", "large", "serving", "tiled"]
 

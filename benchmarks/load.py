@@ -11,8 +11,8 @@ import httpx
 import numpy as np
 import polars as pl
 
-from landpulse.settings import Settings
-from landpulse.store import Store
+from landpulse_shared.settings import Settings
+from landpulse_shared.store import Store
 from tests.running import Running
 
 __all__ = ["Load"]

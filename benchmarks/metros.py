@@ -11,13 +11,13 @@ import polars as pl
 import shapely
 
 from benchmarks.regions import Plazas, find_plazas, print_table
-from landpulse.activity import steps
-from landpulse.city import City
-from landpulse_cli.survey import survey
-from landpulse_patterns.documents import Documents
-from landpulse_patterns.library import builtin_patterns
-from landpulse_patterns.topics import Corpus, fit_topics, train_topics
-from landpulse_patterns.vocabulary import plain
+from landpulse.studies.city import survey
+from landpulse_patterns.language.library import builtin_patterns
+from landpulse_patterns.language.vocabulary import plain
+from landpulse_patterns.topics.documents import Documents
+from landpulse_patterns.topics.training import Corpus, fit_topics, train_topics
+from landpulse_shared.activity import steps
+from landpulse_shared.city import City
 
 __all__ = ["read_circles"]
 

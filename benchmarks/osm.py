@@ -13,7 +13,7 @@ SRAI = Path(".venv-srai/bin/python")
 
 
 def run(data: Path) -> Iterator[Row]:
-    from landpulse_ingest.osm_tree import PLACE_KEYS
+    from landpulse_ingest.osm.tree import PLACE_KEYS
 
     # Roads and tracks are not places, so the peer is spared them.
     keys = json.dumps([key for key in PLACE_KEYS if key not in ("highway", "railway")])
@@ -36,11 +36,11 @@ def _times(*command: str | Path) -> tuple[float, float]:
 
 def count(file: str) -> None:
     """Through ingest and features, as on any map, and then as the `context` model counts."""
-    from landpulse.categories import node_counts
-    from landpulse_classifier.geotrees import Taxonomy
-    from landpulse_classifier.measures import Scene
-    from landpulse_cli.survey import survey
-    from landpulse_ingest.reading import ReadOptions
+    from landpulse.studies.city import survey
+    from landpulse_classifier.features.measures import Scene
+    from landpulse_classifier.trees.geotrees import Taxonomy
+    from landpulse_ingest.formats.files import ReadOptions
+    from landpulse_shared.categories import node_counts
 
     city = survey([file], reading=ReadOptions(kinds=frozenset({"places"}))).city
     nodes = node_counts(dict(city.places["category"].value_counts().iter_rows()))

@@ -16,7 +16,7 @@ import polars as pl
 import redis
 import redis.asyncio
 
-from landpulse.grid import Grid
+from landpulse_shared.grid import Grid
 
 ZONE = ZoneInfo("America/New_York")
 

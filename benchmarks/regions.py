@@ -13,14 +13,14 @@ import shapely
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import average_precision_score
 
-from landpulse.city import City
-from landpulse_cli.survey import Survey, survey
+from landpulse.studies.city import CityData, survey
 from landpulse_fusion.agreement import figures, fuse, moments, window_maximum
-from landpulse_fusion.regions import Region, find_regions
-from landpulse_ingest.osm_tree import osm_taxonomy
-from landpulse_patterns.library import builtin_patterns
-from landpulse_patterns.scoring import Scorer
-from landpulse_patterns.topics import TopicModel, train_topics
+from landpulse_fusion.regions.finding import Region, find_regions
+from landpulse_ingest.osm.tree import osm_taxonomy
+from landpulse_patterns.language.library import builtin_patterns
+from landpulse_patterns.scoring.scorer import Scorer
+from landpulse_patterns.topics.training import TopicModel, train_topics
+from landpulse_shared.city import City
 
 __all__ = ["Plazas", "find_plazas", "judge", "print_table"]
 
@@ -56,7 +56,7 @@ def find_plazas(city: City, model: TopicModel) -> Plazas:
     return Plazas(cells, overall.r, find_regions(PLAZA, cells, city.grid))
 
 
-def judge(found: Survey, seed: int = 0) -> dict[str, Any]:
+def judge(found: CityData, seed: int = 0) -> dict[str, Any]:
     """Regions and rankings against the retail polygons that hold five shops or more."""
     city, category = found.city, pl.col("category")
     tagged = [path for tag, path in osm_taxonomy().ids if tag.startswith("shop=")]

@@ -12,10 +12,17 @@ import numpy as np
 import shapely
 from scipy.sparse.csgraph import connected_components
 
-from landpulse.city import City
-from landpulse.grid import Cells
-from landpulse_patterns.pattern import Combination, Function, Kind, Logic, Named, Pattern
-from landpulse_patterns.vocabulary import keys_of
+from landpulse_patterns.language.pattern import (
+    Combination,
+    Function,
+    Logic,
+    Named,
+    Pattern,
+    TypeFilter,
+)
+from landpulse_patterns.language.vocabulary import keys_of
+from landpulse_shared.city import City
+from landpulse_shared.grid import Cells
 
 __all__ = ["plain_scores"]
 
@@ -37,7 +44,7 @@ def plain_scores(pattern: Pattern, city: City, cells: Cells) -> np.ndarray:
     def members(component):
         if isinstance(component, Named):
             return members(component.base)
-        if isinstance(component, Kind):
+        if isinstance(component, TypeFilter):
             terms = component.terms
             named = np.array([terms is None or bool(terms & keys_of(str(n))) for n in names], bool)
             return named[codes] & (is_street == (component.source == "streets"))

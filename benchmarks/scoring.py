@@ -11,15 +11,15 @@ from gensim.models import LdaModel
 
 from benchmarks.harness import Row
 from benchmarks.regions_plain import plain_scores
-from landpulse.city import City
-from landpulse_cli.survey import survey
-from landpulse_patterns.documents import documents
-from landpulse_patterns.inference import masses, mixtures
-from landpulse_patterns.library import builtin_patterns
-from landpulse_patterns.scoring import Scorer
-from landpulse_patterns.topic_model import Reader
-from landpulse_patterns.topics import train_topics
-from landpulse_patterns.windows import Nearby
+from landpulse.studies.city import survey
+from landpulse_patterns.language.library import builtin_patterns
+from landpulse_patterns.scoring.scorer import Scorer
+from landpulse_patterns.topics.documents import documents
+from landpulse_patterns.topics.inference import masses, mixtures
+from landpulse_patterns.topics.model import Reader
+from landpulse_patterns.topics.training import train_topics
+from landpulse_patterns.windows.nearby import Nearby
+from landpulse_shared.city import City
 
 __all__ = ["run"]
 

@@ -19,12 +19,12 @@ from fastapi import FastAPI, Response
 
 from benchmarks.harness import Row, timed
 from benchmarks.load import Load
-from landpulse.errors import InputError
-from landpulse.grid import Cells, pack, unpack
-from landpulse.store import Store
-from landpulse_cli.bootstrap import System, embedded
-from landpulse_cli.serving import listen, serving
+from landpulse.wiring.serving import listen, serving
+from landpulse.wiring.system import System, embedded
 from landpulse_fusion.history import record_changes
+from landpulse_shared.errors import InputError
+from landpulse_shared.grid import Cells, pack, unpack
+from landpulse_shared.store import Store
 from tests.running import Running
 
 _SIDE = 448  # cells; 200,704 in all

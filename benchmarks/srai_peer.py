@@ -11,10 +11,10 @@ import polars as pl
 import shapely
 import xgboost
 
-from landpulse.categories import SEPARATOR
-from landpulse.city import City
-from landpulse.grid import Cells
-from landpulse_classifier.evaluation import Trial, folds_of
+from landpulse_classifier.evaluation.trials import Trial, folds_of
+from landpulse_shared.categories import SEPARATOR
+from landpulse_shared.city import City
+from landpulse_shared.grid import Cells
 
 __all__ = ["evaluate_srai"]
 

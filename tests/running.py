@@ -10,7 +10,7 @@ import time
 
 import httpx
 
-LANDPULSE = [sys.executable, "-m", "landpulse_cli"]
+LANDPULSE = [sys.executable, "-m", "landpulse"]
 
 
 def free_port():

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from landpulse.grid import cell_names, pack, unpack
-from landpulse_fusion.regions import Region
+from landpulse_fusion.regions.finding import Region
+from landpulse_shared.grid import cell_names, pack, unpack
 
 CREDIT = ["© OpenStreetMap contributors, ODbL", "Places © Foursquare"]
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from landpulse.city import PLACES, Layer
-from landpulse.grid import Grid, pack
+from landpulse_shared.city import PLACES, Layer
+from landpulse_shared.grid import Grid, pack
 
 GRID = Grid("EPSG:32618", 200.0, -74.0, 40.7)
 COLUMN, ROW = 2900, 22500

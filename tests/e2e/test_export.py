@@ -4,7 +4,7 @@ import geopandas
 import pytest
 from click.testing import CliRunner
 
-from landpulse_cli.commands import export
+from landpulse.cli.commands import export
 from tests.running import Running, landpulse
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from landpulse_cli.main import main
+from landpulse.cli.main import main
 
 VISITS = """user,place_id,time,lat,lon,category
 u1,a,2024-07-01 12:00,-33.87,151.21,Cafe

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from landpulse_cli.simulation import helsinki
+from landpulse.maps.simulation import helsinki
 from tests.running import Running, environment, eventually
 
 ROOT = Path(__file__).parents[2]
@@ -23,7 +23,7 @@ def wheel(tmp_path_factory):
 
 
 def test_the_wheel_holds_every_file_of_every_package(wheel):
-    folders = [f for at in ("shared", "services/*", "cli") for f in ROOT.glob(f"{at}/landpulse*")]
+    folders = [f for at in ("shared", "services/*", "app") for f in ROOT.glob(f"{at}/landpulse*")]
     expected = {
         str(file.relative_to(folder.parent))
         for folder in folders

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from landpulse_api.palette import land_use_colours
-from landpulse_cli.simulation import helsinki
+from landpulse.maps.simulation import helsinki
+from landpulse_shared.results.palette import land_use_colours
 from tests.running import Running, eventually
 
 pytest_plugins = ["tests.browser"]

@@ -4,10 +4,10 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from landpulse.errors import InputError
-from landpulse.settings import Settings
-from landpulse_api.page import page_routes
-from landpulse_api.palette import land_use_colours
+from landpulse_api.routes.page import page_routes
+from landpulse_shared.errors import InputError
+from landpulse_shared.results.palette import land_use_colours
+from landpulse_shared.settings import Settings
 
 
 def client(**settings):

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from landpulse_cli.main import main
+from landpulse.cli.main import main
 from tests.unit.patterns.scenes import CENTRE, GRID, town
 
 

@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from landpulse.grid import Grid
-from landpulse_api.outputs import write_cells
-from landpulse_api.palette import DIVERGING, land_use_colours
+from landpulse.outputs import write_cells
+from landpulse_shared.grid import Grid
+from landpulse_shared.results.palette import DIVERGING, land_use_colours
 from tests.browser import browser, visit  # noqa: F401
 from tests.sheets import flat_block, region
 

@@ -2,19 +2,19 @@
 
 from fastapi import APIRouter, Depends, FastAPI
 
-from landpulse.settings import Settings
-from landpulse_api.backend import Backend
-from landpulse_api.changes import change_routes
-from landpulse_api.details import detail_routes
-from landpulse_api.lookups import Lookups, add_point_route, lookup_routes
-from landpulse_api.monitoring import MapCollector
-from landpulse_api.page import page_routes
-from landpulse_api.rankings import ranking_routes
-from landpulse_api.search import search_routes
-from landpulse_api.status import status_routes
-from landpulse_api.summaries import summary_routes
-from landpulse_api.tiles import tile_routes
-from landpulse_api.topics import Mixtures, topic_routes
+from landpulse_api.queries.backend import Backend
+from landpulse_api.routes.changes import change_routes
+from landpulse_api.routes.details import detail_routes
+from landpulse_api.routes.lookups import Lookups, add_point_route, lookup_routes
+from landpulse_api.routes.monitoring import MapCollector
+from landpulse_api.routes.page import page_routes
+from landpulse_api.routes.rankings import ranking_routes
+from landpulse_api.routes.search import search_routes
+from landpulse_api.routes.status import status_routes
+from landpulse_api.routes.summaries import summary_routes
+from landpulse_api.routes.tiles import tile_routes
+from landpulse_api.routes.topics import Mixtures, topic_routes
+from landpulse_shared.settings import Settings
 
 __all__ = ["add_read_routes"]
 

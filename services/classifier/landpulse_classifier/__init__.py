@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from landpulse_classifier.estimator import GeoTreeClassifier
-    from landpulse_classifier.kernels import tree_kernel
+    from landpulse_classifier.models.estimator import GeoTreeClassifier
+    from landpulse_classifier.trees.kernels import tree_kernel
 
 __all__ = ["GeoTreeClassifier", "tree_kernel"]
 

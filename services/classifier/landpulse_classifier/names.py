@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from landpulse.errors import InputError
+from landpulse_shared.errors import InputError
 
 __all__ = [
     "DEFAULT_MODEL",

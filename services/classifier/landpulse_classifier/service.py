@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from landpulse.atlas import Atlas, Loaded
-from landpulse.bus import Bus
-from landpulse.errors import Conflict, TooLittleData
-from landpulse.grid import Cells
-from landpulse.messages import Change, Topic
-from landpulse.progress import Progress
-from landpulse.rescoring import Rescoring, cells_with
-from landpulse.store import Document, Kind, Store
-from landpulse.store.due import Claim
-from landpulse.training import Trainer
-from landpulse_classifier.labels import label_cells
-from landpulse_classifier.model import LandUseModel
+from landpulse_classifier.features.labels import label_cells
+from landpulse_classifier.models.land_use import LandUseModel
+from landpulse_classifier.models.training import train
 from landpulse_classifier.names import DEFAULT_MODEL
-from landpulse_classifier.training import train
+from landpulse_shared.bus import Bus
+from landpulse_shared.errors import Conflict, TooLittleData
+from landpulse_shared.grid import Cells
+from landpulse_shared.messages import Change, Topic
+from landpulse_shared.progress import Progress
+from landpulse_shared.store import Document, DocumentKind, Store
+from landpulse_shared.store.city_reader import CityReader, Loaded
+from landpulse_shared.store.due import Claim
+from landpulse_shared.workers.rescoring import Rescoring, cells_with
+from landpulse_shared.workers.training import Trainer
 
 __all__ = ["ClassifierService", "current_model", "vet"]
 
@@ -37,13 +37,13 @@ def current_model(store: Store) -> Loaded[tuple[LandUseModel, str] | None]:
             return None
         return LandUseModel.from_bytes(store.documents.read(found[0])), found[0].digest
 
-    return Loaded(store, [Kind.LAND_USE_MODEL], load)
+    return Loaded(store, [DocumentKind.LAND_USE_MODEL], load)
 
 
-def vet(content: bytes, atlas: Atlas | None) -> dict[str, Any]:
+def vet(content: bytes, city_reader: CityReader | None) -> dict[str, Any]:
     """What to record about a saved model, if it suits the places that a map has."""
     model = LandUseModel.from_bytes(content)
-    if atlas and (known := model.knows(atlas.city().places["category"])) < 0.5:
+    if city_reader and (known := model.knows(city_reader.city().places["category"])) < 0.5:
         raise Conflict(
             f"the model was trained on another taxonomy: it knows the categories of {known:.0%} "
             "of this map's places"
@@ -62,12 +62,14 @@ def about(model: LandUseModel) -> dict[str, Any]:
 
 class ClassifierService(Rescoring):
     name = "classifier"
-    depends_on = frozenset({Kind.LAND_USE_MODEL, Kind.STREETS, Kind.BUILDINGS})
+    depends_on = frozenset(
+        {DocumentKind.LAND_USE_MODEL, DocumentKind.STREETS, DocumentKind.BUILDINGS}
+    )
 
-    def __init__(self, store: Store, bus: Bus, atlas: Atlas, frozen: bool) -> None:
+    def __init__(self, store: Store, bus: Bus, city_reader: CityReader, frozen: bool) -> None:
         super().__init__(store, bus, store.labels)
-        self._atlas, self.model = atlas, current_model(store)
-        self._trainer = Trainer(store, bus, Kind.LAND_USE_MODEL, self._train, frozen)
+        self._city_reader, self.model = city_reader, current_model(store)
+        self._trainer = Trainer(store, bus, DocumentKind.LAND_USE_MODEL, self._train, frozen)
 
     def work(self, partitions: Collection[int]) -> bool:
         if 0 in partitions:
@@ -82,22 +84,24 @@ class ClassifierService(Rescoring):
         return self._store.grid.within_reach(cells_with(changed, kinds), model.reach)
 
     def occupied_cells(self) -> Cells:
-        return self._atlas.occupied_cells()
+        return self._city_reader.occupied_cells()
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         if not (current := self.model()):
             return pl.DataFrame(schema={"cell": pl.Int64})
         model, version = current
-        labels = model.predict(self._atlas.around(cells, model.reach), cells)
+        labels = model.predict(self._city_reader.around(cells, model.reach), cells)
         return labels.with_columns(model=pl.lit(version))
 
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
         self._pass_on(Topic.LABELS, claim, differences)
 
     def _train(self, progress: Progress) -> tuple[bytes, dict[str, Any]]:
-        if not len(labels := self._atlas.labels()):
+        if not len(labels := self._city_reader.labels()):
             raise TooLittleData(NO_LABELS)
         progress("labelling cells")
         name = self._store.documents.rules().get("model", DEFAULT_MODEL)
-        model = train(self._atlas.city(), label_cells(labels, self._store.grid), name, progress)
+        model = train(
+            self._city_reader.city(), label_cells(labels, self._store.grid), name, progress
+        )
         return model.to_bytes(), about(model)

@@ -12,23 +12,23 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse.activity import DAYPARTS
-from landpulse.city import PLACES
-from landpulse.grid import Cells, distinct
-from landpulse.messages import PLACE_EVENTS, Change
-from landpulse.store.features import Facet
+from landpulse_features.checkins import Visits
 from landpulse_features.columns import Columns, Slots
 from landpulse_features.hashing import KeyIndex, Keys
-from landpulse_features.places import Outlook, Places
-from landpulse_features.visits import Visits
+from landpulse_features.places import FeatureRules, Places
+from landpulse_shared.activity import DAYPARTS
+from landpulse_shared.city import PLACES
+from landpulse_shared.grid import Cells, distinct
+from landpulse_shared.messages import PLACE_EVENTS, Change
+from landpulse_shared.store.features import Facet
 
-__all__ = ["Ledger", "Statement"]
+__all__ = ["Ledger", "Update"]
 
 _NO_SLOTS = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True)
-class Statement:
+class Update:
     """New slices by facet and tile (None where a slice is now empty), and the changed cells."""
 
     slices: dict[Facet, dict[int, pl.DataFrame | None]]
@@ -36,9 +36,9 @@ class Statement:
 
 
 class Ledger:
-    def __init__(self, outlook: Outlook, horizon: int = 0) -> None:
-        self.outlook, self.horizon = outlook, horizon
-        self.places, self.visits = Places(), Visits(outlook.timezone)
+    def __init__(self, feature_rules: FeatureRules, horizon: int = 0) -> None:
+        self.feature_rules, self.horizon = feature_rules, horizon
+        self.places, self.visits = Places(), Visits(feature_rules.timezone)
         self.open_places = self.unplaced = self.newest = 0
         # Tiles whose slices are out of date: by a change of place, by activity, or who knows how.
         self.moved: set[int] = set()
@@ -66,10 +66,12 @@ class Ledger:
         now_known = self.places.known(slots, self.horizon)
         self.unplaced -= int(self.visits.of["checkins"][slots[now_known & ~was_known]].sum())
         # Most winners only repeat a place with a later time, which a snapshot alone can tell.
-        differ = (digests[won] != of["digest"][slots]) | ~was_known | bool(self.outlook.snapshots)
+        differ = (
+            (digests[won] != of["digest"][slots]) | ~was_known | bool(self.feature_rules.snapshots)
+        )
         slots = slots[differ]
         self.moved.update(self._tiles(slots))
-        self.places.put(winners.filter(differ), slots, self.outlook.grid)
+        self.places.put(winners.filter(differ), slots, self.feature_rules.grid)
         self.moved.update(self._tiles(slots))
         for tile, arrivals in self._by_tile(slots):
             self._members[tile] = distinct(self._members.get(tile, _NO_SLOTS), arrivals)
@@ -87,12 +89,16 @@ class Ledger:
         self.visited.update(dict.fromkeys(self._tiles(slots)))
         return checkins[new]
 
-    def recount(self, outlook: Outlook, horizon: int, checkins: Iterable[NDArray[np.void]]) -> None:
+    def recount(
+        self, feature_rules: FeatureRules, horizon: int, checkins: Iterable[NDArray[np.void]]
+    ) -> None:
         """Take up new rules. `checkins` is read only if counts must start again."""
-        afresh = outlook.timezone != self.outlook.timezone or horizon > self.visits.oldest
-        self.outlook, self.horizon = outlook, horizon
+        afresh = (
+            feature_rules.timezone != self.feature_rules.timezone or horizon > self.visits.oldest
+        )
+        self.feature_rules, self.horizon = feature_rules, horizon
         if afresh:
-            self.visits = Visits(outlook.timezone)
+            self.visits = Visits(feature_rules.timezone)
             self.visits.of.reserve(len(self))
             for part in checkins:
                 self.add_checkins(part)
@@ -118,9 +124,9 @@ class Ledger:
         """The store may hold anything for these tiles, or for all."""
         self.doubted.update(self._members if tiles is None else tiles)
 
-    def statement(self, visited: int) -> Statement:
+    def update(self, visited: int) -> Update:
         """Bring the moved and doubted tiles up to date, and up to `visited` of the others."""
-        grid, of = self.outlook.grid, self.places.of
+        grid, of = self.feature_rules.grid, self.places.of
         assert grid, "there are tiles only once there is a grid"
         tiles = self.moved | self.doubted | set(islice(self.visited, visited))
         slots = distinct(*(self._members.get(tile, _NO_SLOTS) for tile in tiles))
@@ -152,7 +158,7 @@ class Ledger:
                 tile: rows.slice(s, n) for tile, s, n in zip(found, starts, counts, strict=True)
             }
             slices[facet] = dict.fromkeys(chosen) | parts
-        return Statement(slices, changes)
+        return Update(slices, changes)
 
     def _facet(self, facet: Facet, slots: Slots) -> pl.DataFrame:
         if facet == "places":
@@ -175,7 +181,7 @@ class Ledger:
     def _show(self, slots: Slots) -> pl.DataFrame:
         """Note the present state of some places as shown, and give the changes that makes."""
         of = self.places.of
-        counting = self.places.counting(slots, self.outlook, self.horizon)
+        counting = self.places.counting(slots, self.feature_rules, self.horizon)
         visitor_step, rhythm = self.visits.steps(slots, of["visitors"][slots])
         now = {
             "cell": of["cell"][slots] * counting,

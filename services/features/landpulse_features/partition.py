@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse.bus import Bus
-from landpulse.messages import Change, Topic, from_arrow, to_arrow
-from landpulse.store import Store
-from landpulse.store.features import Tally
+from landpulse_features.checkins import CHECKIN
 from landpulse_features.ledger import Ledger
-from landpulse_features.places import Outlook
-from landpulse_features.visits import CHECKIN
+from landpulse_features.places import FeatureRules
+from landpulse_shared.bus import Bus
+from landpulse_shared.messages import Change, Topic, from_arrow, to_arrow
+from landpulse_shared.store import Store
+from landpulse_shared.store.features import Tally
 
 __all__ = ["Partition"]
 
@@ -29,11 +29,11 @@ class Partition:
     """Every write replaces the fence, and fails with `Stale` if another worker has replaced it.
     After any exception the ledger may be ahead of Redis, and the object must be dropped."""
 
-    def __init__(self, store: Store, bus: Bus, number: int, outlook: Outlook) -> None:
+    def __init__(self, store: Store, bus: Bus, number: int, feature_rules: FeatureRules) -> None:
         self._store, self._bus, self._number, self._keys = store, bus, number, store.keys
         self.fence, owed = store.redis.mget(self._keys.fence(number), self._keys.owed(number))
         self.tally = store.features.tallies().get(number, Tally())
-        self.ledger = Ledger(outlook, self.tally.horizon)
+        self.ledger = Ledger(feature_rules, self.tally.horizon)
         self._place_entries = self._place_rows = self._unshown = 0
         self._since: dict[str, float] = {}  # by lane: when its oldest unshown event was accepted
         for entries in self._entries("places"):
@@ -45,7 +45,7 @@ class Partition:
             self.ledger.add_checkins(checkins)
         self.ledger.assume_shown()
         self.ledger.doubt(np.frombuffer(owed or b"", "<i8").tolist())
-        if self.tally.outlook != outlook.digest:
+        if self.tally.rules_digest != feature_rules.digest:
             self.ledger.doubt()
 
     def add_places(self, events: pl.DataFrame, accepted: float) -> None:
@@ -70,15 +70,18 @@ class Partition:
             with self._writing() as pipe:
                 pipe.hset(journal, f"{new['time'].max()}/{secrets.token_hex(6)}", new.tobytes())
 
-    def follow(self, revision: str, outlook: Outlook, horizon: int) -> None:
+    def follow(self, revision: str, feature_rules: FeatureRules, horizon: int) -> None:
         """Take up the map's current rules, and drop the journal entries that have aged out."""
         aged: list[bytes] = []
         journal = self._keys.journal("checkins", self._number)
         if horizon != self.ledger.horizon:
             entries = self._store.redis.hkeys(journal)
             aged = [entry for entry in entries if int(entry.partition(b"/")[0]) < horizon]
-        if (outlook.digest, horizon) != (self.ledger.outlook.digest, self.ledger.horizon):
-            self.ledger.recount(outlook, horizon, self._checkins())
+        if (feature_rules.digest, horizon) != (
+            self.ledger.feature_rules.digest,
+            self.ledger.horizon,
+        ):
+            self.ledger.recount(feature_rules, horizon, self._checkins())
         self.tally.revision = revision
         with self._writing() as pipe:
             if aged:
@@ -87,15 +90,15 @@ class Partition:
     def show(self, visited: int) -> None:
         """Write slices, publish the changed cells, and only then stop owing them."""
         ledger, owed = self.ledger, self._owed()
-        statement = ledger.statement(visited)
+        update = ledger.update(visited)
         with self._writing(owed) as pipe:
-            for facet, tiles in statement.slices.items():
+            for facet, tiles in update.slices.items():
                 for tile, rows in tiles.items():
                     if rows is None:
                         pipe.hdel(self._keys.facet(facet, tile), self._number)
                     else:
                         pipe.hset(self._keys.facet(facet, tile), self._number, to_arrow(rows))
-            if changed := statement.slices["places"]:
+            if changed := update.slices["places"]:
                 pipe.hset(self._keys.tiles, mapping=dict.fromkeys(changed, secrets.token_hex(8)))
         moves = since = self._since.pop("places", time.time())
         if visited:
@@ -105,10 +108,10 @@ class Partition:
                 self._since.pop("activity", None)
                 self._unshown = len(ledger.visited)
         moved = pl.col("change") & Change.PLACES.value != 0
-        few = len(statement.changes.filter(moved)) <= _URGENT_CELLS
+        few = len(update.changes.filter(moved)) <= _URGENT_CELLS
         urgent = moved if few and not self._store.loading() else pl.lit(False)
-        self._bus.publish_cells(Topic.CELLS, statement.changes.filter(urgent), moves, urgent=True)
-        self._bus.publish_cells(Topic.CELLS, statement.changes.filter(~urgent), since, urgent=False)
+        self._bus.publish_cells(Topic.CELLS, update.changes.filter(urgent), moves, urgent=True)
+        self._bus.publish_cells(Topic.CELLS, update.changes.filter(~urgent), since, urgent=False)
         with self._writing():
             pass
 
@@ -126,9 +129,9 @@ class Partition:
         owed = self._owed() if owed is None else owed
         tally.places, tally.checkins = ledger.open_places, len(ledger.visits)
         tally.unplaced, tally.newest = ledger.unplaced, max(ledger.newest, tally.newest)
-        tally.horizon, tally.outlook, tally.owing = (
+        tally.horizon, tally.rules_digest, tally.owing = (
             ledger.horizon,
-            ledger.outlook.digest,
+            ledger.feature_rules.digest,
             bool(owed),
         )
         fence = secrets.token_hex(8).encode()

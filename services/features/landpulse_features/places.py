@@ -8,17 +8,17 @@ import shapely
 from numba import njit
 from numpy.typing import NDArray
 
-from landpulse.grid import Grid
-from landpulse.messages import PLACE_EVENTS, Snapshot
 from landpulse_features.columns import Columns, Slots
+from landpulse_shared.grid import Grid
+from landpulse_shared.messages import PLACE_EVENTS, Snapshot
 
-__all__ = ["Outlook", "Places"]
+__all__ = ["FeatureRules", "Places"]
 
 _PRECEDENCE = ("recorded", "time", "closed", "digest")
 
 
 @dataclass(frozen=True)
-class Outlook:
+class FeatureRules:
     """The map-wide rules that bear on features."""
 
     grid: Grid | None = None
@@ -54,19 +54,21 @@ class Places:
         recent = self.of["time"][slots] >= horizon * 1_000_000
         return self.of["heard"][slots] & (self.of["recorded"][slots] | recent)
 
-    def counting(self, slots: Slots, outlook: Outlook, horizon: int) -> NDArray[np.bool_]:
+    def counting(
+        self, slots: Slots, feature_rules: FeatureRules, horizon: int
+    ) -> NDArray[np.bool_]:
         counts = self.known(slots, horizon) & ~self.of["closed"][slots]
-        if outlook.osm_yields:
+        if feature_rules.osm_yields:
             counts &= ~self.of["yields"][slots]
         left = np.zeros(len(slots), bool)
-        for snapshot in outlook.snapshots:  # oldest first, since a place may come back
-            assert outlook.grid, "a snapshot follows its places"
+        for snapshot in feature_rules.snapshots:  # oldest first, since a place may come back
+            assert feature_rules.grid, "a snapshot follows its places"
             key, time, source = (self.of[name][slots] for name in ("key", "time", "source"))
             keys = np.frombuffer(snapshot.keys, "<u8")
             listed = keys[np.searchsorted(keys, key) % len(keys)] == key
             its_own = counts & (source == snapshot.source) & (time < snapshot.time)
             absent = its_own & ~listed
-            where = outlook.grid.unproject(*(self.of[name][slots[absent]] for name in "xy"))
+            where = feature_rules.grid.unproject(*(self.of[name][slots[absent]] for name in "xy"))
             left[its_own & listed] = False
             left[absent] |= shapely.intersects_xy(shapely.from_wkb(snapshot.area), *where)
         return counts & ~left

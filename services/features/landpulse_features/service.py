@@ -9,15 +9,15 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse.bus import Bus
-from landpulse.messages import Message, Snapshot, Topic, decode, encode, from_arrow
-from landpulse.pace import Pace
-from landpulse.store import Kind, Store
-from landpulse.store.documents import digest_of
-from landpulse.store.features import horizon
+from landpulse_features.checkins import CHECKIN
 from landpulse_features.partition import Partition
-from landpulse_features.places import Outlook
-from landpulse_features.visits import CHECKIN
+from landpulse_features.places import FeatureRules
+from landpulse_shared.bus import Bus
+from landpulse_shared.messages import Message, Snapshot, Topic, decode, encode, from_arrow
+from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store.documents import digest_of
+from landpulse_shared.store.features import horizon
+from landpulse_shared.workers.pace import Pace
 
 __all__ = ["FeatureService"]
 
@@ -34,7 +34,7 @@ class FeatureService:
         self._partitions: dict[int, Partition] = {}
         self._used: dict[int, float] = {}
         self._revision: str | None = None
-        self._outlook, self._window = Outlook(), None
+        self._feature_rules, self._window = FeatureRules(), None
         self._heard = 0.0
         self._moves, self._activity = Pace(rest=1), Pace(rest=5, least=0.05)
 
@@ -80,7 +80,7 @@ class FeatureService:
         for number in partitions:
             with self._partition(number) as partition:
                 if (partition.tally.revision, partition.tally.horizon) != rules:
-                    partition.follow(rules[0], self._outlook, rules[1])
+                    partition.follow(rules[0], self._feature_rules, rules[1])
                 if tiles and partition.tally.owing:
                     partition.show(visited=tiles)
                 more |= partition.tally.owing
@@ -95,13 +95,13 @@ class FeatureService:
         store, documents = self._store, self._store.documents
         if (revision := documents.revision()) == self._revision:
             return
-        rules, snapshots = documents.rules(), documents.of(Kind.SNAPSHOT)
+        rules, snapshots = documents.rules(), documents.of(DocumentKind.SNAPSHOT)
         grid, timezone = store.grid if store.has_grid() else None, store.timezone() or "UTC"
         osm_yields = rules.get("other-provider", False) and not rules.get("mix-sources", False)
         digest = digest_of(msgspec.json.encode([grid, timezone, osm_yields, snapshots]))
-        if digest != self._outlook.digest:
+        if digest != self._feature_rules.digest:
             read = (msgspec.msgpack.decode(documents.read(s), type=Snapshot) for s in snapshots)
-            self._outlook = Outlook(grid, timezone, osm_yields, tuple(read), digest)
+            self._feature_rules = FeatureRules(grid, timezone, osm_yields, tuple(read), digest)
         self._revision, self._window = revision, rules.get("window")
 
     def _drop_outdated(self) -> None:
@@ -117,9 +117,9 @@ class FeatureService:
     def _partition(self, number: int) -> Iterator[Partition]:
         """A partition under the current rules. If anything raises, it is loaded afresh."""
         partition = self._partitions.pop(number, None)
-        partition = partition or Partition(self._store, self._bus, number, self._outlook)
-        if partition.tally.outlook != self._outlook.digest:
-            partition.follow(str(self._revision), self._outlook, partition.tally.horizon)
+        partition = partition or Partition(self._store, self._bus, number, self._feature_rules)
+        if partition.tally.rules_digest != self._feature_rules.digest:
+            partition.follow(str(self._revision), self._feature_rules, partition.tally.horizon)
         yield partition
         self._partitions[number], self._used[number] = partition, time.monotonic()
 

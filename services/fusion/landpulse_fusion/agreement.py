@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from landpulse.categories import split_path
-from landpulse.grid import Cells, Floats, Grid, pack
+from landpulse_shared.categories import split_path
+from landpulse_shared.grid import Cells, Floats, Grid, pack
 
 __all__ = ["MOMENTS", "Figures", "figures", "fuse", "moments", "objection", "window_maximum"]
 

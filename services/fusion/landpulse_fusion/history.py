@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from landpulse.store import Store
+from landpulse_shared.store import Store
 
 __all__ = ["record_changes"]
 

@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse.grid import Cells
-from landpulse.store import Kind, Store
 from landpulse_fusion.records import Function, Overview, flat_cell, flat_cells, record_schema
-from landpulse_fusion.regions import Region
+from landpulse_fusion.regions.finding import Region
+from landpulse_shared.grid import Cells
+from landpulse_shared.store import DocumentKind, Store
 
 __all__ = ["Edition", "MapReader"]
 
@@ -51,7 +51,9 @@ class MapReader:
         self._edition: Edition | None = None
 
     def titles(self) -> dict[str, str]:
-        own = sorted(self._store.documents.of(Kind.PATTERN), key=lambda pattern: pattern.name)
+        own = sorted(
+            self._store.documents.of(DocumentKind.PATTERN), key=lambda pattern: pattern.name
+        )
         return {**self._builtin, **{pattern.name: pattern.about["title"] for pattern in own}}
 
     def overview(self) -> Overview:

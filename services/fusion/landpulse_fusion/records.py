@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from landpulse.grid import Cells, cell_names, unpack
 from landpulse_fusion.agreement import Figures, fuse
+from landpulse_shared.grid import Cells, cell_names, unpack
 
 __all__ = ["SCORES", "Function", "Overview", "flat_cell", "flat_cells", "record_schema"]
 

@@ -8,18 +8,18 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse import metrics
-from landpulse.bus import Bus
-from landpulse.grid import Cells, cell_names, distinct
-from landpulse.messages import Change, Message, Topic, decode
-from landpulse.rescoring import Rescoring, cells_with
-from landpulse.store import Kind, Store
-from landpulse.store.due import Claim, partition_of
 from landpulse_fusion.agreement import window_maximum
 from landpulse_fusion.history import record_changes
+from landpulse_fusion.map_wide import Summary
 from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import flat_cells, record_schema
-from landpulse_fusion.summary import Summary
+from landpulse_shared import metrics
+from landpulse_shared.bus import Bus
+from landpulse_shared.grid import Cells, cell_names, distinct
+from landpulse_shared.messages import Change, Message, Topic, decode
+from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store.due import Claim, partition_of
+from landpulse_shared.workers.rescoring import Rescoring, cells_with
 
 __all__ = ["FusionService"]
 
@@ -29,7 +29,7 @@ _CELLS_A_MESSAGE = 100
 
 class FusionService(Rescoring):
     name = "fusion"
-    depends_on = frozenset({Kind.TOPIC_MODEL})  # its window may differ from the last one's
+    depends_on = frozenset({DocumentKind.TOPIC_MODEL})  # its window may differ from the last one's
 
     def __init__(self, store: Store, bus: Bus, reader: MapReader) -> None:
         super().__init__(store, bus, store.map)
@@ -102,7 +102,7 @@ class FusionService(Rescoring):
 
     def _window(self) -> float:
         """The topic window, in which section 3.1 looks for the best pattern score."""
-        models = self._store.documents.of(Kind.TOPIC_MODEL)
+        models = self._store.documents.of(DocumentKind.TOPIC_MODEL)
         return models[0].about["radius"] if models else 0.0
 
     def _announcements(self, cells: Cells) -> Iterator[tuple[int, bytes]]:

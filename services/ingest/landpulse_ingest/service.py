@@ -6,11 +6,11 @@ from typing import Literal
 
 import polars as pl
 
-from landpulse.messages import Message, Topic
-from landpulse_ingest.batch import Batch
-from landpulse_ingest.events import Origin
-from landpulse_ingest.intake import Intake
-from landpulse_ingest.records import parse_records
+from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.loading.events import Origin
+from landpulse_ingest.loading.intake import Intake
+from landpulse_ingest.records.batch import Batch
+from landpulse_shared.messages import Message, Topic
 
 __all__ = ["IngestService"]
 

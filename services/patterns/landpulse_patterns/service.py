@@ -5,19 +5,19 @@ from typing import Any
 
 import polars as pl
 
-from landpulse.atlas import Atlas, Loaded
-from landpulse.bus import Bus
-from landpulse.grid import Cells
-from landpulse.messages import Change, Topic
-from landpulse.progress import Progress
-from landpulse.rescoring import Rescoring, cells_with
-from landpulse.store import Document, Kind, Store
-from landpulse.store.due import Claim
-from landpulse.training import Trainer
-from landpulse_patterns.library import with_builtins
-from landpulse_patterns.scoring import Scorer
-from landpulse_patterns.topic_model import TopicModel
-from landpulse_patterns.topics import train_topics
+from landpulse_patterns.language.library import with_builtins
+from landpulse_patterns.scoring.scorer import Scorer
+from landpulse_patterns.topics.model import TopicModel
+from landpulse_patterns.topics.training import train_topics
+from landpulse_shared.bus import Bus
+from landpulse_shared.grid import Cells
+from landpulse_shared.messages import Change, Topic
+from landpulse_shared.progress import Progress
+from landpulse_shared.store import Document, DocumentKind, Store
+from landpulse_shared.store.city_reader import CityReader, Loaded
+from landpulse_shared.store.due import Claim
+from landpulse_shared.workers.rescoring import Rescoring, cells_with
+from landpulse_shared.workers.training import Trainer
 
 __all__ = ["PatternService", "about", "current_scorer"]
 
@@ -27,13 +27,13 @@ def current_scorer(store: Store) -> Loaded[tuple[Scorer, str | None]]:
 
     def load(found: list[Document]) -> tuple[Scorer, str | None]:
         read = store.documents.read
-        own = sorted((d for d in found if d.kind is Kind.PATTERN), key=lambda d: d.name)
-        model = next((d for d in found if d.kind is Kind.TOPIC_MODEL), None)
+        own = sorted((d for d in found if d.kind is DocumentKind.PATTERN), key=lambda d: d.name)
+        model = next((d for d in found if d.kind is DocumentKind.TOPIC_MODEL), None)
         topics = TopicModel.from_bytes(read(model)) if model else None
         patterns = with_builtins(map(read, own))
         return Scorer(patterns, topics, store.grid.size), model.digest if model else None
 
-    return Loaded(store, [Kind.PATTERN, Kind.TOPIC_MODEL], load)
+    return Loaded(store, [DocumentKind.PATTERN, DocumentKind.TOPIC_MODEL], load)
 
 
 def about(model: TopicModel) -> dict[str, Any]:
@@ -42,12 +42,19 @@ def about(model: TopicModel) -> dict[str, Any]:
 
 class PatternService(Rescoring):
     name = "patterns"
-    depends_on = frozenset({Kind.TOPIC_MODEL, Kind.PATTERN, Kind.STREETS, Kind.BUILDINGS})
+    depends_on = frozenset(
+        {
+            DocumentKind.TOPIC_MODEL,
+            DocumentKind.PATTERN,
+            DocumentKind.STREETS,
+            DocumentKind.BUILDINGS,
+        }
+    )
 
-    def __init__(self, store: Store, bus: Bus, atlas: Atlas, frozen: bool) -> None:
+    def __init__(self, store: Store, bus: Bus, city_reader: CityReader, frozen: bool) -> None:
         super().__init__(store, bus, store.scores)
-        self._atlas, self.scorer = atlas, current_scorer(store)
-        self._trainer = Trainer(store, bus, Kind.TOPIC_MODEL, self._train, frozen)
+        self._city_reader, self.scorer = city_reader, current_scorer(store)
+        self._trainer = Trainer(store, bus, DocumentKind.TOPIC_MODEL, self._train, frozen)
 
     def work(self, partitions: Collection[int]) -> bool:
         if 0 in partitions:
@@ -62,16 +69,16 @@ class PatternService(Rescoring):
         return self._store.grid.within_reach(cells, self.scorer()[0].reach)
 
     def occupied_cells(self) -> Cells:
-        return self._atlas.occupied_cells()
+        return self._city_reader.occupied_cells()
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         scorer, version = self.scorer()
-        scores = scorer.score(self._atlas.around(cells, scorer.reach), cells)
+        scores = scorer.score(self._city_reader.around(cells, scorer.reach), cells)
         return scores.with_columns(model=pl.lit(version, pl.String))
 
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
         self._pass_on(Topic.SCORES, claim, differences)
 
     def _train(self, progress: Progress) -> tuple[bytes, dict[str, Any]]:
-        model = train_topics(self._atlas.city(), self.scorer()[0].patterns, progress)
+        model = train_topics(self._city_reader.city(), self.scorer()[0].patterns, progress)
         return model.to_bytes(), about(model)

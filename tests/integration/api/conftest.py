@@ -7,8 +7,8 @@ import pytest
 import shapely
 from msgspec.structs import replace
 
-from landpulse_cli.bootstrap import System, embedded
-from landpulse_cli.serving import listen, serving
+from landpulse.wiring.serving import listen, serving
+from landpulse.wiring.system import System, embedded
 from tests.running import Running, eventually
 from tests.town import build_town, write_csv
 

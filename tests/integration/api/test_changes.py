@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from landpulse_api import limits
+from landpulse_api.queries import limits
 from tests.running import eventually
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from landpulse.store import Document, Kind
-from landpulse.store.documents import digest_of
-from landpulse_cli.bootstrap import embedded
+from landpulse.wiring.system import embedded
+from landpulse_shared.store import Document, DocumentKind
+from landpulse_shared.store.documents import digest_of
 from tests.integration.api.conftest import served
 from tests.integration.api.test_reading import SHOPS
 
@@ -20,13 +20,14 @@ def test_the_version_of_the_streets_follows_every_part(system, serve):
     http = serve()
     versions = [http.get("/v1/status").json()["streets_version"]]
     for name, content in [("a", b"1"), ("b", b"2"), ("a", b"3")]:
-        keep(system.store, Kind.STREETS, name, content)
+        keep(system.store, DocumentKind.STREETS, name, content)
         versions += [http.get("/v1/status").json()["streets_version"] for _ in range(2)]
     assert versions[0] is None and len(set(versions)) == 4
 
 
 @pytest.mark.parametrize(
-    ("kind", "lost"), [(Kind.LAND_USE_MODEL, "why"), (Kind.TOPIC_MODEL, "functions")]
+    ("kind", "lost"),
+    [(DocumentKind.LAND_USE_MODEL, "why"), (DocumentKind.TOPIC_MODEL, "functions")],
 )
 def test_a_model_that_cannot_be_read_costs_only_its_part_of_the_details(map_copy, kind, lost):
     with embedded(map_copy) as system, served(system.app(read=True, write=False)) as http:

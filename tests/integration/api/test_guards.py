@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import redis
 
-from landpulse.store.offsets import Offsets
-from landpulse_ingest import routes
+from landpulse_ingest.routes import writing as routes
+from landpulse_shared.store.offsets import Offsets
 
 PLACE = [{"id": "a", "lon": 10, "lat": 50, "category": "Shop"}]
 

@@ -9,10 +9,10 @@ from threading import Event, Thread
 
 import pytest
 
-from landpulse.errors import InputError
-from landpulse_ingest import cities
 from landpulse_ingest.feeds import poll
-from landpulse_ingest.reading import ReadOptions, read, sources
+from landpulse_ingest.formats.files import ReadOptions, read, sources
+from landpulse_ingest.osm import download as cities
+from landpulse_shared.errors import InputError
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -5,12 +5,12 @@ import time
 
 import polars as pl
 
-from landpulse.bus.streams import StreamBus
-from landpulse.settings import Settings
-from landpulse.store import Store
-from landpulse_cli.bootstrap import System
-from landpulse_ingest.events import Origin
-from landpulse_ingest.records import parse_records
+from landpulse.wiring.system import System
+from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.loading.events import Origin
+from landpulse_shared.bus.streams import StreamBus
+from landpulse_shared.settings import Settings
+from landpulse_shared.store import Store
 
 
 def place(id, lon=10.0, lat=50.0, category="Food > Cafe", **more):

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from landpulse_cli.valkey import valkey
+from landpulse.wiring.valkey import valkey
 from tests.integration.pipeline.bench import Bench
 
 

@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 import shapely
 
-from landpulse.activity import steps
-from landpulse.messages import Change, Snapshot, decode, from_arrow
-from landpulse_ingest.hashes import place_keys, source_key
+from landpulse_ingest.loading.hashes import place_keys, source_key
+from landpulse_shared.activity import steps
+from landpulse_shared.messages import Change, Snapshot, decode, from_arrow
 from tests.integration.pipeline.bench import checkin, place
 
 CATEGORIES = ["Food > Cafe", "Food > Bakery", "Food", "Shop > Books > Comics"]

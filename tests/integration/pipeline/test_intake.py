@@ -4,12 +4,12 @@ import msgspec
 import polars as pl
 import pytest
 
-from landpulse.errors import Busy, Conflict
-from landpulse.store import Store
-from landpulse.taxonomy import Taxonomy
-from landpulse_ingest.hashes import hashed_users, place_keys
-from landpulse_ingest.intake import Wishes
-from landpulse_ingest.resending import resend
+from landpulse_ingest.loading.hashes import hashed_users, place_keys
+from landpulse_ingest.loading.intake import MapSettings
+from landpulse_ingest.loading.resending import resend
+from landpulse_shared.errors import Busy, Conflict
+from landpulse_shared.store import Store
+from landpulse_shared.taxonomy import Taxonomy
 from tests.integration.pipeline.bench import checkin, place
 
 
@@ -38,7 +38,9 @@ def test_no_user_id_or_home_name_is_stored(new_map):
 
 def test_bad_records_are_counted_once_and_good_ones_load(new_map):
     bench = new_map()
-    bench.intake.agree(Wishes(taxonomy=Taxonomy.of(["Food > Bar", "Night > Bar", "Food > Cafe"])))
+    bench.intake.agree(
+        MapSettings(taxonomy=Taxonomy.of(["Food > Bar", "Night > Bar", "Food > Cafe"]))
+    )
     records = [place("a"), place("b"), place("far", lon=30), place("c", category="bar"), {"id": 1}]
     for _ in range(2):
         receipt = bench.send("places", records)
@@ -73,16 +75,16 @@ def test_a_place_with_an_unreadable_value_is_not_let_in_by_sending_it_again(new_
 @pytest.mark.parametrize(
     "wishes",
     [
-        Wishes(cell_size=100),
-        Wishes(crs="EPSG:3035"),
-        Wishes(timezone="Asia/Tokyo"),
-        Wishes(taxonomy=Taxonomy.of(["Food"])),
+        MapSettings(cell_size=100),
+        MapSettings(crs="EPSG:3035"),
+        MapSettings(timezone="Asia/Tokyo"),
+        MapSettings(taxonomy=Taxonomy.of(["Food"])),
     ],
 )
 def test_a_map_is_not_opened_with_other_settings(new_map, wishes):
     bench = new_map()
     bench.send("places", [place("a")])
-    bench.intake.agree(Wishes(cell_size=200, crs="EPSG:32632", timezone="Europe/Berlin"))
+    bench.intake.agree(MapSettings(cell_size=200, crs="EPSG:32632", timezone="Europe/Berlin"))
     with pytest.raises(Conflict, match="this map"):
         bench.intake.agree(wishes)
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from landpulse.errors import InputError
-from landpulse_cli.simulation import helsinki
+from landpulse.maps.simulation import helsinki
 from landpulse_ingest.feeds.deliveries import rejection
-from landpulse_ingest.intake import Wishes
-from landpulse_ingest.loading import Loader
-from landpulse_ingest.resending import resend
+from landpulse_ingest.loading.intake import MapSettings
+from landpulse_ingest.loading.loader import Loader
+from landpulse_ingest.loading.resending import resend
+from landpulse_shared.errors import InputError
 from tests.integration.pipeline.bench import checkin, place
 from tests.town import write_csv
 
@@ -58,9 +58,9 @@ def test_osm_yields_to_another_provider_unless_sources_are_mixed(new_map, tmp_pa
 
 def test_an_empty_map_remembers_each_grid_option(new_map):
     bench = new_map()
-    bench.intake.agree(Wishes(cell_size=100))
+    bench.intake.agree(MapSettings(cell_size=100))
     del bench.intake
-    bench.intake.agree(Wishes(crs="EPSG:3035"))
+    bench.intake.agree(MapSettings(crs="EPSG:3035"))
     bench.send("places", [place("a")])
     assert (bench.store.grid.size, bench.store.grid.crs) == (100, "EPSG:3035")
 

@@ -7,13 +7,13 @@ import pytest
 import redis
 import trustme
 
-from landpulse.bus.agents import faust_app
-from landpulse.bus.kafka import KafkaBus
-from landpulse.errors import Unavailable
-from landpulse.settings import Settings
-from landpulse.store import Store
-from landpulse_cli.bootstrap import System
-from landpulse_cli.cluster import join
+from landpulse.wiring.cluster import join
+from landpulse.wiring.system import System
+from landpulse_shared.bus.agents import faust_app
+from landpulse_shared.bus.kafka import KafkaBus
+from landpulse_shared.errors import Unavailable
+from landpulse_shared.settings import Settings
+from landpulse_shared.store import Store
 from tests.running import LANDPULSE, Process, eventually, free_port
 from tests.servers import Cable, RedisServer, broker
 

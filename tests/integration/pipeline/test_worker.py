@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from landpulse.errors import Unavailable
-from landpulse.messages import MAX_BYTES, READERS, Topic, encode
-from landpulse.rescoring import Rescoring
-from landpulse.store import Kind, Stale
-from landpulse.store.due import Due
-from landpulse.worker import Worker
-from landpulse_ingest.resending import resend
+from landpulse_ingest.loading.resending import resend
+from landpulse_shared.errors import Unavailable
+from landpulse_shared.messages import MAX_BYTES, READERS, Topic, encode
+from landpulse_shared.store import DocumentKind, Stale
+from landpulse_shared.store.due import Due
+from landpulse_shared.workers.rescoring import Rescoring
+from landpulse_shared.workers.worker import Worker
 from tests.integration.pipeline.bench import checkin, place
 
 
@@ -137,12 +137,12 @@ def test_a_stream_of_urgent_cells_does_not_starve_the_others(new_map):
 
 def test_a_large_document_arrives_whole_and_an_older_one_never_replaces_it(new_map):
     bench, content = new_map(), np.random.default_rng(0).bytes(2 * MAX_BYTES + 1)
-    bench.bus.publish_document(Kind.TOPIC_MODEL, "model", content, stamp=2)
-    bench.bus.publish_document(Kind.TOPIC_MODEL, "model", b"older", stamp=1)
+    bench.bus.publish_document(DocumentKind.TOPIC_MODEL, "model", content, stamp=2)
+    bench.bus.publish_document(DocumentKind.TOPIC_MODEL, "model", b"older", stamp=1)
     messages = bench.bus.unread("features")
     assert max(len(message.body) for message in messages) < 1_000_000
     bench.features.deliver(messages[:2])
-    assert not bench.store.documents.of(Kind.TOPIC_MODEL)
+    assert not bench.store.documents.of(DocumentKind.TOPIC_MODEL)
     bench.features.deliver(messages)
-    (document,) = bench.store.documents.of(Kind.TOPIC_MODEL)
+    (document,) = bench.store.documents.of(DocumentKind.TOPIC_MODEL)
     assert bench.store.documents.read(document) == content

@@ -6,14 +6,14 @@ import polars as pl
 import pytest
 import shapely
 
-from landpulse.city import Layer
-from landpulse.errors import TooLarge
-from landpulse.grid import Grid, cell_names, pack, unpack
-from landpulse_api import overlay
-from landpulse_api.boxes import Box, rows_touching
-from landpulse_api.drawing import Streets, Tile, cell_tile
+from landpulse_api.queries.boxes import Box, rows_touching
+from landpulse_api.summaries import overlay
+from landpulse_api.tiles.drawing import Streets, Tile, cell_tile
 from landpulse_fusion.reader import Edition
 from landpulse_fusion.records import Overview
+from landpulse_shared.city import Layer
+from landpulse_shared.errors import TooLarge
+from landpulse_shared.grid import Grid, cell_names, pack, unpack
 
 CITIES = {
     "Helsinki": (24.94, 60.17, None),

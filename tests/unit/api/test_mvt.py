@@ -4,7 +4,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from landpulse_api.mvt import LINES, POLYGONS, encode_layer
+from landpulse_api.tiles.mvt import LINES, POLYGONS, encode_layer
 
 SQUARE = [[0, 0], [10, 0], [10, 10], [0, 10]]
 

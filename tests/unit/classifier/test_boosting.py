@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from landpulse.city import City
-from landpulse_classifier.boosting import boost
-from landpulse_classifier.examples import Examples
+from landpulse_classifier.features.examples import Examples
+from landpulse_classifier.learners.boosting import boost
+from landpulse_classifier.learners.paper import fit_named
 from landpulse_classifier.names import has_xgboost
-from landpulse_classifier.paper import fit_named
+from landpulse_shared.city import City
 from tests.needs import need
 from tests.towns import GRID, town
 

@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
-from landpulse.city import City
-from landpulse.grid import unpack
-from landpulse_classifier.calibration import fit_sharpness, probabilities_of
-from landpulse_classifier.evaluation import evaluate, folds_of
-from landpulse_classifier.metrics import calibration_error, figures
+from landpulse_classifier.evaluation.trials import evaluate, folds_of
+from landpulse_classifier.learners.calibration import fit_sharpness, probabilities_of
+from landpulse_classifier.learners.metrics import calibration_error, figures
+from landpulse_shared.city import City
+from landpulse_shared.grid import unpack
 from tests.towns import GRID, town
 
 PLACES, LABELLED = town(side=20)

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from landpulse.errors import InputError
 from landpulse_classifier import tree_kernel
+from landpulse_shared.errors import InputError
 
 KELP = json.loads((Path(__file__).parent / "kelp_values.json").read_text())
 KINDS = ["stk", "stkb", "ptk"]

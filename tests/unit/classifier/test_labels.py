@@ -1,10 +1,10 @@
 import pytest
 from shapely import Point, Polygon, box
 
-from landpulse.city import LABELS, Layer
-from landpulse.errors import TooLarge
-from landpulse.grid import pack
-from landpulse_classifier.labels import label_cells
+from landpulse_classifier.features.labels import label_cells
+from landpulse_shared.city import LABELS, Layer
+from landpulse_shared.errors import TooLarge
+from landpulse_shared.grid import pack
 from tests.towns import GRID, layer_of
 
 

@@ -4,11 +4,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import polynomial_kernel
 from sklearn.svm import SVC
 
-from landpulse.city import City
 from landpulse_classifier import tree_kernel
-from landpulse_classifier.examples import Examples
-from landpulse_classifier.kernels import TreeKernel
-from landpulse_classifier.machines import Kernel, fit_ridge, fit_svm
+from landpulse_classifier.features.examples import Examples
+from landpulse_classifier.learners.machines import Kernel, fit_ridge, fit_svm
+from landpulse_classifier.trees.kernels import TreeKernel
+from landpulse_shared.city import City
 from tests.towns import GRID, town
 
 PLACES, LABELLED = town()

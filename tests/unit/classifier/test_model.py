@@ -6,14 +6,14 @@ import pytest
 import shapely
 from polars.testing import assert_frame_equal
 
-from landpulse.archive import pack_model, unpack_model
-from landpulse.city import BUILDINGS, STREETS, City
-from landpulse.errors import Conflict, InputError, TooLarge, TooLittleData
-from landpulse.grid import cell_names, pack
-from landpulse_classifier.evaluation import at_size
-from landpulse_classifier.model import LandUseModel
+from landpulse_classifier.evaluation.trials import at_size
+from landpulse_classifier.models.land_use import LandUseModel
+from landpulse_classifier.models.training import train
 from landpulse_classifier.names import has_xgboost
-from landpulse_classifier.training import train
+from landpulse_shared.city import BUILDINGS, STREETS, City
+from landpulse_shared.errors import Conflict, InputError, TooLarge, TooLittleData
+from landpulse_shared.grid import cell_names, pack
+from landpulse_shared.model_files import pack_model, unpack_model
 from tests.needs import need
 from tests.towns import COLUMN, GRID, ROW, TYPICAL, layer_of, places_at, town
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from landpulse_classifier.tally import Marks
+from landpulse_classifier.features.point_sums import Marks
 
 
 @pytest.mark.parametrize("origin", [-300.0, 4.5e6])

@@ -4,10 +4,10 @@ import pytest
 import shapely
 
 from benchmarks.regions import RANKINGS, judge
-from landpulse_cli.survey import survey
-from landpulse_fusion.regions import Region, find_regions
-from landpulse_patterns.library import builtin_patterns
-from landpulse_patterns.scoring import Scorer
+from landpulse.studies.city import survey
+from landpulse_fusion.regions.finding import Region, find_regions
+from landpulse_patterns.language.library import builtin_patterns
+from landpulse_patterns.scoring.scorer import Scorer
 from tests.unit.patterns.scenes import CENTRE, GRID, cells_around, city_of, place
 
 F = "shopping_plaza"

@@ -4,8 +4,8 @@ from datetime import datetime
 
 import polars as pl
 
-from landpulse_ingest.batch import SCHEMAS
-from landpulse_ingest.reading import ReadOptions, Source, read
+from landpulse_ingest.formats.files import ReadOptions, Source, read
+from landpulse_ingest.records.batch import SCHEMAS
 
 PLACES = pl.DataFrame(
     {

@@ -4,9 +4,9 @@ from threading import Event
 
 import pytest
 
-from landpulse.errors import InputError
 from landpulse_ingest.feeds import follow, replay
-from landpulse_ingest.reading import ReadOptions
+from landpulse_ingest.formats.files import ReadOptions
+from landpulse_shared.errors import InputError
 from tests.unit.ingest.samples import batches, write
 
 HEADER = "id,name,category,lat,lon\n"

@@ -13,10 +13,10 @@ import pytest
 import shapely
 import xlsxwriter
 
-from landpulse.errors import InputError, TooLarge
+from landpulse_ingest.formats.files import read, sources
+from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.formats.text import encoding_of
-from landpulse_ingest.reading import read, sources
-from landpulse_ingest.sources import Source
+from landpulse_shared.errors import InputError, TooLarge
 from tests.unit.ingest.samples import PLACES, batches, rejected, rows, write
 
 CSV = PLACES.write_csv()

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 import shapely
 
-from landpulse.errors import InputError
-from landpulse_ingest.formats import opl
-from landpulse_ingest.osm_tree import osm_path, osm_taxonomy
+from landpulse_ingest.formats import osm_files as opl
+from landpulse_ingest.osm.tree import osm_path, osm_taxonomy
+from landpulse_shared.errors import InputError
 from tests.unit.ingest.samples import batches, micros, rejected, rows, write
 
 STAMP = "2020-01-01T00:00:00Z"

@@ -3,9 +3,9 @@
 import polars as pl
 import pytest
 
-from landpulse.errors import InputError
-from landpulse_ingest.reading import ReadOptions, read_boundary, read_taxonomy, sources
-from landpulse_ingest.survey import survey
+from landpulse_ingest.formats.files import ReadOptions, read_boundary, read_taxonomy, sources
+from landpulse_ingest.loading.inspection import inspect_sources
+from landpulse_shared.errors import InputError
 
 COUNTS = {
     "nyc/venues.csv.gz": {"places": 38_333, "rejected": 0},
@@ -26,7 +26,7 @@ COUNTS = {
 
 @pytest.mark.parametrize("name", COUNTS)
 def test_counts(data, name):
-    report = survey(sources([data / name]), ReadOptions())
+    report = inspect_sources(sources([data / name]), ReadOptions())
     assert {key: report[key] for key in COUNTS[name]} == COUNTS[name]
 
 
@@ -34,7 +34,7 @@ def test_counts(data, name):
     "name", ["baltimore.osm.pbf", "vancouver.osm.pbf", "seattle_northgate.osm"]
 )
 def test_awkward_extracts_give_every_kind(data, name):
-    report = survey(sources([data / "osm" / name]), ReadOptions())
+    report = inspect_sources(sources([data / "osm" / name]), ReadOptions())
     assert (report["kind"], report["rejected"]) == ("places, streets, buildings, labels", 0)
 
 
@@ -46,7 +46,7 @@ def test_manhattans_venues_in_the_papers_tree(data):
         345,
     ]
     options = ReadOptions(boundary=read_boundary(data / "nyc/nybb_16a.zip", "Manhattan"))
-    report = survey(sources([data / "nyc/venues.csv.gz"]), options, tree)
+    report = inspect_sources(sources([data / "nyc/venues.csv.gz"]), options, tree)
     assert (report["places"], list(report["unknown_categories"])) == (17_033, ["Ferry"])
 
 
@@ -74,4 +74,4 @@ def test_published_taxonomies(data, name, category, path):
 
 def test_a_file_with_no_categories_says_so(data):
     with pytest.raises(InputError, match="no category column"):
-        survey(sources([data / "formats/fsq_os_no_category.parquet"]), ReadOptions())
+        inspect_sources(sources([data / "formats/fsq_os_no_category.parquet"]), ReadOptions())

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from landpulse.errors import InputError, TooLarge
-from landpulse_ingest.batch import REJECTED, SCHEMAS
-from landpulse_ingest.limits import MAX_BODY_BYTES
-from landpulse_ingest.records import parse_records
+from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.records.batch import REJECTED, SCHEMAS
+from landpulse_ingest.records.limits import MAX_BODY_BYTES
+from landpulse_shared.errors import InputError, TooLarge
 
 PLACE = {"id": "a", "lon": -74, "lat": 40.5, "category": "Food > Bakery"}
 VISIT = {"place_id": "a", "user_id": "SECRET", "time": "2024-05-01T18:30:00Z"}

@@ -4,8 +4,7 @@ import polars as pl
 import pytest
 import shapely
 
-from landpulse.errors import InputError
-from landpulse_ingest.reading import (
+from landpulse_ingest.formats.files import (
     ReadOptions,
     Source,
     excluded,
@@ -13,6 +12,7 @@ from landpulse_ingest.reading import (
     read_boundary,
     read_labels,
 )
+from landpulse_shared.errors import InputError
 from tests.unit.ingest.samples import PLACES, batches, micros, rejected, rows, write
 
 

@@ -3,9 +3,9 @@ import json
 import polars as pl
 import pytest
 
-from landpulse.errors import InputError
-from landpulse.taxonomy import Taxonomy
-from landpulse_ingest.reading import read_taxonomy
+from landpulse_ingest.formats.files import read_taxonomy
+from landpulse_shared.errors import InputError
+from landpulse_shared.taxonomy import Taxonomy
 from tests.unit.ingest.samples import write
 
 PATHS = ("Food", "Food > Café", "Shop", "Shop > Books, Music")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from landpulse.errors import InputError
-from landpulse_ingest.times import parse_times
+from landpulse_ingest.records.times import parse_times
+from landpulse_shared.errors import InputError
 from tests.unit.ingest.samples import micros, rejected, rows, write
 
 EVENING = micros("2012-04-23T18:05:00Z")

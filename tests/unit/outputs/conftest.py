@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from landpulse.grid import Grid
+from landpulse_shared.grid import Grid
 from tests.sheets import flat_block, region
 
 

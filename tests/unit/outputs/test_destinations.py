@@ -3,9 +3,9 @@ import stat
 
 import pytest
 
-from landpulse.errors import InputError, LandpulseError
-from landpulse_api.outputs import EXTENSIONS, check_output, write_cells
-from landpulse_api.outputs.destinations import atomically
+from landpulse.outputs import EXTENSIONS, check_output, write_cells
+from landpulse.outputs.destinations import atomically
+from landpulse_shared.errors import InputError, LandpulseError
 from tests.sheets import CREDIT, flat_block
 
 resource = pytest.importorskip("resource")

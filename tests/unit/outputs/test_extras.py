@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import polars as pl
 
-from landpulse.store.features import FACETS
-from landpulse.store.results import to_frame
-from landpulse_api import extras
+from landpulse_api.queries import cell_table as extras
+from landpulse_shared.store.features import FACETS
+from landpulse_shared.store.results import to_frame
 
 CELLS = pl.DataFrame({"cell": [1, 2, 3], "land_use": ["Park", None, "park"]})
 

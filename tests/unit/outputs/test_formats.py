@@ -14,9 +14,9 @@ import pyogrio
 import pytest
 import shapely
 
-from landpulse.errors import TooLarge
-from landpulse.grid import Grid
-from landpulse_api.outputs import formats, write_cells, write_regions, write_table
+from landpulse.outputs import formats, write_cells, write_regions, write_table
+from landpulse_shared.errors import TooLarge
+from landpulse_shared.grid import Grid
 from tests.sheets import CREDIT, flat_block
 
 EVERY = pytest.mark.parametrize("name", ["a.geojson", "a.GPKG", "a.parquet", "a.Csv"])

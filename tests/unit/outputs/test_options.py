@@ -2,8 +2,8 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from landpulse_cli.options import files_argument
-from landpulse_cli.writing import output_options
+from landpulse.cli.options import files_argument
+from landpulse.cli.writing import output_options
 
 
 @click.command()

@@ -4,12 +4,12 @@ import polars as pl
 import pytest
 from PIL import Image, ImageColor
 
-from landpulse.errors import InputError
-from landpulse.grid import Grid, pack
-from landpulse_api.outputs import write_cells
-from landpulse_api.outputs.layers import layer_of
-from landpulse_api.outputs.scene import Scene
-from landpulse_api.palette import DIVERGING, SEQUENTIAL, land_use_colours
+from landpulse.outputs import write_cells
+from landpulse.outputs.colouring import colouring_of
+from landpulse.outputs.layout import Layout
+from landpulse_shared.errors import InputError
+from landpulse_shared.grid import Grid, pack
+from landpulse_shared.results.palette import DIVERGING, SEQUENTIAL, land_use_colours
 from tests.sheets import CREDIT, flat_block
 
 
@@ -46,7 +46,7 @@ def test_an_empty_map_and_one_of_many_classes_are_drawn(tmp_path, grid):
 
 def test_a_stray_does_not_widen_the_frame(cells, grid):
     stray = cells.head(1).with_columns(pl.col("cell") + pack(2000, 0) - pack(0, 0))
-    frames = (Scene.of(c, grid, [], [], None).frame for c in (cells, pl.concat([cells, stray])))
+    frames = (Layout.of(c, grid, [], [], None).frame for c in (cells, pl.concat([cells, stray])))
     assert next(frames) == next(frames)
 
 
@@ -54,25 +54,25 @@ def test_north_is_up_where_the_grid_counts_southwards():
     grid = Grid("EPSG:2048", 200.0, 18.5, -33.9)
     cells = flat_block(grid, 3, 3)
     lon, lat = grid.unproject(*grid.centres(cells["cell"].to_numpy()))
-    x, y = Scene.of(cells, grid, [], [], None).corners.T
+    x, y = Layout.of(cells, grid, [], [], None).corners.T
     assert min(np.corrcoef(lon, x)[0, 1], np.corrcoef(lat, y)[0, 1]) > 0.99
 
 
 def test_what_is_shown(cells, grid, regions):
-    assert Scene.of(cells, grid, [], [], None).show == "land_use"
-    assert Scene.of(flat_block(grid, 2, 2), grid, [], [], None).show == "places"
+    assert Layout.of(cells, grid, [], [], None).show == "land_use"
+    assert Layout.of(flat_block(grid, 2, 2), grid, [], [], None).show == "places"
     with pytest.raises(InputError, match="nearest are plaza_topic"):
-        Scene.of(cells, grid, [], [], "plasa_topic")
-    scene = Scene.of(cells, grid, [], regions, None)
-    drawn = [len(scene.outlines_over(c)) for c in ("count_food", "plaza_topic", "park_topic")]
+        Layout.of(cells, grid, [], [], "plasa_topic")
+    layout = Layout.of(cells, grid, [], regions, None)
+    drawn = [len(layout.outlines_over(c)) for c in ("count_food", "plaza_topic", "park_topic")]
     assert drawn == [1, 1, 0]
 
 
 def test_scales_and_their_ticks_agree():
-    signed = layer_of(pl.Series("plaza_disagreement", [-1, 0, 0.2, None], pl.Float64))
+    signed = colouring_of(pl.Series("plaza_disagreement", [-1, 0, 0.2, None], pl.Float64))
     assert [signed.colours[shade] for shade in signed.shades[:2]] == [DIVERGING[0], DIVERGING[3]]
     assert signed.shades[3] == len(signed.colours) - 1 and signed.unknown == 1
-    counts = layer_of(pl.Series("places", [0, 1, 10, 99]))
+    counts = colouring_of(pl.Series("places", [0, 1, 10, 99]))
     assert [text for _, text in counts.ticks] == ["0", "1", "10", "99"]
     assert [round(at * 64) for at, _ in counts.ticks] == counts.shades.tolist()
     assert counts.colours[counts.shades[-1]] == SEQUENTIAL[-1]

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import shapely
 
-from landpulse.city import PLACES, STREETS, City, Layer
-from landpulse.grid import Grid, pack
+from landpulse_shared.city import PLACES, STREETS, City, Layer
+from landpulse_shared.grid import Grid, pack
 
 GRID = Grid("EPSG:32618", 200.0, -74.0, 40.7)
 CELL = pack(2925, 22560)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from landpulse_patterns.geometry import distance, lay_out
+from landpulse_patterns.windows.geometry import distance, lay_out
 
 
 def test_distances_are_shapelys_for_every_kind_of_shape():

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from landpulse.errors import InputError, TooLarge
-from landpulse_patterns.language import MAX_CHARACTERS, parse_pattern
-from landpulse_patterns.library import builtin_patterns
-from landpulse_patterns.scoring import Scorer
+from landpulse_patterns.language.library import builtin_patterns
+from landpulse_patterns.language.parser import MAX_CHARACTERS, parse_pattern
+from landpulse_patterns.scoring.scorer import Scorer
+from landpulse_shared.errors import InputError, TooLarge
 from tests.unit.patterns.scenes import CELL, cells_around, town
 
 HEAD = 'pattern: p\ncomponent A: type("bar")\n'

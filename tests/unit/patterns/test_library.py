@@ -1,7 +1,7 @@
 import pytest
 
-from landpulse_patterns.library import builtin_patterns
-from landpulse_patterns.scoring import Scorer
+from landpulse_patterns.language.library import builtin_patterns
+from landpulse_patterns.scoring.scorer import Scorer
 from tests.unit.patterns.scenes import CELL, city_of, place, row_of, street
 
 PLAZA = builtin_patterns()[0]
@@ -22,7 +22,7 @@ def shops_and(*others, y=0):
     return [*SHOPS, *(place(category, 20, y) for category in others)]
 
 
-# For each function, a scene where it holds and one where it fails.
+# For each function, a contents where it holds and one where it fails.
 SCENES = {
     "walkability": ((SHOPS,), (SHOPS, [street(31)])),
     "shopping_experience": (([place("Shopping Mall")],), (SHOPS[:4],)),
@@ -55,7 +55,7 @@ def test_the_plaza_has_every_component_and_function_of_the_paper():
 
 @pytest.mark.parametrize("function", SCENES)
 def test_each_plaza_function_holds_in_one_scene_and_fails_in_another(function):
-    assert [states(*scene)[function] for scene in SCENES[function]] == ["holds", "fails"]
+    assert [states(*contents)[function] for contents in SCENES[function]] == ["holds", "fails"]
 
 
 def test_the_score_is_the_share_of_thirteen_functions():

@@ -9,11 +9,11 @@ import shapely
 from polars.testing import assert_frame_equal
 
 from benchmarks.regions_plain import plain_scores
-from landpulse.city import BUILDINGS, Layer
-from landpulse_patterns.language import parse_pattern
-from landpulse_patterns.library import builtin_patterns
-from landpulse_patterns.scoring import Scorer
-from landpulse_patterns.topics import train_topics
+from landpulse_patterns.language.library import builtin_patterns
+from landpulse_patterns.language.parser import parse_pattern
+from landpulse_patterns.scoring.scorer import Scorer
+from landpulse_patterns.topics.training import train_topics
+from landpulse_shared.city import BUILDINGS, Layer
 from tests.unit.patterns.scenes import CELL, CENTRE, GRID, cells_around, city_of, place, town
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from landpulse.errors import InputError
-from landpulse.grid import pack
-from landpulse_patterns.similarity import apart, most_like, zones
+from landpulse_patterns.topics.similarity import apart, most_like, zones
+from landpulse_shared.errors import InputError
+from landpulse_shared.grid import pack
 from tests.unit.patterns.scenes import GRID
 
 COLUMNS, ROWS = np.divmod(np.arange(36), 3)

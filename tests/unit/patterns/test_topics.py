@@ -5,15 +5,15 @@ import polars as pl
 import pytest
 from gensim.models import LdaModel
 
-from landpulse.archive import pack_model
-from landpulse.errors import InputError, TooLittleData
-from landpulse_patterns.documents import documents
-from landpulse_patterns.inference import masses
-from landpulse_patterns.language import parse_pattern
-from landpulse_patterns.library import builtin_patterns
-from landpulse_patterns.scoring import Scorer
-from landpulse_patterns.topics import TopicModel, train_topics
-from landpulse_patterns.windows import Nearby
+from landpulse_patterns.language.library import builtin_patterns
+from landpulse_patterns.language.parser import parse_pattern
+from landpulse_patterns.scoring.scorer import Scorer
+from landpulse_patterns.topics.documents import documents
+from landpulse_patterns.topics.inference import masses
+from landpulse_patterns.topics.training import TopicModel, train_topics
+from landpulse_patterns.windows.nearby import Nearby
+from landpulse_shared.errors import InputError, TooLittleData
+from landpulse_shared.model_files import pack_model
 from tests.unit.patterns.scenes import CELL, CENTRE, GRID, QUARTERS, city_of, place, row_of, town
 
 PATTERNS = builtin_patterns()

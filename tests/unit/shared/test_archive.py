@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from landpulse.archive import pack_model, unpack_model
-from landpulse.errors import InputError
+from landpulse_shared.errors import InputError
+from landpulse_shared.model_files import pack_model, unpack_model
 
 MODEL = pack_model("topics", {"radius": 500}, {"words": np.eye(2)})
 

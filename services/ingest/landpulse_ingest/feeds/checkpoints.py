@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from landpulse.errors import InputError
+from landpulse_shared.errors import InputError
 
 __all__ = ["load", "save"]
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from landpulse.errors import InputError
-from landpulse.store.documents import digest_of
-from landpulse_ingest.batch import REJECTED, SCHEMAS, Batch
-from landpulse_ingest.reading import ReadOptions, Source, read
+from landpulse_ingest.formats.files import ReadOptions, Source, read
+from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch
+from landpulse_shared.errors import InputError
+from landpulse_shared.store.documents import digest_of
 
 __all__ = ["read_or_reject", "rejection"]
 

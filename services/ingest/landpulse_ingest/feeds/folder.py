@@ -8,11 +8,11 @@ from threading import Event
 
 import msgspec
 
-from landpulse_ingest.batch import Batch
 from landpulse_ingest.feeds import checkpoints
 from landpulse_ingest.feeds.deliveries import read_or_reject
-from landpulse_ingest.reading import ReadOptions, Source
-from landpulse_ingest.sources import folder_files
+from landpulse_ingest.formats.files import ReadOptions, Source
+from landpulse_ingest.formats.sources import folder_files
+from landpulse_ingest.records.batch import Batch
 
 __all__ = ["follow_folder"]
 

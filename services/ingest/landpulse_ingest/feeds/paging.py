@@ -5,8 +5,8 @@ from typing import Any
 
 import httpx
 
-from landpulse_ingest.formats.objects import decode
-from landpulse_ingest.sources import public_url
+from landpulse_ingest.formats.json_objects import decode
+from landpulse_ingest.formats.sources import public_url
 
 __all__ = ["next_page"]
 

@@ -13,14 +13,14 @@ from threading import Event
 import httpx
 import msgspec
 
-from landpulse.errors import InputError, TooLarge
-from landpulse_ingest.batch import Batch
 from landpulse_ingest.feeds import checkpoints
 from landpulse_ingest.feeds.deliveries import read_or_reject
 from landpulse_ingest.feeds.paging import next_page
-from landpulse_ingest.limits import MAX_BODY_BYTES
-from landpulse_ingest.reading import ReadOptions, Source
-from landpulse_ingest.sources import public_url, scratch_folder
+from landpulse_ingest.formats.files import ReadOptions, Source
+from landpulse_ingest.formats.sources import public_url, scratch_folder
+from landpulse_ingest.records.batch import Batch
+from landpulse_ingest.records.limits import MAX_BODY_BYTES
+from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["poll"]
 

@@ -9,10 +9,10 @@ from threading import Event
 import msgspec
 import polars as pl
 
-from landpulse.errors import InputError
-from landpulse_ingest.batch import Batch
 from landpulse_ingest.feeds import checkpoints
-from landpulse_ingest.sources import scratch_folder
+from landpulse_ingest.formats.sources import scratch_folder
+from landpulse_ingest.records.batch import Batch
+from landpulse_shared.errors import InputError
 
 __all__ = ["replay"]
 

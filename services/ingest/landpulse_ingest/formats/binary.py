@@ -12,13 +12,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from landpulse.errors import InputError, LandpulseError, TooLarge
-from landpulse_ingest.columns import listed, match_columns
-from landpulse_ingest.formats.header import HEAD_ROWS, find_header
-from landpulse_ingest.formats.table import LINE, PROBLEM, Table, flattened
-from landpulse_ingest.geometry import to_wgs84
-from landpulse_ingest.limits import BATCH_ROWS, MAX_WORKBOOK_BYTES
-from landpulse_ingest.options import Box, ReadOptions
+from landpulse_ingest.records.geometry import to_wgs84
+from landpulse_ingest.records.limits import BATCH_ROWS, MAX_WORKBOOK_BYTES
+from landpulse_ingest.records.options import Box, ReadOptions
+from landpulse_ingest.tables.columns import listed, match_columns
+from landpulse_ingest.tables.header import HEAD_ROWS, find_header
+from landpulse_ingest.tables.table import LINE, PROBLEM, Table, flattened
+from landpulse_shared.errors import InputError, LandpulseError, TooLarge
 
 __all__ = ["gdal_tables", "parquet_table", "workbook_tables"]
 

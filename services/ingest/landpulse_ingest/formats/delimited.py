@@ -11,11 +11,11 @@ from statistics import median_low
 
 import polars as pl
 
-from landpulse_ingest.formats.header import HEAD_ROWS, find_header, header_scores
-from landpulse_ingest.formats.table import LINE, PROBLEM, Table
+from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.formats.text import blocks
-from landpulse_ingest.limits import MAX_RECORD_CHARS
-from landpulse_ingest.sources import Source
+from landpulse_ingest.records.limits import MAX_RECORD_CHARS
+from landpulse_ingest.tables.header import HEAD_ROWS, find_header, header_scores
+from landpulse_ingest.tables.table import LINE, PROBLEM, Table
 
 __all__ = ["Dialect", "delimited_table", "sniff", "split_rows"]
 

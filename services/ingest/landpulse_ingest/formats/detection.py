@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from landpulse.errors import InputError
 from landpulse_ingest.formats.delimited import delimited_table
-from landpulse_ingest.formats.documents import json_table, numbered, records_table
+from landpulse_ingest.formats.json_documents import json_table, numbered, records_table
 from landpulse_ingest.formats.overpass import element_records, xml_elements
-from landpulse_ingest.formats.table import Table
+from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.formats.text import encoding_of
-from landpulse_ingest.options import ReadOptions
-from landpulse_ingest.sources import Source
+from landpulse_ingest.records.options import ReadOptions
+from landpulse_ingest.tables.table import Table
+from landpulse_shared.errors import InputError
 
 __all__ = ["OSM_FORMATS", "files_in", "format_of", "named_columns", "tables"]
 

@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 import shapely
 
-from landpulse.errors import InputError
-from landpulse_ingest.osm_objects import TAGS, joined_areas
-from landpulse_ingest.sources import Source
+from landpulse_ingest.formats.sources import Source
+from landpulse_ingest.osm.objects import TAGS, joined_areas
+from landpulse_shared.errors import InputError
 
 __all__ = ["element_records", "xml_elements"]
 

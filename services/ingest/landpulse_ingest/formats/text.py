@@ -7,9 +7,9 @@ from itertools import chain
 
 import charset_normalizer
 
-from landpulse.errors import InputError, TooLarge
-from landpulse_ingest.limits import BATCH_ROWS, MAX_RECORD_CHARS
-from landpulse_ingest.sources import Source
+from landpulse_ingest.formats.sources import Source
+from landpulse_ingest.records.limits import BATCH_ROWS, MAX_RECORD_CHARS
+from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["blocks", "encoding_of", "opened", "pieces"]
 

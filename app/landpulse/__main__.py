@@ -1,0 +1,3 @@
+from landpulse.cli.main import main
+
+main(prog_name="landpulse")

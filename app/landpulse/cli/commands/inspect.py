@@ -1,0 +1,98 @@
+"""`landpulse inspect`"""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+import click
+
+from landpulse.cli.reading import reading_options
+
+if TYPE_CHECKING:
+    from landpulse_ingest.records.options import ReadOptions
+
+__all__ = ["command"]
+
+_COUNTS = {
+    "places": "Places",
+    "checkins": "Check-ins",
+    "streets": "Streets",
+    "buildings": "Buildings",
+    "labels": "Labels",
+    "closed": "Closed",
+    "taxonomy_nodes": "Nodes",
+}
+_SHARES = {"categories": "Categories", "unknown_categories": "Unknown", "land_uses": "Land uses"}
+
+
+@click.command("inspect")
+@click.argument("files", nargs=-1, required=True)
+@click.option("--taxonomy", metavar="FILE", help="Check the categories against this hierarchy.")
+@click.option("--timezone", metavar="ZONE", help="The zone of times with none, as in Asia/Tokyo.")
+@click.option("--json", "as_json", is_flag=True, help="Print the whole report as JSON.")
+@reading_options
+def command(
+    files: tuple[str, ...],
+    taxonomy: str | None,
+    timezone: str | None,
+    as_json: bool,
+    reading: "ReadOptions",
+) -> None:
+    """Show what Landpulse understands in FILES.
+
+    Each is a file, a folder, a URL, or - for standard input.
+    """
+    from landpulse_ingest.formats.files import read_taxonomy, sources
+    from landpulse_ingest.loading.inspection import survey
+
+    try:
+        ZoneInfo(timezone or "UTC")
+    except (KeyError, ValueError, OSError):
+        raise click.BadParameter(
+            f"{timezone!r} is not a time zone", param_hint="--timezone"
+        ) from None
+    report = survey(
+        sources(files), reading, read_taxonomy(taxonomy) if taxonomy else None, timezone
+    )
+    if as_json:
+        click.echo(json.dumps(report, indent=2))
+        return
+    for heading, text in _lines(report):
+        # A file's text must not be able to drive the terminal.
+        shown = "".join(letter if letter.isprintable() else "?" for letter in text)
+        click.echo(f"{click.style(heading.ljust(11), bold=True)} {shown}")
+
+
+def _lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for table in report["files"]:
+        yield (
+            "File",
+            f"{table['file']} ({', '.join(filter(None, (table['format'], table['crs'])))})",
+        )
+        if table["columns"]:
+            yield (
+                "Columns",
+                ", ".join(f"{field}={name}" for field, name in table["columns"].items()),
+            )
+    yield "Kind", report["kind"] or "nothing usable"
+    yield from ((heading, f"{report[key]:,}") for key, heading in _COUNTS.items() if report[key])
+    if report["extent"]:
+        yield "Extent", ",".join(map(str, report["extent"])) + f" ({report['timezone']})"
+    if report["first_time"]:
+        yield "Times", f"{report['first_time']} to {report['last_time']}"
+    if report["as_of"]:
+        yield "Snapshot", report["as_of"]
+    for key, heading in _SHARES.items():
+        if counts := [f"{name} {count:,}" for name, count in report[key].items()]:
+            rest = f" and {len(counts) - 8:,} more" if len(counts) > 8 else ""
+            yield heading, ", ".join(counts[:8]) + rest
+    yield "Rejected", f"{report['rejected']:,}"
+    if report["rejected"] > 10:
+        yield from (("", f"{count:,} × {why}") for why, count in report["rejected_reasons"].items())
+    for row in report["rejected_rows"][: 10 if report["rejected"] <= 10 else 5]:
+        where = [row["file"]] * (len(report["files"]) > 1) + [f"line {row['line']}"] * bool(
+            row["line"]
+        )
+        yield "", ": ".join([*where, row["reason"]])
+    yield from (("Note", note) for note in report["notes"])

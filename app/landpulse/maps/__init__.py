@@ -1,0 +1,1 @@
+"""A live map as Python sees it: built here, or connected to."""

@@ -1,0 +1,81 @@
+"""Where an output may go, and how it gets there whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from landpulse_shared.errors import InputError, LandpulseError
+
+__all__ = ["EXTENSIONS", "PICTURES", "atomically", "check_output", "format_of"]
+
+_DATA = (".geojson", ".gpkg", ".parquet", ".csv")
+PICTURES = (".png", ".html")
+EXTENSIONS = {"cells": (*_DATA, *PICTURES), "regions": _DATA, "table": (*_DATA, ".xlsx")}
+_SYNONYMS = {".json": ".geojson", ".geoparquet": ".parquet", ".htm": ".html"}
+
+
+def format_of(path: Path | str) -> str:
+    """The usual extension of the format that a name asks for.
+
+    >>> format_of("Map.JSON")
+    '.geojson'
+    """
+    extension = Path(path).suffix.lower()
+    return _SYNONYMS.get(extension, extension)
+
+
+def check_output(path: Path | str, what: str) -> None:
+    """Refuse a path that cannot take `what`: "cells", "regions" or "table"."""
+    if problem := _problem(Path(path), EXTENSIONS[what]):
+        raise InputError(f"cannot write the {what} to {path}: {problem}")
+
+
+def _problem(path: Path, extensions: tuple[str, ...]) -> str | None:
+    if format_of(path) not in extensions:
+        return f"end its name with {', '.join(extensions[:-1])} or {extensions[-1]}"
+    target = _target(path)
+    try:
+        if not target.parent.is_dir():
+            return f"there is no folder {target.parent}"
+        if target.exists() and not target.is_file():
+            return "it is a folder" if target.is_dir() else "it is not an ordinary file"
+        if target.exists() and not os.access(target, os.W_OK):
+            return "it is read-only"
+        # SQLite would replay the old file's log into the new one.
+        if format_of(path) == ".gpkg" and Path(f"{target}-wal").exists():
+            return f"another program has it open; close it there, or remove {target.name}-wal"
+        with _scratch(target) as folder:
+            Path(folder, target.name).touch()
+    except OSError as error:
+        return error.strerror
+    return None
+
+
+@contextmanager
+def atomically(path: Path | str) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only if the block succeeds."""
+    target = _target(Path(path))
+    try:
+        with _scratch(target) as folder:
+            draft = Path(folder, f"draft{format_of(path)}")
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise LandpulseError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _target(path: Path) -> Path:
+    """A link stays a link, and the file behind it is replaced."""
+    return Path(os.path.realpath(path))
+
+
+def _scratch(target: Path) -> tempfile.TemporaryDirectory[str]:
+    # A folder, so that the draft has ordinary permissions and SQLite's journals go with it.
+    return tempfile.TemporaryDirectory(prefix=".landpulse-", dir=target.parent)

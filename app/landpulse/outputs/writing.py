@@ -1,0 +1,95 @@
+"""The three things that Landpulse writes: cells, regions and a user's own table."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+
+from landpulse.outputs.destinations import PICTURES, atomically, check_output, format_of
+from landpulse.outputs.document import write_html
+from landpulse.outputs.formats import WRITERS, Table
+from landpulse.outputs.geometry import Geometry, Shapes, outlines
+from landpulse.outputs.layout import Layout
+from landpulse_shared.grid import Grid
+from landpulse_shared.results.columns import distinct
+
+__all__ = ["write_cells", "write_regions", "write_table"]
+
+Feature = Mapping[str, Any]
+_REGION: dict[str, Any] = {
+    "id": pl.String,
+    "function": pl.String,
+    "confidence": pl.Float64,
+    "rank": pl.Int64,
+    "satisfies": pl.List(pl.String),
+    "places": pl.Int64,
+    "core_m2": pl.Int64,
+}
+
+
+def write_cells(
+    path: Path | str,
+    cells: pl.DataFrame,
+    grid: Grid | None,
+    attribution: Sequence[str],
+    regions: Sequence[Feature] = (),
+    show: str | None = None,
+) -> None:
+    """Write flat cells, which have `cell`. Only a map with no cells may have no grid.
+
+    A PNG or HTML map also draws `regions`, and is coloured by the column `show`.
+    """
+    check_output(path, "cells")
+    if format_of(path) not in PICTURES:
+        geometry = outlines(grid, cells["cell"].to_numpy())
+        _write(path, "cells", cells.drop("cell"), geometry, attribution)
+        return
+    layout = Layout.of(cells, grid, attribution, regions, show)
+    with atomically(path) as draft:
+        if format_of(path) == ".html":
+            write_html(draft, layout)
+        else:
+            from landpulse.outputs.picture import write_png  # matplotlib is slow to import
+
+            write_png(draft, layout)
+
+
+def write_regions(
+    path: Path | str, features: Sequence[Feature], attribution: Sequence[str]
+) -> None:
+    """Write each region's core, with its wider area as the text `area_wkt`."""
+    check_output(path, "regions")
+    properties = [feature["properties"] for feature in features]
+    rows = pl.DataFrame({name: [p.get(name) for p in properties] for name in _REGION}, _REGION)
+    areas = Shapes.from_geojson([p.get("area") for p in properties])
+    cores = Shapes.from_geojson([feature["geometry"] for feature in features])
+    _write(path, "regions", rows.with_columns(area_wkt=areas.wkt()), cores, attribution)
+
+
+def write_table(
+    path: Path | str, rows: pl.DataFrame, shapes: Any | None, attribution: Sequence[str]
+) -> None:
+    """Write any rows, with one Shapely geometry in WGS 84 for each if `shapes` is given."""
+    check_output(path, "table")
+    _write(path, "table", rows, None if shapes is None else Shapes.of(shapes), attribution)
+
+
+def _write(
+    path: Path | str,
+    name: str,
+    rows: pl.DataFrame,
+    geometry: Geometry | None,
+    attribution: Sequence[str],
+) -> None:
+    # Polars would take a name such as * or ^a$ for a pattern.
+    names = (re.sub(r"^(\*|\^.*\$)$", r"\1_", name, flags=re.DOTALL) for name in rows.columns)
+    rows = pl.DataFrame(dict(zip(distinct(names, taken=["geometry"]), rows, strict=True)))
+    textual = cs.by_dtype(pl.Null) | cs.categorical() | cs.enum()
+    rows = rows.with_columns(
+        cs.float().fill_nan(None), textual.cast(pl.String), cs.binary().bin.encode("hex")
+    )
+    with atomically(path) as draft:
+        WRITERS[format_of(path)](draft, Table(name, rows, geometry, list(attribution)))

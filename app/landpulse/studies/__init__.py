@@ -1,0 +1,1 @@
+"""Questions about files that need no live map."""

@@ -1,0 +1,92 @@
+"""Serving HTTP from a thread, and ending a long-running command promptly."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from landpulse_shared.errors import InputError
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+__all__ = ["listen", "on_stop", "serving", "until_stopped"]
+
+_LAST_SECONDS = 4
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Take the port before any long work, so that a clash is reported at once."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        why = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise InputError(f"cannot listen on {host}:{port} ({why}); try another --port") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@contextmanager
+def serving(app: "FastAPI", listener: socket.socket) -> Iterator[str]:
+    """Gives the URL."""
+    import uvicorn
+
+    config = uvicorn.Config(app, log_level="error", access_log=False, timeout_graceful_shutdown=1)
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=[[listener]], name="http", daemon=True)
+    thread.start()
+    while thread.is_alive() and not server.started:
+        time.sleep(0.01)
+    host, port = listener.getsockname()[:2]
+    try:
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    finally:
+        app.state.stopping.set()  # ends the change streams
+        server.should_exit = True
+        thread.join(1.5)
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C or SIGTERM unwinds the block and ends the process, with status 0.
+
+    Threads that are training or waiting for a server are not waited for: all that was
+    acknowledged is durable, and the rest is redone at the next start.
+    """
+
+    def interrupt() -> None:
+        raise KeyboardInterrupt
+
+    on_stop(interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        _leave()
+
+
+def on_stop(action: Callable[[], None]) -> None:
+    """What the first signal to stop does. Soon after it, the process ends in any case."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+
+    def handle(number: int, frame: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        threading.Timer(_LAST_SECONDS, _leave).start()
+        action()
+
+    for number in numbers:
+        signal.signal(number, handle)
+
+
+def _leave() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)

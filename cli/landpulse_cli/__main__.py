@@ -1,3 +1,0 @@
-from landpulse_cli.main import main
-
-main(prog_name="landpulse")

@@ -1,0 +1,102 @@
+"""Vector tiles of the cells and of the streets."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+
+from landpulse_api.queries.backend import Backend
+from landpulse_api.queries.limits import MAX_ZOOM
+from landpulse_api.routes.replies import UNCHANGED, Stamp, etag_of
+from landpulse_api.routes.search import require_columns
+from landpulse_api.tiles.drawing import Streets, Tile, cell_tile
+from landpulse_shared.errors import NotFound
+from landpulse_shared.store import DocumentKind
+from landpulse_shared.store.city_reader import Loaded
+from landpulse_shared.web import gives
+
+__all__ = ["tile_routes"]
+
+_MEDIA = "application/vnd.mapbox-vector-tile"
+_REPLIES = gives(bytes, media=_MEDIA) | UNCHANGED | {204: {"description": "The tile is empty."}}
+_KEPT_BYTES = 32 << 20
+
+
+async def _address(
+    z: Annotated[int, Path(ge=0, le=MAX_ZOOM, examples=[14])],
+    x: Annotated[int, Path(ge=0, examples=[9327])],
+    y: Annotated[int, Path(ge=0, examples=[4742])],
+) -> Tile:
+    if max(x, y) >= 2**z:
+        raise NotFound(f"at zoom {z}, x and y go up to {2**z - 1}")
+    return Tile(z, x, y)
+
+
+Address = Annotated[Tile, Depends(_address)]
+
+
+class TileCache:
+    """The latest tiles drawn from one version of their source, each with its ETag."""
+
+    def __init__(self) -> None:
+        self._tiles: dict[Hashable, tuple[str, bytes]] = {}
+        self._version: object = None
+        self._size, self._lock = 0, threading.Lock()
+
+    def get(self, version: object, key: Hashable, draw: Callable[[], bytes]) -> tuple[str, bytes]:
+        with self._lock:
+            if version != self._version or self._size > _KEPT_BYTES:
+                self._tiles, self._version, self._size = {}, version, 0
+            tiles = self._tiles
+        if key not in tiles:
+            tiles[key] = etag_of(tile := draw()), tile
+            self._size += len(tile) + 1000
+        return tiles[key]
+
+
+def tile_routes(backend: Backend) -> APIRouter:
+    router, store = APIRouter(tags=["tiles"]), backend.store
+    cell_cache, street_cache = TileCache(), TileCache()
+    ranked_streets = Loaded(
+        store, [DocumentKind.STREETS], lambda _: Streets(backend.city_reader.streets())
+    )
+
+    @router.get("/v1/tiles/{z}/{x}/{y}.mvt", responses=_REPLIES)
+    def cell_tiles(
+        request: Request,
+        address: Address,
+        fields: Annotated[
+            str | None,
+            Query(description="Only these columns.", examples=["land_use,land_use_confidence"]),
+        ] = None,
+    ) -> Response:
+        """Layer `cells`: polygons with the flat columns, nulls left out.
+
+        Cells under three pixels wide are merged into blocks, which have the commonest land use,
+        the mean of each number, and no `cell_id`.
+        """
+        edition = backend.reader.edition()
+        wanted = None if fields is None else tuple(sorted(set(fields.split(",")) - {""}))
+
+        def draw() -> bytes:
+            require_columns(edition, wanted or ())
+            drawn = len(edition.ids) and cell_tile(store.grid, edition, address, wanted)
+            return drawn or b""
+
+        version = edition.sequence, edition.overview.functions
+        etag, tile = cell_cache.get(version, (address, wanted), draw)
+        return Stamp(edition.overview, edition.updated).tagged(request, etag, tile, _MEDIA)
+
+    @router.get("/v1/streets/{z}/{x}/{y}.mvt", responses=_REPLIES)
+    def street_tiles(request: Request, address: Address) -> Response:
+        """Layer `streets`: lines with a `kind`, and a `rank` from 0 (motorway) to 4 (footpath)."""
+        streets = ranked_streets()
+
+        def draw() -> bytes:
+            return streets.tile(store.grid, address) if len(streets.layer) else b""
+
+        etag, tile = street_cache.get(streets, address, draw)
+        return Stamp(*backend.reader.heading()).tagged(request, etag, tile, _MEDIA)
+
+    return router

@@ -1,0 +1,1 @@
+"""Results over a user's own areas."""

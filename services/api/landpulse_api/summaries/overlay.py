@@ -1,0 +1,142 @@
+"""The map's results, gathered over areas that are not its cells."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+from numpy.typing import NDArray
+
+from landpulse_api.queries.boxes import rows_near
+from landpulse_api.queries.limits import MAX_COVERED_CELLS, MAX_COVERED_PLACES
+from landpulse_shared.categories import is_private_home, node_counts
+from landpulse_shared.errors import TooLarge
+from landpulse_shared.grid import Cells, Floats, Grid
+
+__all__ = ["Overlay", "Shapes", "blurred_places", "rows_under"]
+
+Shapes = NDArray[np.object_]
+_PLAIN = ("cell", "cell_id", "places", "checkins", "land_use", "land_use_confidence")
+_DIRECT_WORK = 50_000  # vertices times squares, above which a shape is cut up first
+
+
+def rows_under(grid: Grid, cells: Cells, shapes: Shapes) -> Cells:
+    """Positions in sorted `cells` of those in the bounding box of any shape."""
+    under, total = np.zeros(len(cells), bool), 0
+    for bounds in shapely.bounds(shapes[~shapely.is_missing(shapes)]):
+        under[rows := rows_near(grid, cells, bounds)] = True
+        if (total := total + len(rows)) > MAX_COVERED_CELLS:
+            raise TooLarge(f"the areas span over {MAX_COVERED_CELLS:,} cells; send them in parts")
+    return np.flatnonzero(under)
+
+
+def blurred_places(grid: Grid, places: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
+    """Places with their `checkins`, sorted by cell.
+
+    Homes are moved to the middle of their cell, so that no small area can single one out.
+    """
+    totals = visits.group_by("x", "y").agg(pl.col("checkins").cast(pl.Int64).sum())
+    x, y = grid.centres(places["cell"].to_numpy())
+    homes = places["category"].unique().to_frame().filter(is_private_home(pl.col("category")))
+    home = pl.col("category").is_in(homes["category"].implode())
+    # Visits are known by position, which places can share: one of them takes them, a home if any.
+    return (
+        places.select("cell", "x", "y", "category", "brand", home=home, middle_x=x, middle_y=y)
+        .sort("home", descending=True)
+        .join(totals, ["x", "y"], "left", maintain_order="left")
+        .with_columns(
+            checkins=pl.col("checkins").fill_null(0) * pl.struct("x", "y").is_first_distinct(),
+            x=pl.when("home").then("middle_x").otherwise("x"),
+            y=pl.when("home").then("middle_y").otherwise("y"),
+        )
+        .sort("cell")
+    )
+
+
+class Overlay:
+    """Flat `cells` and `blurred_places`, ready to be summed up over one shape after another."""
+
+    def __init__(
+        self, grid: Grid, cells: pl.DataFrame, places: pl.DataFrame, classes: list[str]
+    ) -> None:
+        self._grid, self._cells = grid, cells["cell"].to_numpy()
+        self._classes, self._labels = _coded(cells["land_use"], classes)
+        scores = cells.drop(_PLAIN)
+        self._scores, self._values = scores.columns, scores.to_numpy(order="c")
+        self._places = {name: places[name].to_numpy() for name in ("cell", "x", "y", "checkins")}
+        self._categories, self._brands = _coded(places["category"]), _coded(places["brand"])
+
+    def summaries(self, shapes: Shapes) -> Iterator[dict[str, Any]]:
+        """Figures for each shape in grid metres; all null for None, which is off the map."""
+        names = [f"share_{name}" for name in self._classes]
+        blank = dict.fromkeys(["area_m2", "places", "checkins", "land_use", "labelled"])
+        blank |= dict.fromkeys([*names, *self._scores, "categories", "brands"])
+        looked_at = 0
+        for shape in shapes:
+            if shape is None:
+                yield blank
+                continue
+            near = rows_near(self._grid, self._places["cell"], shape.bounds)
+            if (looked_at := looked_at + len(near)) > MAX_COVERED_PLACES:
+                raise TooLarge(f"the areas span over {MAX_COVERED_PLACES:,} places; send fewer")
+            shapely.prepare(shape)
+            yield blank | self._by_area(shape) | self._by_place(shape, near)
+
+    def _by_area(self, shape: shapely.Geometry) -> dict[str, Any]:
+        """Shares and means count each cell by its overlap, and only where it has a value."""
+        rows = rows_near(self._grid, self._cells, shape.bounds)
+        overlaps = _overlaps(shape, self._grid.squares(self._cells[rows]))
+        by_class = np.bincount(self._labels[rows], overlaps, len(self._classes) + 1)[:-1]
+        labelled = round(float(by_class.sum() / shape.area), 4)
+        found: dict[str, Any] = {"area_m2": round(shape.area), "labelled": labelled}
+        if by_class.any():
+            shares = zip(self._classes, (by_class / by_class.sum()).round(4).tolist(), strict=True)
+            found |= {f"share_{name}": share for name, share in shares}
+            found["land_use"] = self._classes[by_class.argmax()]
+        values = self._values[rows]
+        weights, totals = overlaps @ ~np.isnan(values), overlaps @ np.nan_to_num(values)
+        for name, total, weight in zip(self._scores, totals, weights, strict=True):
+            found[name] = round(float(total / weight), 4) + 0.0 if weight else None
+        return found
+
+    def _by_place(self, shape: shapely.Geometry, near: Cells) -> dict[str, Any]:
+        # The nudge gives a place on a shared edge to exactly one of the two areas.
+        x, y = self._places["x"][near] + 1.3e-4, self._places["y"][near] + 0.7e-4
+        inside = near[shapely.contains_xy(shape, x, y)]
+        return {
+            "places": len(inside),
+            "checkins": int(self._places["checkins"][inside].sum()),
+            "categories": node_counts(_counted(*self._categories, inside)),
+            "brands": _counted(*self._brands, inside),
+        }
+
+
+def _coded(values: pl.Series, also: list[str] | None = None) -> tuple[list[str], Cells]:
+    """The distinct names, and each value's position among them. Null comes after the last."""
+    names = sorted({*values.drop_nulls().unique(), *(also or ())})
+    codes = values.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(len(names))
+    return names, codes.to_numpy()
+
+
+def _counted(names: list[str], codes: Cells, rows: Cells) -> dict[str, int]:
+    """The commonest first."""
+    found, counts = np.unique(codes[rows], return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    pairs = zip(found[order].tolist(), counts[order].tolist(), strict=True)
+    return {names[code]: count for code, count in pairs if code < len(names)}
+
+
+def _overlaps(shape: shapely.Geometry, squares: Shapes) -> Floats:
+    """The area that a shape has in each square."""
+    shapely.prepare(shape)
+    areas = shapely.area(squares) * shapely.contains_properly(shape, squares)
+    cut = np.flatnonzero((areas == 0) & shapely.intersects(shape, squares))
+    if len(cut) < 2 or len(cut) * shapely.get_num_coordinates(shape) <= _DIRECT_WORK:
+        areas[cut] = shapely.area(shapely.intersection(shape, squares[cut]))
+        return areas
+    for half in np.array_split(cut, 2):
+        piece = shape.intersection(shapely.box(*shapely.total_bounds(squares[half])))
+        polygons = [part for part in shapely.get_parts(piece) if part.area]
+        areas[half] = _overlaps(shapely.MultiPolygon(polygons), squares[half])
+    return areas

@@ -1,0 +1,1 @@
+"""Judging models on cells that they never saw."""

@@ -1,0 +1,1 @@
+"""What a model sees of a cell, and the label that it learns from."""

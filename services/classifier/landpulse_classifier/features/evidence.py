@@ -1,0 +1,113 @@
+"""What a model sees of cells: their Geo-Trees and a vector each. Here, the paper's vector."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from landpulse_classifier.learners.boosting import Singles
+from landpulse_classifier.trees.geotrees import GeoTrees, Ints, Taxonomy, offsets_of
+from landpulse_shared.city import City
+from landpulse_shared.grid import Cells, Floats
+
+__all__ = [
+    "Concepts",
+    "Evidence",
+    "Mask",
+    "batches",
+    "in_box",
+    "nodes_of",
+    "places_around",
+    "runs_in",
+]
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    trees: GeoTrees
+    vectors: Singles
+    places: Ints  # how many each cell holds
+    present: Mask  # whether there is anything to go on
+    familiar: Floats  # 1, down to 0 for a cell that is like none in training
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, rows: Ints) -> "Evidence":
+        arrays = self.vectors, self.places, self.present, self.familiar
+        return Evidence(self.trees[rows], *(array[rows] for array in arrays))  # type: ignore[arg-type]
+
+    def main_axes(self, weights: Floats, count: int) -> Floats:
+        """The principal axes of the weighted vectors, scaled to a total variance of 1."""
+        scale = np.sqrt(weights)
+        sample = self.vectors[:: len(self) // 10_000 + 1] * scale
+        sample -= sample.mean(axis=0)
+        variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+        return scale[:, None] * axes[:, -count:] / np.sqrt(max(variances.sum(), 1e-12))
+
+    @classmethod
+    def of_runs(cls, taxonomy: Taxonomy, offsets: Ints, nodes: Ints) -> Self:
+        """Section 4: each run of places as a Geo-Tree and a bag of concepts, on a log scale."""
+        counts, places = taxonomy.count_tops(offsets, nodes), np.diff(offsets)
+        known = counts.sum(axis=1) / np.maximum(places, 1)
+        return cls(taxonomy.grow(offsets, nodes), np.log1p(counts), places, places > 0, known)
+
+
+@dataclass(frozen=True)
+class Concepts:
+    """Describes a cell by its own places alone, as the paper does."""
+
+    taxonomy: Taxonomy
+    cell_size: float
+
+    @classmethod
+    def fit(cls, city: City, cells: Cells) -> Self:
+        inside = city.places["category"].filter(np.isin(city.places["cell"].to_numpy(), cells))
+        return cls(Taxonomy.of(inside.unique()), city.grid.size)
+
+    @property
+    def reach(self) -> float:
+        """To the cell's corners."""
+        return self.cell_size / 2**0.5
+
+    def describe(self, city: City, cells: Cells) -> Evidence:
+        places = places_around(city, cells, self.reach)
+        offsets, rows = runs_in(places["cell"].to_numpy(), cells)
+        return Evidence.of_runs(self.taxonomy, offsets, nodes_of(places, self.taxonomy)[rows])
+
+
+def batches(rows: Ints, size: int) -> Iterator[Ints]:
+    return (rows[first : first + size] for first in range(0, len(rows), size))
+
+
+def places_around(city: City, cells: Cells, metres: float) -> pl.DataFrame:
+    """The places in the box that holds everything within `metres` of the centres of `cells`."""
+    return city.places.filter(in_box(city.places, *city.grid.centres(cells), metres))
+
+
+def in_box(places: pl.DataFrame, x: Floats, y: Floats, margin: float) -> Mask:
+    inside = np.ones(places.height, bool)
+    for values, centres in (places["x"].to_numpy(), x), (places["y"].to_numpy(), y):
+        inside &= values >= centres.min(initial=np.inf) - margin
+        inside &= values <= centres.max(initial=-np.inf) + margin
+    return inside
+
+
+def nodes_of(places: pl.DataFrame, taxonomy: Taxonomy) -> Ints:
+    """Each place's node, or its nearest known ancestor's."""
+    paths = places["category"].unique().to_list()
+    nodes = np.array([taxonomy.find(path) for path in paths], np.int64)
+    return nodes[places["category"].cast(pl.Enum(paths)).to_physical().to_numpy()]
+
+
+def runs_in(homes: Cells, cells: Cells) -> tuple[Ints, Ints]:
+    """The rows of `homes` that equal each of `cells`, as offsets into an array of rows."""
+    order = np.argsort(homes)
+    starts, ends = (np.searchsorted(homes[order], cells, side) for side in ("left", "right"))
+    offsets = offsets_of(ends - starts)
+    return offsets, order[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])]

@@ -1,0 +1,159 @@
+"""Describes a cell for the `context` model: its Geo-Tree, and its measurements in one vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+import scipy.linalg
+import shapely
+
+from landpulse_classifier.features.built_form import common_kinds
+from landpulse_classifier.features.evidence import Evidence, Mask, batches, places_around, runs_in
+from landpulse_classifier.features.measures import RADII, Measurer, reach_of
+from landpulse_classifier.trees.geotrees import Taxonomy
+from landpulse_shared.categories import node_counts
+from landpulse_shared.city import City
+from landpulse_shared.grid import Cells, Floats
+
+__all__ = ["Group", "Surroundings"]
+
+_MAX_NODES, _SAMPLE, _CHUNK = 1200, 3000, 128
+_COMPONENTS = 32  # that a wider group is cut down to
+_EXTENTS = {"streets": "streets length", "buildings": "buildings size"}
+_LEAST_GAP = 300.0
+_UNMAPPED = 0.8  # of its confidence, what a cell keeps without one of the layers
+_LEEWAY = 2  # times the usual squared distance, past which confidence falls
+_STANDARDISED = ("places density", "check-ins rhythm", "streets alignment")
+# A group's say in the distance between cells, where it is not 1. Raw counts serve only the trees.
+_WEIGHTS = {"places mix 0": 0.5, "places mix 1": 0.7, "places counts": 0.0, "streets length": 2.0}
+
+
+@dataclass(frozen=True)
+class Group:
+    """Centres one group of measurements and gives it a total variance of 1."""
+
+    name: str
+    mean: Floats
+    axes: Floats
+
+    @classmethod
+    def fit(cls, name: str, values: Floats) -> Self:
+        spread = values.std(axis=0)
+        varied = np.flatnonzero(spread > 1e-6)
+        axes = np.zeros((values.shape[1], len(varied)))
+        axes[varied, np.arange(len(varied))] = 1 / spread[varied] if name in _STANDARDISED else 1
+        if len(varied) > _COMPONENTS and name.startswith(("places mix", "footprints")):
+            largest = len(varied) - _COMPONENTS, len(varied) - 1
+            axes = axes @ scipy.linalg.eigh(np.cov(values[:, varied].T), subset_by_index=largest)[1]
+        return cls(
+            name, values.mean(axis=0), axes / np.sqrt((values @ axes).var(axis=0).sum() or 1)
+        )
+
+    def __call__(self, values: Floats) -> Floats:
+        return values @ self.axes - self.mean @ self.axes
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Fitted on where the labelled cells are, and never on their labels."""
+
+    taxonomy: Taxonomy
+    cell_size: float
+    inputs: dict[str, Sequence[str]]  # besides places, with the kinds that are told apart
+    rarity: Floats
+    groups: list[Group]
+    gaps: dict[str, float]  # the furthest that a training cell is from a street, and a building
+    usual: float  # the squared distance from the mean that nearly all training cells are within
+
+    @classmethod
+    def fit(cls, city: City, cells: Cells) -> Self:
+        size = city.grid.size
+        places = places_around(city, cells, reach_of(size))
+        places = places.filter(
+            np.isin(places["cell"], city.grid.within_reach(cells, reach_of(size)))
+        )
+        counts = node_counts(dict(places["category"].value_counts().iter_rows()))
+        taxonomy = Taxonomy.of(sorted(counts, key=lambda node: -counts[node])[:_MAX_NODES])
+        inputs = _inputs_of(city, places)
+        many = cells[:: len(cells) // (10 * _SAMPLE) + 1]
+        gaps = {name: float(_gaps(city, name, many).max()) for name in _EXTENTS if name in inputs}
+        cells = cells[:: len(cells) // _SAMPLE + 1]
+        measurer, (x, y) = Measurer(city, cells, taxonomy, inputs), city.grid.centres(cells)
+        frequency = (measurer.counts(x, y)[:, 0] > 0).mean(axis=0)
+        rarity = np.log(1.01 / (frequency + 0.005)) * (taxonomy.depths > 0)
+        found, _ = measurer.measure(x, y, rarity)
+        groups = [Group.fit(name, values) for name, values in found.items()]
+        draft = cls(taxonomy, size, inputs, rarity, groups, gaps, np.inf)
+        return replace(
+            draft, usual=float(np.quantile(draft._distances(draft._joined(found)), 0.99))
+        )
+
+    @property
+    def reach(self) -> float:
+        return reach_of(self.cell_size)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each column's say in the distance between cells."""
+        return self._by_column([_WEIGHTS.get(group.name, 1.0) for group in self.groups])
+
+    def columns_of(self, source: str) -> Mask:
+        """The columns that come from one of `inputs`."""
+        return self._by_column([group.name.startswith(source) for group in self.groups])
+
+    def _by_column(self, values: list) -> np.ndarray:
+        return np.repeat(values, [group.axes.shape[1] for group in self.groups])
+
+    def describe(self, city: City, cells: Cells) -> Evidence:
+        measurer = Measurer(city, cells, self.taxonomy, self.inputs)
+        (x, y), familiar = city.grid.centres(cells), np.zeros(len(cells))
+        vectors = np.zeros((len(cells), len(self.weights)), np.float32)
+        present = measurer.has_evidence(x, y)
+        for part in batches(np.flatnonzero(present), _CHUNK):
+            found, known = measurer.measure(x[part], y[part], self.rarity)
+            vectors[part] = self._joined(found)
+            for name in self.gaps:
+                unmapped = self._unmapped(city, name, cells[part], found)
+                vectors[np.ix_(part[unmapped], self.columns_of(name))] = 0  # the training mean
+                known[unmapped] *= _UNMAPPED
+            strangeness = self._distances(vectors[part]) / max(_LEEWAY * self.usual, 1e-9)
+            familiar[part] = known / np.maximum(strangeness, 1)
+        offsets, rows = runs_in(measurer.homes, cells)
+        trees = self.taxonomy.grow(offsets, measurer.nodes[rows])
+        return Evidence(trees, vectors, np.diff(offsets), present, familiar)
+
+    def _unmapped(self, city: City, layer: str, cells: Cells, found: dict[str, Floats]) -> Mask:
+        """Cells further from a layer than training ever was: there it is missing, not empty."""
+        scales = found[_EXTENTS[layer]].reshape(len(cells), 3, -1)
+        bare = scales[:, :2].sum(axis=(1, 2)) == 0
+        bare[bare] = _gaps(city, layer, cells[bare]) > max(self.gaps[layer], _LEAST_GAP)
+        return bare
+
+    def _joined(self, found: dict[str, Floats]) -> Floats:
+        return np.hstack([group(found[group.name]) for group in self.groups])
+
+    def _distances(self, vectors: np.ndarray) -> Floats:
+        # Without check-ins, which the model may turn out not to use.
+        return vectors**2 @ (self.weights * ~self.columns_of("check-ins"))
+
+
+def _gaps(city: City, layer: str, cells: Cells) -> Floats:
+    """Metres from each centre to the layer's nearest shape, up to the widest neighbourhood."""
+    centres, gaps = shapely.points(*city.grid.centres(cells)), np.full(len(cells), RADII[-1])
+    index = getattr(city, layer).index
+    found, metres = index.query_nearest(centres, RADII[-1], return_distance=True, all_matches=False)
+    gaps[found[0]] = metres
+    return gaps
+
+
+def _inputs_of(city: City, places: pl.DataFrame) -> dict[str, Sequence[str]]:
+    offered = {
+        "footprints": ([], places["footprint"].is_not_null().any()),
+        "check-ins": ([], (places["visitor_step"] > 0).any()),
+        "streets": (common_kinds(city.streets, 11), len(city.streets)),
+        "buildings": (common_kinds(city.buildings, 15), len(city.buildings)),
+    }
+    return {name: kinds for name, (kinds, present) in offered.items() if present}

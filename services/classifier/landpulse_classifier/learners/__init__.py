@@ -1,0 +1,1 @@
+"""Kernel machines, boosted trees, and their tuning and calibration."""

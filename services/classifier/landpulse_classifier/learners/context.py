@@ -1,0 +1,91 @@
+"""The `context` model: a kernel machine and boosted trees on a cell's surroundings, blended."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from landpulse_classifier.features.evidence import Evidence
+from landpulse_classifier.features.examples import Examples
+from landpulse_classifier.features.surroundings import Surroundings
+from landpulse_classifier.learners.boosting import Trees, boost
+from landpulse_classifier.learners.calibration import fit_blend
+from landpulse_classifier.learners.machines import LANDMARKS, Kernel, Machine, fit_ridge
+from landpulse_classifier.learners.splits import block_folds
+from landpulse_classifier.trees.geotrees import Ints
+from landpulse_classifier.trees.kernels import TreeKernel
+from landpulse_shared.grid import Floats
+from landpulse_shared.progress import Progress, silent
+
+__all__ = ["Blend", "fit_context"]
+
+_FOLDS = 5
+_SOFTNESS = 0.7  # how far a target follows the classes' shares of the cell rather than its label
+_PENALTY, _GAMMA, _TREE_WEIGHT, _AXES = 0.4, 0.7, 0.05, 128
+_TRIAL_LANDMARKS, _WORTHWHILE = 600, 0.995  # check-ins must cut the held-out error by this factor
+
+
+@dataclass(frozen=True)
+class Blend:
+    machine: Machine
+    trees: Trees
+    prior: Floats  # the logarithms of the classes' frequencies
+    say: Floats  # of the machine, the trees and the prior
+    uses_activity: bool
+
+    def scores(self, evidence: Evidence) -> Floats:
+        shares, logits = self.machine.outputs(evidence), self.trees(evidence.vectors)
+        return _opinions(shares, logits, self.prior) @ self.say
+
+
+def fit_context(
+    examples: Examples, seed: int, progress: Progress = silent, landmarks: int = LANDMARKS
+) -> tuple[Blend, Floats]:
+    """The model, and each cell's scores from the parts of it that never saw the cell's block."""
+    describer, evidence = examples.describer, examples.evidence
+    assert isinstance(describer, Surroundings)
+    hard = np.eye(len(examples.classes))[examples.labels]
+    targets = _SOFTNESS * examples.shares + (1 - _SOFTNESS) * hard
+    splits = block_folds(examples.cells, describer.cell_size, _FOLDS, seed)
+    folds = [held for _, held in splits]
+
+    def ridge(weights: Floats, landmarks: int) -> tuple[Machine, Floats]:
+        return fit_ridge(_kernel(evidence, weights), evidence, targets, _PENALTY, folds, landmarks)
+
+    activity, uses_activity = describer.columns_of("check-ins"), False
+    if activity.any():
+        progress("trying check-ins")
+        trials = describer.weights, describer.weights * ~activity
+        errors = [np.square(ridge(w, _TRIAL_LANDMARKS)[1] - targets).sum() for w in trials]
+        uses_activity = bool(errors[0] < _WORTHWHILE * errors[1])
+    used = ~activity | uses_activity
+    progress(f"fitting the kernel machine to {len(examples):,} cells")
+    machine, outputs = ridge(describer.weights * used, landmarks)
+    # The trees of the folds are kept and averaged: that is as good as growing them again on all.
+    logits, grown, rng = np.empty_like(outputs), [], np.random.default_rng(seed)
+    for number, (rest, held) in enumerate(splits, 1):
+        progress(f"growing trees, fold {number} of {len(splits)}")
+        grown.append(_boost(evidence, rest, np.flatnonzero(used), targets, rng))
+        logits[held] = grown[-1](evidence.vectors[held])
+    prior = np.log((hard.sum(axis=0) + 0.5) / len(hard))
+    opinions = _opinions(outputs, logits, prior)
+    say = fit_blend(opinions, examples.labels)
+    return Blend(machine, Trees.mean(grown), prior, say, uses_activity), opinions @ say
+
+
+def _opinions(shares: Floats, logits: Floats, prior: Floats) -> Floats:
+    """Scores with shape (cells, classes, 3), each on about the scale of a log-probability."""
+    rooted = 4 * np.sqrt(np.maximum(shares, 0) + 1e-3)
+    return np.stack(np.broadcast_arrays(rooted, logits, prior), axis=2)
+
+
+def _kernel(evidence: Evidence, weights: Floats) -> Kernel:
+    """STK_b plus an RBF kernel on the main axes of the weighted vectors."""
+    axes = evidence.main_axes(weights, _AXES)
+    return Kernel(TreeKernel("stkb"), "rbf", gamma=_GAMMA, tree_weight=_TREE_WEIGHT, axes=axes)
+
+
+def _boost(
+    evidence: Evidence, rows: Ints, columns: Ints, targets: Floats, rng: np.random.Generator
+) -> Trees:
+    trees = boost(evidence.vectors[np.ix_(rows, columns)], targets[rows], rng)
+    return replace(trees, features=columns.astype(np.uint32)[trees.features])

@@ -1,0 +1,1 @@
+"""Trained models: training, storing and explaining them."""

@@ -1,0 +1,1 @@
+"""Geo-Trees and their kernels."""

@@ -1,0 +1,1 @@
+"""Regions: finding them, drawing their cores, and ranking them."""

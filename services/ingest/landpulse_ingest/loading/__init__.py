@@ -1,0 +1,1 @@
+"""From records to a map: settings, hashing, publishing, and the account of a load."""

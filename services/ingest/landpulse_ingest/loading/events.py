@@ -1,0 +1,221 @@
+"""Batches as the map needs them: on its grid and clock, in its taxonomy, with users hashed."""
+
+import time
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+import polars as pl
+import shapely
+
+from landpulse_ingest.loading.hashes import hashed_users, place_keys, source_key
+from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch
+from landpulse_ingest.records.selection import excluded
+from landpulse_shared.categories import UNCATEGORISED, is_private_home
+from landpulse_shared.grid import MAX_DISTANCE, Grid
+from landpulse_shared.messages import CHECKIN_EVENTS, PLACE_EVENTS
+from landpulse_shared.taxonomy import Taxonomy
+
+__all__ = ["EventConverter", "Events", "Origin"]
+
+FUTURE_SECONDS = 300  # allowed for clocks that run ahead
+MAX_FOOTPRINT_BYTES = 20_000
+_WHERE = ["lon", "lat", "category", "category_id"]
+_CONTENT = [name for name in PLACE_EVENTS if name not in ("key", "time", "digest")]
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """Where a batch came from."""
+
+    name: str
+    stamp: int  # the time of places that have none, in microseconds
+    source: str = ""  # whose places these are, for snapshots
+    exclude: tuple[str, ...] = ()
+    label_part: int | None = None  # set for the parts of a `--labels` file
+    hashed: bool = False  # the user ids are our own hashes, as in dead letters
+
+
+@dataclass(frozen=True)
+class Events:
+    places: pl.DataFrame
+    checkins: pl.DataFrame
+    rejected: pl.DataFrame
+    unknown: dict[str, int] = field(default_factory=dict)  # places by unknown category
+
+
+@dataclass(frozen=True)
+class EventConverter:
+    """The map's fixed settings. A map that has seen no position yet has no grid."""
+
+    grid: Grid | None
+    timezone: str | None
+    taxonomy: Taxonomy
+    secret: str
+
+    def events(self, batch: Batch, origin: Origin) -> Events:
+        rows = self._timed(batch.rows)
+        convert = self._places if batch.kind == "places" else self._checkins
+        rows, places, checkins = convert(rows, origin)
+        unknown = self.taxonomy.unknown(places.filter(~pl.col("closed"))).value_counts()
+        bad = rows.filter(pl.col("problem").is_not_null())
+        rejected = pl.concat([batch.rejected, _as_rejected(bad)]) if len(bad) else batch.rejected
+        return Events(
+            self._place_events(places, origin),
+            checkins,
+            self._without_home_names(rejected),
+            dict(unknown.iter_rows()),
+        )
+
+    def shapes(self, batch: Batch) -> tuple[pl.DataFrame, int]:
+        """Streets, buildings or labels in grid metres, and how many lie too far away."""
+        assert self.grid
+        shapes = self.grid.project_shapes(shapely.from_wkb(batch.rows["geometry"].to_numpy()))
+        near = self.grid.covers(*shapely.bounds(shapes).T[:2]) | batch.rows["closed"].to_numpy()
+        rows = batch.rows.with_columns(
+            key=place_keys(batch.rows["id"]),
+            geometry=pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary),
+        )
+        return rows.drop("id").filter(near), int(np.count_nonzero(~near))
+
+    def _places(self, rows: pl.DataFrame, origin: Origin) -> tuple[pl.DataFrame, ...]:
+        rows = self._located(rows).with_columns(
+            # A closure stands whatever else it says.
+            problem=pl.coalesce("problem", pl.when(~pl.col("closed")).then("misplaced"))
+        )
+        places = rows.filter(pl.col("problem").is_null()).with_columns(
+            pl.col("time").fill_null(origin.stamp), recorded=True
+        )
+        return rows, places, pl.DataFrame(schema=CHECKIN_EVENTS)
+
+    def _checkins(self, rows: pl.DataFrame, origin: Origin) -> tuple[pl.DataFrame, ...]:
+        said = rows.filter(pl.col("lon").is_not_null() & pl.col("problem").is_null())
+        implied = _NO_IMPLIED_PLACES
+        if len(said):
+            implied = self._located(said.group_by("place_id", *_WHERE).agg(pl.col("time").max()))
+            if len(wrong := implied.drop_nulls("misplaced").select(*_WHERE, "misplaced").unique()):
+                rows = rows.join(wrong, _WHERE, "left", nulls_equal=True, maintain_order="left")
+                rows = rows.with_columns(problem=pl.coalesce("problem", "misplaced"))
+            stated = pl.coalesce("category", "category_id").is_not_null()
+            implied = implied.filter(pl.col("misplaced").is_null() & stated)
+        good = rows.filter(pl.col("problem").is_null())
+        users = good["user_id"]
+        checkins = pl.DataFrame(
+            {
+                "key": place_keys(good["place_id"]),
+                "user": users.cast(pl.UInt64)
+                if origin.hashed
+                else hashed_users(users, self.secret),
+                "time": (good["time"] // 1_000_000).cast(pl.UInt32),
+            }
+        )
+        blank = (pl.lit(None, SCHEMAS["places"][n]).alias(n) for n in _ONLY_RECORDS)
+        places = implied.rename({"place_id": "id"}).with_columns(
+            *blank, closed=False, yields=False, recorded=False
+        )
+        return rows, places, checkins
+
+    def _timed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Wall-clock times become UTC, and impossible times get a `problem`."""
+        when, problem = pl.col("time"), pl.lit(None, pl.String)
+        if rows["local"].any() and self.timezone:
+            # A time that summer time skipped is read on the clock of an hour before.
+            utc = pl.coalesce(self._utc(when), self._utc(when - 3600_000_000) + 3600_000_000)
+            rows = rows.with_columns(time=pl.when("local").then(utc).otherwise(when), local=False)
+        elif rows["local"].any():
+            why = "the time has no zone, and nor has the map yet: send places first, or a zone"
+            problem = pl.when("local").then(pl.lit(why))
+        latest = int((time.time() + FUTURE_SECONDS) * 1e6)
+        future = pl.when(when > latest).then(pl.lit("the time is in the future"))
+        ancient = pl.when(when < 0).then(pl.lit("the time is before 1970"))
+        return rows.with_columns(problem=pl.coalesce(problem, future, ancient))
+
+    def _utc(self, wall_clock: pl.Expr) -> pl.Expr:
+        zoned = wall_clock.cast(pl.Datetime("us")).dt.replace_time_zone(
+            self.timezone, ambiguous="earliest", non_existent="null"
+        )
+        return zoned.dt.epoch("us")
+
+    def _located(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Adds `x`, `y`, the category's `path`, whether it is `known`, and why `misplaced`."""
+        x = y = np.full(len(rows), np.nan)
+        far = np.zeros(len(rows), bool)
+        if self.grid:
+            x, y = self.grid.project(rows["lon"].to_numpy(), rows["lat"].to_numpy())
+            far = ~self.grid.covers(x, y)
+        found = self.taxonomy.resolve(rows["category"], rows["category_id"])
+        home = f"{self.grid.lat:.3f}, {self.grid.lon:.3f}" if self.grid else ""
+        why = f"more than {MAX_DISTANCE / 1000:.0f} km from the map's centre (lat, lon {home})"
+        return rows.with_columns(
+            x=x,
+            y=y,
+            path=found["path"].fill_null(UNCATEGORISED),
+            known=found["known"] | found["path"].is_null(),
+            misplaced=pl.when(pl.Series(far)).then(pl.lit(why)).otherwise(found["problem"]),
+        )
+
+    def _place_events(self, places: pl.DataFrame, origin: Origin) -> pl.DataFrame:
+        if origin.exclude:
+            places = places.filter(~excluded(pl.col("path"), origin.exclude))
+        if places.is_empty():
+            return pl.DataFrame(schema=PLACE_EVENTS)
+        is_open, public = ~pl.col("closed"), ~is_private_home(pl.col("path"))
+        events = places.with_columns(
+            # Centimetres, so that a position is the same on every machine.
+            pl.when(is_open).then(pl.col("x", "y").round(2)).otherwise(0.0),
+            # Blanked first, because a null only hides the text beneath it.
+            pl.when(is_open & public)
+            .then(pl.col("name", "brand"))
+            .otherwise(pl.lit(""))
+            .replace("", None),
+            pl.col("visitors").fill_null(0),
+            key=place_keys(places["id"]),
+            category=pl.when(is_open).then("path"),
+            footprint=self._footprints(places["footprint"]),
+            source=pl.lit(source_key(origin.source), pl.UInt32),
+        )
+        text = (
+            (pl.col(n).bin.encode("hex") if n == "footprint" else pl.col(n)).cast(pl.String)
+            for n in _CONTENT
+        )
+        content = pl.concat_str((part.fill_null("") for part in text), separator="\x1f")
+        digest = place_keys(events.select(content).to_series())
+        return events.with_columns(digest=digest).select(PLACE_EVENTS.names())
+
+    def _footprints(self, footprints: pl.Series) -> pl.Series:
+        if not self.grid or not footprints.count():
+            return footprints
+        shapes = self.grid.project_shapes(shapely.from_wkb(footprints.to_numpy()))
+        intricate = shapely.get_num_coordinates(shapes) * 16 > MAX_FOOTPRINT_BYTES
+        shapes[intricate] = shapely.simplify(shapes[intricate], 10)
+        intricate = shapely.get_num_coordinates(shapes) * 16 > MAX_FOOTPRINT_BYTES
+        shapes[intricate] = shapely.oriented_envelope(shapes[intricate])
+        return pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary)
+
+    def _without_home_names(self, rejected: pl.DataFrame) -> pl.DataFrame:
+        if rejected.is_empty():
+            return rejected
+        record = rejected["record"]
+        said = [record.str.json_path_match(f"$.{name}") for name in ("category", "category_id")]
+        path = self.taxonomy.resolve(*said)["path"].fill_null(said[0])
+        unnamed = record.str.replace_all(r'"(name|brand)":\s*"(\\.|[^"\\])*"', '"$1":null')
+        return rejected.with_columns(
+            record=pl.when(is_private_home(pl.lit(path))).then(unnamed).otherwise(record)
+        )
+
+
+_ONLY_RECORDS = ("name", "brand", "visitors", "footprint")
+_NO_IMPLIED_PLACES = pl.DataFrame(
+    schema={"place_id": pl.String, "path": pl.String, "known": pl.Boolean}
+)
+
+
+def _as_rejected(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows with a `problem`, as records that the POST routes would take."""
+    fields = ("id", "place_id", *_WHERE, "name", "brand", "closed", "visitors")
+    clock = pl.col("time").cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+    zone = pl.when("local").then(pl.lit("")).otherwise(pl.lit("Z"))
+    record = pl.struct(*(name for name in fields if name in rows), time=clock + zone)
+    user = pl.col("user_id") if "user_id" in rows else pl.lit(None, pl.String)
+    return rows.select(
+        "line", reason="problem", record=record.struct.json_encode(), user_id=user
+    ).cast(REJECTED)

@@ -1,0 +1,199 @@
+"""Loads files into a map, and keeps count of what they held."""
+
+import math
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import PurePath
+
+import msgspec
+
+from landpulse_ingest.formats.files import ReadOptions, Source, read, read_labels, sources
+from landpulse_ingest.loading.events import Origin
+from landpulse_ingest.loading.intake import LoadTarget, Receipt, positions
+from landpulse_ingest.loading.listings import Listing, Numbering, prefixed
+from landpulse_ingest.records.batch import Batch
+from landpulse_ingest.tables.positions import REACH_KM, strays
+from landpulse_shared.errors import InputError, LandpulseError
+from landpulse_shared.grid import Floats
+from landpulse_shared.progress import Progress, silent
+from landpulse_shared.store import TRANSIENT
+
+__all__ = ["Loader", "Report"]
+
+CREDITS = {
+    "osm": "© OpenStreetMap contributors, ODbL",
+    "foursquare": "Places © Foursquare",
+    "overture": "Places © Overture Maps Foundation",
+    "pluto": "Land use from PLUTO, NYC Department of City Planning",
+}
+_LEASE_SECONDS = 6
+_FEW_STRAYS = 100
+
+
+@dataclass
+class Report:
+    """What became of one file."""
+
+    name: str
+    accepted: Counter[str] = field(default_factory=Counter)
+    rejected: int = 0
+    errors: list[str] = field(default_factory=list)
+    unknown: Counter[str] = field(default_factory=Counter)
+    prefix: str = ""  # given to its ids, which an earlier file used for other places
+
+    def add(self, kind: str, receipt: Receipt) -> None:
+        self.accepted[kind] += receipt.accepted
+        self.rejected += receipt.rejected
+        self.unknown.update(receipt.unknown_categories)
+        for error in receipt.errors[: 5 - len(self.errors)]:
+            self.errors.append(f"line {error.line}: {error.reason}" if error.line else error.reason)
+
+    def __str__(self) -> str:
+        counts = [
+            f"{n:,} {kind.replace('checkin', 'check-in').removesuffix('s' * (n == 1))}"
+            for kind, n in self.accepted.items()
+            if n
+        ]
+        counts += [f"{self.rejected:,} rejected"] if self.rejected else []
+        return f"{self.name}: {', '.join(counts) or 'nothing to load'}"
+
+
+@dataclass
+class Loader:
+    target: LoadTarget
+    options: ReadOptions = field(default_factory=ReadOptions)
+    as_of: int | None = None  # microseconds
+    source: str | None = None
+    snapshot: bool = False
+    id_prefix: str = ""
+    progress: Progress = silent
+    providers: set[str | None] = field(default_factory=set)  # of the places loaded so far
+    _started: int = field(default_factory=lambda: time.time_ns() // 1000)
+    _credited: set[str | None] = field(default_factory=lambda: {None})
+    _numbering: Numbering = field(default_factory=Numbering)
+    _listings: dict[str, Listing] = field(default_factory=lambda: defaultdict(Listing))
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Keep training back until everything in the block has loaded."""
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(_LEASE_SECONDS / 4):
+                with suppress(*TRANSIENT, LandpulseError):
+                    self.target.set_loading(_LEASE_SECONDS)
+
+        self.target.set_loading(_LEASE_SECONDS)
+        thread = threading.Thread(target=renew, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+            with suppress(*TRANSIENT):
+                self.target.set_loading(0)
+
+    def load(self, names: Iterable[str]) -> Iterator[Report]:
+        """Files that have no positions wait until another has placed the map and set its clock."""
+        put_off = []
+        for source in list(sources(names)):  # a missing file stops the load before it starts
+            self.progress(f"reading {source.name}")
+            batches = read(source, self.options)
+            first = next(batches, None)
+            if first and not self.target.has_grid():
+                if not len(points := positions(first)):
+                    put_off.append(source)
+                    continue
+                _check_one_city(source.name, points)
+            yield self._load(source, chain([first] if first else [], batches))
+        for source in put_off:
+            yield self._load(source, read(source, self.options))
+        for name, listing in self._listings.items():
+            if snapshot := listing.snapshot(name, self.options):
+                self.target.add_snapshot(msgspec.msgpack.encode(snapshot))
+
+    def load_labels(self, name: str) -> Report:
+        """These replace the map's labels. The whole file is read before any is sent."""
+        report = Report(name)
+        self.progress(f"reading {name}")
+        options = replace(self.options, kind=None)
+        parts = [batch for source in sources([name]) for batch in read_labels(source, options)]
+        if not any(len(batch.rows) for batch in parts):
+            raise InputError(f"{name}: no usable label: {parts[0].rejected['reason'][0]}")
+        for number, batch in enumerate(parts):
+            self._send(batch, Origin(name, self._started, label_part=number), report)
+        return report
+
+    def feed(self, name: str, batches: Iterable[Batch]) -> Report:
+        """Send a feed's batches as they come, each stamped with its arrival."""
+        report = Report(name)
+        for batch in batches:
+            stamp = self.as_of or batch.as_of or time.time_ns() // 1000
+            self._send(batch, self._origin(name, batch, stamp), report)
+        return report
+
+    def _load(self, source: Source, batches: Iterator[Batch]) -> Report:
+        report, stamp, prefix = Report(source.name), None, None
+        for batch in _ahead(batches):
+            stamp = stamp or self.as_of or batch.as_of
+            if not stamp and batch.kind != "checkins":  # those have times, and are costly to hash
+                stamp = self.target.first_stamp(source.digest(), self._started)
+            origin = self._origin(source.name, batch, stamp or self._started)
+            if batch.kind == "places":
+                if prefix is None and self._numbering.clashes(batch):
+                    prefix = report.prefix = f"{source.name}:"
+                batch = prefixed(batch, prefix := prefix or "")
+                self._numbering.add(batch)
+                if self.snapshot:
+                    listed = prefixed(batch, self.id_prefix)
+                    self._listings[origin.source].add(listed, origin.stamp, self.id_prefix + prefix)
+            self._send(batch, origin, report)
+        return report
+
+    def _origin(self, name: str, batch: Batch, stamp: int) -> Origin:
+        source = self.source or batch.provider or PurePath(name).name.partition(".")[0]
+        return Origin(
+            name, stamp, source if batch.kind == "places" else "", tuple(self.options.exclude)
+        )
+
+    def _send(self, batch: Batch, origin: Origin, report: Report) -> None:
+        self.target.wait_for_room(math.inf)
+        report.add(batch.kind, self.target.accept(prefixed(batch, self.id_prefix), origin))
+        self.progress(str(report))
+        if batch.provider not in self._credited:
+            self._credited.add(batch.provider)
+            self.target.set_rule(
+                f"credit-{batch.provider}", CREDITS.get(str(batch.provider), batch.provider)
+            )
+        places = batch.kind == "places" or (batch.provider and batch.kind == "checkins")
+        if places and len(batch.rows) and batch.provider not in self.providers:
+            self.providers.add(batch.provider)
+            # The user's own table stands in for OSM only when the two come in one command.
+            if batch.provider not in ("osm", None) or {"osm", None} <= self.providers:
+                self.target.set_rule("other-provider", True)
+
+
+def _check_one_city(name: str, points: Floats) -> None:
+    """A country would fix the map's centre for good, at a spot that nobody chose."""
+    far = int(strays(*points.T).sum())
+    if far > max(_FEW_STRAYS, len(points) / 2):
+        raise InputError(
+            f"{name} covers more than a city: {far / len(points):.0%} of the positions read lie "
+            f"over {REACH_KM} km from their middle. Choose one with --bbox W,S,E,N or --boundary"
+        )
+
+
+def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Reads the next batch while the last is being sent."""
+    with ThreadPoolExecutor(1, "reader") as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch

@@ -1,0 +1,131 @@
+"""Both ends of `landpulse ingest --url`: a `LoadTarget` whose calls travel over HTTP.
+
+Files are read where they are, and batches cross as Arrow. The format is private to one release.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from landpulse_ingest.loading.events import Origin
+from landpulse_ingest.loading.intake import Intake, MapSettings, Receipt
+from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch, RecordKind
+from landpulse_shared.errors import InputError
+from landpulse_shared.messages import decode, encode, from_arrow, to_arrow
+from landpulse_shared.workers.status import Status
+
+__all__ = ["RemoteIntake", "answer"]
+
+
+class _Call(msgspec.Struct, tag=True):
+    pass
+
+
+class _Agree(_Call):
+    wishes: MapSettings
+
+
+class _HasGrid(_Call):
+    pass
+
+
+class _Status(_Call):
+    pass
+
+
+class _Stamp(_Call):
+    digest: str
+    stamp: int
+
+
+class _Accept(_Call):
+    kind: RecordKind
+    provider: str | None
+    origin: Origin
+    row_bytes: int
+
+
+class _Rule(_Call):
+    name: str
+    value: bool | str
+
+
+class _Snapshot(_Call):
+    pass
+
+
+class _Loading(_Call):
+    seconds: int
+
+
+_AnyCall = _Agree | _HasGrid | _Status | _Stamp | _Accept | _Rule | _Snapshot | _Loading
+
+
+class RemoteIntake:
+    def __init__(self, post: Callable[[bytes], Any]) -> None:
+        self._post = post
+
+    def agree(self, wishes: MapSettings) -> None:
+        self._call(_Agree(wishes))
+
+    def has_grid(self) -> bool:
+        return self._call(_HasGrid())
+
+    def status(self) -> Status:
+        return msgspec.convert(self._call(_Status()), Status)
+
+    def first_stamp(self, digest: str, stamp: int) -> int:
+        return self._call(_Stamp(digest, stamp))
+
+    def wait_for_room(self, seconds: float) -> None:
+        """The other end waits, and answers 429 if that takes too long."""
+
+    def accept(self, batch: Batch, origin: Origin) -> Receipt:
+        rows = to_arrow(batch.rows)
+        call = _Accept(batch.kind, batch.provider, origin, len(rows))
+        return msgspec.convert(self._call(call, rows + to_arrow(batch.rejected)), Receipt)
+
+    def set_rule(self, name: str, value: Any) -> None:
+        self._call(_Rule(name, value))
+
+    def add_snapshot(self, snapshot: bytes) -> None:
+        self._call(_Snapshot(), snapshot)
+
+    def set_loading(self, seconds: int) -> None:
+        self._call(_Loading(seconds))
+
+    def _call(self, call: _Call, payload: bytes = b"") -> Any:
+        return self._post(encode({"call": call}, payload))
+
+
+def answer(intake: Intake, body: bytes) -> Any:
+    """Carry out one call of a `RemoteIntake`."""
+    try:
+        header, payload = decode(body)
+        call = msgspec.json.decode(msgspec.json.encode(header["call"]), type=_AnyCall)
+        match call:
+            case _Agree(wishes):
+                intake.agree(wishes)
+            case _HasGrid():
+                return intake.has_grid()
+            case _Status():
+                return intake.status()
+            case _Stamp(digest, stamp):
+                return intake.first_stamp(digest, stamp)
+            case _Accept(kind, provider, origin, row_bytes):
+                intake.wait_for_room(seconds=10)
+                rows, rejected = from_arrow(payload[:row_bytes]), from_arrow(payload[row_bytes:])
+                if (rows.schema, rejected.schema) != (SCHEMAS[kind], REJECTED):
+                    raise KeyError(kind)
+                return intake.accept(Batch(kind, rows, rejected, provider), origin)
+            case _Rule(name, value) if name != "window":
+                intake.set_rule(name, value)
+            case _Snapshot():
+                intake.add_snapshot(payload)
+            case _Loading(seconds):
+                intake.set_loading(min(max(seconds, 0), 60))
+    except (KeyError, msgspec.DecodeError, pl.exceptions.ComputeError):
+        raise InputError("this `landpulse ingest` is not of the same release as the map") from None
+    return None

@@ -1,0 +1,77 @@
+"""Sends dead letters again, once their cause has been put right."""
+
+import base64
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Literal
+
+import msgspec
+import polars as pl
+
+from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.loading.events import Origin
+from landpulse_ingest.loading.intake import Intake
+from landpulse_shared.bus import Bus
+from landpulse_shared.messages import Topic, decode
+from landpulse_shared.store import Store
+from landpulse_shared.store.letters import Letter
+
+__all__ = ["Resent", "resend"]
+
+_AT_ONCE = 5000
+
+
+class Resent(msgspec.Struct):
+    accepted: int = 0
+    rejected: int = 0  # again; these stay dead letters
+    skipped: int = 0  # nothing of them could be kept to send
+
+
+def resend(letters: Sequence[Letter], store: Store, bus: Bus, intake: Intake) -> Resent:
+    """A letter is removed only after its record is durable, or has become a new letter."""
+    tally = Resent()
+    for (kind, source), group in groupby(sorted(letters, key=_origin), _origin):
+        same = list(group)
+        batch = re.fullmatch(r"[a-z-]+\[(\d+)\]@\d+", source)
+        whole = [letter for letter in same if letter.record and not letter.record.startswith("{")]
+        whole = whole if batch and kind in set(Topic) else []
+        records = [letter for letter in same if (letter.record or "").startswith('{"')]
+        records = records if kind in ("places", "checkins") else []
+        tally.skipped += len(same) - len(whole) - len(records)
+        for letter in whole:
+            body = base64.b64decode(letter.record or "")
+            decode(body)
+            bus.publish([(Topic(kind), int(batch[1]) if batch else 0, body)])
+            store.letters.remove([letter.id])
+            tally.accepted += 1
+        for start in range(0, len(records), _AT_ONCE):
+            part = records[start : start + _AT_ONCE]
+            started = time.time()
+            accepted = _accept("places" if kind == "places" else "checkins", part, intake)
+            store.letters.remove([letter.id for letter in part], unless_added_since=started)
+            tally.accepted += accepted
+            tally.rejected += len(part) - accepted
+    return tally
+
+
+def _origin(letter: Letter) -> tuple[str, str]:
+    return letter.kind, letter.source
+
+
+def _accept(kind: Literal["places", "checkins"], letters: list[Letter], intake: Intake) -> int:
+    records = [msgspec.json.decode(one.record or "") | {"user_id": one.visitor} for one in letters]
+    batch = parse_records(kind, msgspec.json.encode(records))
+    line = pl.lit(pl.Series([one.line for one in letters], dtype=pl.Int64)).gather(
+        pl.col("line") - 1
+    )
+    batch = replace(
+        batch,
+        rows=batch.rows.with_columns(line=line),
+        rejected=batch.rejected.with_columns(line=line),
+    )
+    return intake.accept(
+        batch, Origin(letters[0].source, time.time_ns() // 1000, hashed=True)
+    ).accepted

@@ -1,0 +1,1 @@
+"""OpenStreetMap: its tags as categories, and its objects as records."""

@@ -1,0 +1,156 @@
+"""OpenStreetMap objects, from whatever format, as places, streets, buildings and labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import shapely
+from numpy.typing import NDArray
+
+from landpulse_ingest.osm.tree import PLACE_KEYS, SUPPLEMENTS, osm_path
+from landpulse_ingest.records.batch import Batch, RecordKind
+from landpulse_ingest.records.geometry import Shapes, as_wkb, inner_points, is_area, only, repaired
+from landpulse_ingest.records.land_use import classes
+from landpulse_ingest.records.options import ReadOptions
+from landpulse_ingest.records.streets import is_walkable
+from landpulse_ingest.records.validation import validated
+from landpulse_ingest.records.values import numbers
+
+__all__ = ["TAGS", "OsmObjects", "joined_areas", "osm_batches", "osm_keys", "way_lines"]
+
+_KEYS: dict[RecordKind, tuple[str, ...]] = {
+    "places": tuple(key for key in PLACE_KEYS if key != "highway"),
+    "streets": ("highway",),
+    "buildings": ("building",),
+    "labels": ("landuse",),
+}
+TAGS = (
+    *PLACE_KEYS,
+    *("building", "landuse", "name", "brand", "cuisine", "building:levels", "area"),
+    *("foot", "access", "sidewalk", "motorroad", "disused", "abandoned", "opening_hours"),
+)
+_EMPTY = ["vacant", "disused", "abandoned", "closed", "empty"]
+_GONE = (
+    pl.any_horizontal(pl.col("shop", "amenity", "office").is_in(_EMPTY))
+    | pl.any_horizontal(pl.col("disused", "abandoned") == "yes")
+    | pl.col("opening_hours").is_in(["closed", "off"])
+).fill_null(False)
+
+
+@dataclass(frozen=True)
+class OsmObjects:
+    rows: pl.DataFrame  # id, type, time, deleted, new and each tag; from a table, line and problem
+    shapes: Shapes  # a closed way is still a line
+    whole: NDArray[np.bool_]  # none of the object's nodes is missing
+
+
+def osm_keys(options: ReadOptions) -> tuple[set[str], set[str]]:
+    """The keys without which a node is of no use, and those for a way or relation."""
+    drawn = {key for kind, keys in _KEYS.items() if options.wants(kind) for key in keys}
+    return set(PLACE_KEYS if options.wants("places") else ()), drawn
+
+
+def way_lines(way: NDArray, points: NDArray, count: int) -> tuple[Shapes, NDArray[np.bool_]]:
+    """Each way's line through the nodes it has, and whether it has all of them."""
+    found = ~np.isnan(points).any(axis=1)
+    sizes = np.bincount(way[found], minlength=count)
+    kept = found & (sizes[way] > 1)
+    lines = np.full(count, None, dtype=object)
+    if kept.any():
+        shapely.linestrings(points[kept], indices=way[kept], out=lines)
+    return lines, (sizes > 1) & (sizes == np.bincount(way, minlength=count))
+
+
+def joined_areas(outlines: Sequence[Sequence[shapely.Geometry | None]]) -> Shapes:
+    """The area that each relation's ways enclose, without its holes."""
+    areas = np.full(len(outlines), None, dtype=object)
+    for number, ways in enumerate(outlines):
+        if present := [way for way in ways if way is not None]:
+            area = shapely.build_area(shapely.node(shapely.multilinestrings(present)))
+            areas[number] = None if area.is_empty else area
+    return areas
+
+
+def osm_batches(
+    objects: OsmObjects, options: ReadOptions, changes: bool = False
+) -> Iterator[Batch]:
+    """A batch of each kind that is wanted. In `changes`, what an object no longer is, is closed."""
+    rows = objects.rows.with_columns(
+        category=_categories(objects.rows),
+        land_use=classes(objects.rows["landuse"], "osm", options.label_map),
+    )
+    # A change file holds only the nodes that changed, so part of a way is not its new shape.
+    shapes = only(objects.whole, objects.shapes) if changes else objects.shapes
+    drawn = pl.col("type") != "node"
+    unlabelled = pl.col("land_use").is_null()
+    being: dict[RecordKind, pl.Expr] = {
+        "places": pl.any_horizontal(pl.col("^(category|problem)$").is_not_null()),
+        "streets": drawn & (pl.col("highway") != "no"),
+        "buildings": drawn & (pl.col("building") != "no") & unlabelled,
+        "labels": drawn & ~unlabelled,
+    }
+    for kind, test in being.items():
+        if not options.wants(kind):
+            continue
+        alive = test.fill_null(False) & ~pl.col("deleted")
+        was = (~pl.col("new") | pl.col("deleted")) & (drawn | (kind == "places")) & changes
+        marked = rows.with_columns(closed=~alive | (_GONE & (kind == "places")))
+        chosen = rows.select(alive | was).to_series().to_numpy()
+        if chosen.any():
+            fields = _fields(kind, marked.filter(chosen), shapes[chosen], changes)
+            if fields.height:
+                yield validated(kind, fields, provider="osm")
+
+
+def _categories(rows: pl.DataFrame) -> pl.Series:
+    stops = pl.when(pl.col("type") == "node").then("highway")  # on a way, the tag means a street
+    tags = rows.select(*PLACE_KEYS, "cuisine").with_columns(rows.select(stops))
+    distinct = tags.unique()
+    paths = pl.Series("path", [osm_path(row) for row in distinct.iter_rows(named=True)], pl.String)
+    named = distinct.with_columns(paths)
+    return tags.join(named, tags.columns, "left", nulls_equal=True, maintain_order="left")["path"]
+
+
+def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool) -> pl.DataFrame:
+    """The columns of `kind`, for objects that are of that kind or are closed."""
+    shared = [name for name in ("line", "problem", "id", "time", "closed") if name in rows.columns]
+    if kind == "places":
+        shapes = _filled(shapes)
+        lon, lat = inner_points(shapes)
+        # A label's outline would give the answer away to the classifier.
+        outlined = is_area(shapes) & rows["land_use"].is_null().to_numpy()
+        return rows.select(
+            *shared,
+            "category",
+            "name",
+            "brand",
+            lon=lon,
+            lat=lat,
+            footprint=as_wkb(only(outlined, shapes)),
+            yields=~pl.col("category").str.contains_any(list(SUPPLEMENTS)).fill_null(False),
+        ).filter(pl.col("lon").is_not_null() | pl.col("closed") | ("line" in shared) | changes)
+    if kind == "streets":
+        paved = (rows["area"] == "yes").fill_null(False).to_numpy()
+        shapes = np.where(paved, _filled(only(paved, shapes)), shapes)
+        shapes = only(shapely.get_dimensions(shapes) > 0, shapes)
+        own = {"kind": pl.col("highway"), "walkable": is_walkable(pl.col("highway"), rows.columns)}
+    else:
+        shapes = _filled(shapes)
+        shapes = only(is_area(shapes), shapes)
+        levels = pl.lit(numbers(rows["building:levels"]))
+        building = {"kind": pl.col("building"), "levels": levels}
+        own = building if kind == "buildings" else {"land_use": pl.col("land_use")}
+    fields = rows.select(*shared, **own, geometry=as_wkb(shapes))
+    return fields.filter(pl.col("geometry").is_not_null() | pl.col("closed"))
+
+
+def _filled(shapes: Shapes) -> Shapes:
+    """Closed ways as valid polygons; everything else as it is."""
+    lines = shapely.get_type_id(shapes) == shapely.GeometryType.LINESTRING
+    rings = lines & shapely.is_closed(shapes) & (shapely.get_num_points(shapes) > 3)
+    shapes = shapes.copy()
+    if rings.any():
+        points, ring = shapely.get_coordinates(shapes[rings], return_index=True)
+        shapes[rings] = repaired(shapely.polygons(shapely.linearrings(points, indices=ring)))
+    return shapes

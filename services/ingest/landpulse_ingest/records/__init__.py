@@ -1,0 +1,1 @@
+"""Typed records, and how the values in a file become them."""

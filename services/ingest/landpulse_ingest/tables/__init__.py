@@ -1,0 +1,1 @@
+"""From a table to records: finding the header, recognising the columns, converting the rows."""

@@ -1,0 +1,63 @@
+"""What every format is opened as: named columns, read a chunk at a time."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from landpulse_ingest.records.limits import MAX_COLUMNS
+from landpulse_shared.errors import TooLarge
+
+__all__ = ["LINE", "PROBLEM", "Chunks", "Table", "distinct_names", "flattened"]
+
+# Every chunk has these two columns besides the file's own, whose names never start with a space.
+LINE = " line"
+PROBLEM = " problem"  # why the row could not be parsed
+
+_FAR_MS = 2**47  # Polars panics on writing out a time much further from 1970
+
+Chunks = Callable[[Collection[str] | None], Iterator[pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]  # nested fields are spelled `names.primary`
+    chunks: Chunks  # of the columns asked for, or of all as they are stored; can be called again
+    crs: str | None = None
+    geometry: str | None = None  # the column that the format itself marks as holding WKB
+    layer: str | None = None
+    as_of: str | None = None  # the snapshot time that the file states
+    # For a format of lines: parses further text, given its first line's number and the columns.
+    more: Callable[[str, int, Collection[str]], Iterator[pl.DataFrame]] | None = None
+
+
+def distinct_names(header: Iterable[str | None]) -> list[str]:
+    """Column names, with the blank ones numbered and the repeated ones told apart."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, 1):
+        if number > MAX_COLUMNS:
+            raise TooLarge(f"the table has more than {MAX_COLUMNS:,} columns")
+        name = (cell or "").strip() or f"column {number}"
+        while name in names:
+            name = f"{name}_{number}"
+        names[name] = None
+    return list(names)
+
+
+def flattened(column: pl.Series) -> Iterator[pl.Series]:
+    """A nested column as plain ones. A list gives its first item, and a hierarchy its path."""
+    if isinstance(column.dtype, pl.Struct):
+        for part in column.struct.unnest():
+            yield from flattened(part.alias(f"{column.name}.{part.name}"))
+    elif column.dtype == pl.List(pl.String) and column.name.endswith(("hierarchy", "path")):
+        yield column.list.join(" > ")
+    elif isinstance(column.dtype, pl.List):
+        yield from flattened(column.list.first())
+    elif isinstance(column.dtype, pl.Array):
+        yield from flattened(column.arr.to_list())
+    elif column.dtype == pl.Duration:  # since midnight
+        yield column.dt.total_nanoseconds().cast(pl.Time, strict=False)
+    elif column.dtype in (pl.Datetime, pl.Date):
+        yield column.set(column.cast(pl.Datetime("ms")).to_physical().abs() > _FAR_MS, None)
+    else:
+        yield column

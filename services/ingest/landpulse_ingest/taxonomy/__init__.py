@@ -1,0 +1,1 @@
+"""Reading the category trees that users and providers publish."""

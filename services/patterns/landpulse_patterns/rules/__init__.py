@@ -1,0 +1,1 @@
+"""Evaluating a pattern's rules in windows."""

@@ -1,0 +1,1 @@
+"""Pattern and topic scores for cells."""

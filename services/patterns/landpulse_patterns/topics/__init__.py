@@ -1,0 +1,1 @@
+"""The topic model, and areas compared by it."""

@@ -1,0 +1,116 @@
+"""Windows as documents: a word is a category, weighted by its places' visitors (section 2.2.1)."""
+
+import math
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from landpulse_patterns.language.vocabulary import keys_of
+from landpulse_patterns.rules.measures import Mask
+from landpulse_patterns.windows.geometry import Indices
+from landpulse_patterns.windows.nearby import Nearby, Windows
+from landpulse_shared.grid import Floats
+
+__all__ = ["Documents", "Weighting", "documents"]
+
+Weighting = Literal["default", "printed"]
+# Weights are summed as whole 1024ths, so that the order of places cannot change a sum.
+_UNIT = 1024
+_AREA_AT_ONCE = 2e8  # square metres of windows whose members are listed together
+_FURNITURE_WEIGHT, _MALL_WEIGHT = 0.1, 20.0
+_MALLS = frozenset({"* mall", "shopping center", "shopping plaza"})
+
+
+class Documents(NamedTuple):
+    """Document `i` has `words[starts[i]:starts[i + 1]]`, in rising order, with their `weights`."""
+
+    starts: Indices
+    words: Indices
+    weights: Floats
+
+    def lengths(self) -> Floats:
+        return np.diff(np.append(0, np.cumsum(self.weights))[self.starts])
+
+    def take(self, chosen: Indices) -> "Documents":
+        sizes = np.diff(self.starts)[chosen]
+        starts = np.append(0, np.cumsum(sizes))
+        entries = np.repeat(self.starts[chosen] - starts[:-1], sizes) + np.arange(starts[-1])
+        return Documents(starts, self.words[entries], self.weights[entries])
+
+    def restricted_to(self, kept: Indices) -> "Documents":
+        """The documents with only the sorted words `kept`, numbered by their place among those."""
+        entries = np.isin(self.words, kept)
+        starts = np.append(0, np.cumsum(entries))[self.starts]
+        return Documents(starts, np.searchsorted(kept, self.words[entries]), self.weights[entries])
+
+
+def documents(
+    places: Nearby,
+    x: Floats,
+    y: Floats,
+    radius: float,
+    weighting: Weighting = "default",
+    among: Mask | None = None,
+) -> Documents:
+    """A document for each centre, whose words index `places.categories`.
+
+    As printed, a place weighs ⌈ln visitors⌉, which is nothing unless it has had two. By default it
+    weighs one more, and fades towards the window's edge. Either way, every category that a window
+    holds is among its words.
+    """
+    printed = weighting == "printed"
+    least = np.array([1.0 if printed else _least_weight(name) for name in places.categories])
+    weights = np.maximum(places.visitor_steps, least[places.codes]) - float(printed)
+    parts = [(np.zeros(1, np.int64), np.empty(0, np.int64), np.empty(0))]
+    step = math.ceil(_AREA_AT_ONCE / (math.pi * radius**2))
+    for first in range(0, len(x), step):
+        cx, cy = x[first : first + step], y[first : first + step]
+        found = _tally(
+            places.windows(cx, cy, float(radius), among),
+            (places.x, places.y, places.codes, weights),
+            cx,
+            cy,
+            0.0 if printed else 1 / radius**2,
+            len(places.categories),
+        )
+        parts.append(found)
+    sizes, words, totals = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return Documents(np.cumsum(sizes), words, totals)
+
+
+@lru_cache(maxsize=1 << 15)
+def _least_weight(category: str) -> float:
+    """The least that a place weighs: a mall is many shops, and a bench is hardly a place."""
+    keys = keys_of(category)
+    if "street furniture" in keys:
+        return _FURNITURE_WEIGHT
+    return 1.0 if _MALLS.isdisjoint(keys) else _MALL_WEIGHT
+
+
+@njit(cache=True, nogil=True)
+def _tally(
+    windows: Windows,
+    places: tuple[Floats, Floats, Indices, Floats],
+    x: Floats,
+    y: Floats,
+    fading: float,
+    vocabulary: int,
+) -> tuple[Indices, Indices, Floats]:
+    (starts, members), (px, py, codes, weights) = windows, places
+    sizes, totals = np.empty(len(x), np.int64), np.full(vocabulary, -1, np.int64)
+    words, sums, made = np.empty(len(members), np.int64), np.empty(len(members)), 0
+    for i in range(len(x)):
+        first = made
+        for place in members[starts[i] : starts[i + 1]]:
+            word = codes[place]
+            if totals[word] < 0:
+                totals[word], words[made], made = 0, word, made + 1
+            nearness = 1 - fading * ((px[place] - x[i]) ** 2 + (py[place] - y[i]) ** 2)
+            totals[word] += int(_UNIT * weights[place] * nearness**3 + 0.5)
+        words[first:made].sort()
+        for at in range(first, made):
+            sums[at], totals[words[at]] = totals[words[at]] / _UNIT, -1
+        sizes[i] = made - first
+    return sizes, words[:made].copy(), sums[:made].copy()

@@ -1,0 +1,84 @@
+"""Repeatable topic inference: the variational step of LDA (Blei, Ng and Jordan, 2003), compiled.
+
+It is gensim's update with gensim's stopping rule. It starts from an even mixture where gensim
+starts from a random one, so the same document always gets the same answer.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from landpulse_patterns.topics.documents import Documents
+from landpulse_shared.grid import Floats
+
+__all__ = ["infer", "masses", "mixtures"]
+
+_ITERATIONS, _SETTLED = 50, 0.001
+
+
+def masses(documents: Documents, likelihoods: Floats, alpha: Floats) -> Floats:
+    """How much of each document's weight each topic takes. `likelihoods` is words by topics."""
+    return infer(documents, likelihoods, alpha, np.empty((0, 0))) - alpha
+
+
+def mixtures(masses: Floats, alpha: Floats) -> Floats:
+    """Each document's expected share of each topic."""
+    return (masses + alpha) / (masses + alpha).sum(axis=1, keepdims=True)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def infer(documents: Documents, likelihoods: Floats, alpha: Floats, counts: Floats) -> Floats:
+    """Each document's γ. Adds each word's expected count by topic to `counts`, if it has rows."""
+    starts, words, weights = documents
+    topics, longest = len(alpha), 0
+    for d in range(len(starts) - 1):
+        longest = max(longest, starts[d + 1] - starts[d])
+    gammas = np.ones((len(starts) - 1, topics))
+    # The block is held both ways round, so that each product is a loop that vectorises.
+    by_word, by_topic = np.empty((longest, topics)), np.empty((topics, longest))
+    ratios, theta, sums = np.empty(longest), np.empty(topics), np.empty(topics)
+    for d, gamma in enumerate(gammas):
+        first, size = starts[d], starts[d + 1] - starts[d]
+        for w in range(size):
+            for k in range(topics):
+                by_word[w, k] = by_topic[k, w] = likelihoods[words[first + w], k]
+        change = math.inf
+        for iteration in range(_ITERATIONS + 1):
+            for k in range(topics):
+                theta[k] = _exp_digamma(gamma[k])
+            for w in range(size):
+                ratios[w] = 1e-100
+            for k in range(topics):
+                share = theta[k]
+                for w in range(size):
+                    ratios[w] += share * by_topic[k, w]
+            for w in range(size):
+                ratios[w] = weights[first + w] / ratios[w]
+            if change < _SETTLED * topics or iteration == _ITERATIONS:
+                break
+            for k in range(topics):
+                sums[k] = 0.0
+            for w in range(size):
+                ratio = ratios[w]
+                for k in range(topics):
+                    sums[k] += ratio * by_word[w, k]
+            change = 0.0
+            for k in range(topics):
+                updated = alpha[k] + theta[k] * sums[k]
+                change += abs(updated - gamma[k])
+                gamma[k] = updated
+        for w in range(size if len(counts) else 0):
+            for k in range(topics):
+                counts[words[first + w], k] += theta[k] * ratios[w] * by_word[w, k]
+    return gammas
+
+
+@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+def _exp_digamma(x: float) -> float:
+    """exp(ψ(x)) to six digits: three steps of ψ(x) = ψ(x + 1) − 1/x, then a series in x − ½."""
+    steps = (3 * x * x + 6 * x + 2) / (x * (x + 1) * (x + 2))
+    y = x + 2.5
+    inverse = 1 / (y * y)
+    series = 1 + inverse * (1 / 24 + inverse * (-37 / 5760 + inverse * (10313 / 2903040)))
+    return y * series * math.exp(-steps)

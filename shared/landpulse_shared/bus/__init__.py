@@ -1,0 +1,96 @@
+"""The bus that joins the services: Redis Streams in one process, or Kafka between many."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+
+from landpulse_shared import metrics
+from landpulse_shared.grid import Cells
+from landpulse_shared.messages import Topic, encode, pieces
+from landpulse_shared.store import Document, DocumentKind, Store
+from landpulse_shared.store.documents import chunked, digest_of
+from landpulse_shared.store.due import partition_of
+from landpulse_shared.store.letters import addressed
+from landpulse_shared.store.offsets import lag
+
+__all__ = ["Bus", "Outgoing", "batches"]
+
+Outgoing = tuple[Topic, int, bytes]
+
+
+def batches(
+    topic: Topic, rows: pl.DataFrame, owners: Any, header: dict[str, Any]
+) -> list[Outgoing]:
+    """Rows as messages, each for the partition that `owners` gives its rows."""
+    groups = rows.with_columns(owner=owners).partition_by("owner", as_dict=True, include_key=False)
+    return [
+        (topic, int(owner), encode(header, payload))
+        for (owner,), group in groups.items()
+        for payload in pieces(group)
+    ]
+
+
+class Bus(ABC):
+    # The services whose lag makes writers wait.
+    watched: tuple[str, ...]
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @abstractmethod
+    def send(self, messages: Sequence[Outgoing]) -> list[int]:
+        """Store messages durably and give their offsets, without counting them as lag."""
+
+    @abstractmethod
+    def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
+        """Publish JSON, by partition, for readers outside Landpulse."""
+
+    @abstractmethod
+    def expire_checkins(self, window: int | None) -> None:
+        """Let the bus forget check-ins that have left the activity window."""
+
+    def backlog(self) -> int:
+        behind = lag(self._store.offsets.read())
+        return max(behind[service] for service in self.watched)
+
+    def publish(self, messages: Sequence[Outgoing]) -> None:
+        """Returns once the messages are durable and count as lag."""
+        if messages:
+            offsets = zip(messages, self.send(messages), strict=True)
+            self._store.offsets.advance("", {(t, p): offset for (t, p, _), offset in offsets})
+
+    def publish_cells(self, topic: Topic, rows: pl.DataFrame, since: float, urgent: bool) -> None:
+        cells: Cells = rows["cell"].to_numpy()
+        owners = partition_of(self._store.grid, cells, self._store.partitions)
+        self.publish(batches(topic, rows, owners, {"since": since, "urgent": urgent}))
+
+    def publish_document(
+        self,
+        kind: DocumentKind,
+        name: str,
+        content: bytes = b"",
+        about: dict[str, Any] | None = None,
+        stamp: int | None = None,
+    ) -> None:
+        when = time.time_ns() // 1000 if stamp is None else stamp
+        document = Document(kind, name, when, digest_of(content), about or {})
+        self.publish([(Topic.DOCUMENTS, 0, body) for body in chunked(document, content)])
+
+    def reject(self, letters: pl.DataFrame) -> None:
+        """Keep rows of `store.letters.LETTERS` as dead letters."""
+        if letters.is_empty():
+            return
+        self.announce(Topic.DEAD_LETTERS, _lines(letters))
+        self._store.letters.add(letters)
+        for kind, count in letters["kind"].value_counts().iter_rows():
+            metrics.REJECTED.labels(kind).inc(count)
+
+
+def _lines(letters: pl.DataFrame) -> Iterable[tuple[int, bytes]]:
+    lines = addressed(letters)["json"]
+    parts = lines.to_frame().group_by(lines.str.len_bytes().cum_sum().alias("part") // 200_000)
+    for _, part in parts:
+        yield 0, part["json"].str.join("\n").item().encode()

@@ -1,0 +1,196 @@
+"""The distributed bus: kafka-python creates the topics, produces, and reads ranges back."""
+
+import logging
+import ssl
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import Any
+
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource, KafkaAdminClient
+from kafka.errors import KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
+
+from landpulse_shared.bus import Bus, Outgoing
+from landpulse_shared.errors import Conflict, TooLarge, Unavailable
+from landpulse_shared.messages import Message, Topic
+from landpulse_shared.settings import Settings
+from landpulse_shared.store import Store
+
+__all__ = ["KafkaBus", "tls_context"]
+
+log = logging.getLogger(__name__)
+
+_DAY = 86_400
+_FOREVER = {"retention.ms": "-1", "retention.bytes": "-1"}
+# These hold clear user ids. A segment is deleted whole, so each is closed within the hour.
+_RAW = {
+    "retention.ms": str(7 * _DAY * 1000),
+    "segment.ms": "3600000",
+    "message.timestamp.type": "LogAppendTime",
+}
+CONFIGS: dict[Topic, dict[str, str]] = {
+    Topic.RAW_PLACES: _RAW,
+    Topic.RAW_CHECKINS: _RAW,
+    Topic.DOCUMENTS: _FOREVER,
+    Topic.PLACES: _FOREVER,
+    Topic.CHECKINS: _FOREVER,
+    Topic.CELLS: {"retention.ms": str(7 * _DAY * 1000)},
+    Topic.LABELS: {"retention.ms": str(7 * _DAY * 1000)},
+    Topic.SCORES: {"retention.ms": str(7 * _DAY * 1000)},
+    Topic.CHANGES: {"retention.ms": str(_DAY * 1000)},
+    Topic.DEAD_LETTERS: {"retention.ms": str(30 * _DAY * 1000)},
+}
+_TIMEOUT = 20  # seconds
+
+
+def tls_context(settings: Settings) -> ssl.SSLContext | None:
+    if not (settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file):
+        return None
+    context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+    if settings.kafka_cert_file:
+        context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file)
+    return context
+
+
+class KafkaBus(Bus):
+    watched = ("features",)  # the other services' backlog is on the broker's disk, and coalesces
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        super().__init__(store)
+        self.settings = settings
+        context = tls_context(settings)
+        self.client_options: dict[str, Any] = {
+            "bootstrap_servers": str(settings.kafka).split(","),
+            "security_protocol": "SSL" if context else "PLAINTEXT",
+            "ssl_context": context,
+            "request_timeout_ms": _TIMEOUT * 500,
+            "reconnect_backoff_max_ms": 1000,
+            "bootstrap_timeout_ms": 3000,
+        }
+        if settings.kafka_username:
+            self.client_options |= {
+                "security_protocol": "SASL_SSL" if context else "SASL_PLAINTEXT",
+                "sasl_mechanism": settings.kafka_mechanism,
+                "sasl_plain_username": settings.kafka_username,
+                "sasl_plain_password": settings.kafka_password,
+            }
+        self._lock = threading.Lock()
+
+    def name(self, topic: Topic) -> str:
+        return f"{self.settings.prefix}.{topic}"
+
+    def create_topics(self) -> int:
+        """Create those that are missing, and give the number of partitions that they all have."""
+        with self._reaching(), closing(KafkaAdminClient(**self.client_options)) as admin:
+            for topic in Topic:
+                wanted = {
+                    "num_partitions": self.settings.partitions,
+                    "replication_factor": self.settings.kafka_replicas or -1,
+                    "configs": {"cleanup.policy": "delete", **CONFIGS[topic]},
+                }
+                try:
+                    admin.create_topics({self.name(topic): wanted})
+                except TopicAlreadyExistsError:
+                    continue
+            found = admin.describe_topics([self.name(topic) for topic in Topic])
+        counts = {len(topic["partitions"]) for topic in found}
+        if 0 in counts:
+            raise Unavailable("Kafka has not finished creating the topics")
+        if len(counts) > 1:
+            raise Conflict(f"the topics {self.settings.prefix}.* must all have as many partitions")
+        return counts.pop()
+
+    def expire_checkins(self, window: int | None) -> None:
+        """A week of slack covers a feed that pauses, since the window goes by event time."""
+        retention = str((window + 7 * _DAY) * 1000 if window else -1)
+        change = ConfigResource("TOPIC", self.name(Topic.CHECKINS), {"retention.ms": retention})
+        with self._reaching(), closing(KafkaAdminClient(**self.client_options)) as admin:
+            try:
+                admin.alter_configs([change])
+            except (KafkaError, ValueError) as error:
+                log.warning("set retention.ms=%s on %s yourself: %s", retention, change.name, error)
+
+    def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
+        self.send([(topic, partition, body) for partition, body in messages])
+
+    def ends(self, sources: Iterable[tuple[Topic, int]]) -> dict[tuple[Topic, int], int]:
+        """The offset that the next message of each partition will have."""
+        wanted = {TopicPartition(self.name(topic), p): (topic, p) for topic, p in sources}
+        with self._reaching():
+            try:
+                found = self._consumer.end_offsets(list(wanted)) if wanted else {}
+            except KeyError as error:  # kafka-python's answer while it knows only some leaders
+                raise Unavailable(f"Kafka has not named a leader for {error}") from None
+        return {wanted[source]: end for source, end in found.items()}
+
+    def replay(
+        self, topic: Topic, partition: int, start: int, stop: int
+    ) -> Iterator[list[Message]]:
+        """The messages from `start` that have not expired, until `stop` or a little past it."""
+        source = TopicPartition(self.name(topic), partition)
+        with self._reaching():
+            consumer = self._consumer
+            consumer.assign([source])
+            consumer.seek(source, start)
+        heard = time.monotonic()
+        while True:
+            with self._reaching():
+                if (consumer.position(source, timeout_ms=_TIMEOUT * 1000) or 0) >= stop:
+                    return
+                records = consumer.poll(500, max_records=10_000).get(source, [])
+            if records:
+                yield [
+                    Message(topic, partition, r.offset, r.value or b"", r.timestamp * 1000)
+                    for r in records
+                ]
+                heard = time.monotonic()
+            elif time.monotonic() - heard > _TIMEOUT:
+                raise Unavailable(f"Kafka is not giving up {source.topic}[{partition}]")
+
+    def send(self, messages: Sequence[Outgoing]) -> list[int]:
+        if not messages:
+            return []
+        with self._reaching():
+            with self._lock:
+                producer = self._producer
+            sent = [producer.send(self.name(t), body, partition=p) for t, p, body in messages]
+            return [future.get(_TIMEOUT + 1).offset for future in sent]
+
+    @cached_property
+    def _producer(self) -> KafkaProducer:
+        return KafkaProducer(
+            **self.client_options,
+            acks="all",
+            enable_idempotence=True,
+            allow_auto_create_topics=False,
+            delivery_timeout_ms=_TIMEOUT * 1000,
+            max_block_ms=_TIMEOUT * 500,
+            max_request_size=1_000_000,
+        )
+
+    @cached_property
+    def _consumer(self) -> KafkaConsumer:
+        return KafkaConsumer(
+            **self.client_options,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            allow_auto_create_topics=False,
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+            max_partition_fetch_bytes=8 << 20,
+        )
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except MessageSizeTooLargeError:
+            raise TooLarge("a record does not fit a Kafka message of 1 MB") from None
+        except (KafkaError, OSError) as error:
+            # A timeout can leave an idempotent producer unusable, so the next call gets a new one.
+            if producer := self.__dict__.pop("_producer", None):
+                threading.Thread(target=producer.close, args=[0], daemon=True).start()
+            raise Unavailable(f"Kafka is out of reach: {error}") from error

@@ -1,0 +1,152 @@
+"""Topics, who reads them, and the columnar batches they carry."""
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntFlag, StrEnum
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from landpulse_shared.errors import InputError
+
+__all__ = [
+    "CHECKIN_EVENTS",
+    "PLACE_EVENTS",
+    "READERS",
+    "Change",
+    "Message",
+    "Snapshot",
+    "Topic",
+    "decode",
+    "encode",
+    "from_arrow",
+    "pieces",
+    "to_arrow",
+]
+
+
+class Topic(StrEnum):
+    RAW_PLACES = "raw-places"
+    RAW_CHECKINS = "raw-checkins"
+    DOCUMENTS = "documents"
+    PLACES = "places"
+    CHECKINS = "checkins"
+    CELLS = "cells"
+    LABELS = "labels"
+    SCORES = "scores"
+    CHANGES = "changes"
+    DEAD_LETTERS = "dead-letters"
+
+
+READERS: dict[str, tuple[Topic, ...]] = {
+    "ingest": (Topic.RAW_PLACES, Topic.RAW_CHECKINS),
+    "features": (Topic.DOCUMENTS, Topic.PLACES, Topic.CHECKINS),
+    "classifier": (Topic.CELLS,),
+    "patterns": (Topic.CELLS,),
+    "fusion": (Topic.CELLS, Topic.LABELS, Topic.SCORES),
+}
+
+PLACE_EVENTS = pl.Schema(
+    {
+        "key": pl.UInt64,  # a hash of the id
+        # Of two versions of a place, the greater in these four wins.
+        "recorded": pl.Boolean,  # false where a check-in only implies the place
+        "time": pl.Int64,  # microseconds
+        "closed": pl.Boolean,
+        "digest": pl.UInt64,
+        "x": pl.Float64,
+        "y": pl.Float64,
+        "category": pl.String,
+        "name": pl.String,
+        "brand": pl.String,
+        "footprint": pl.Binary,
+        "visitors": pl.UInt32,
+        "yields": pl.Boolean,
+        "source": pl.UInt32,  # a hash of the name of the source, for snapshots
+    }
+)
+CHECKIN_EVENTS = pl.Schema({"key": pl.UInt64, "user": pl.UInt64, "time": pl.UInt32})  # seconds
+
+
+class Snapshot(msgspec.Struct):
+    """A source's places at one time: those of its places in `area` that it lacks have closed."""
+
+    source: int
+    time: int
+    area: bytes  # WKB, in WGS 84
+    keys: bytes  # sorted, little-endian uint64
+
+
+class Change(IntFlag):
+    """The `change` column of the cells topic: what is new in a cell."""
+
+    COUNTS = 1
+    RHYTHM = 2
+    VISITORS = 4
+    PLACES = 8
+    ALL = 15
+
+
+MAX_ROWS = 8192
+MAX_BYTES = 700_000  # under Kafka's default limit of 1 MB, even as a dead letter in Base64
+_MAGIC = b"LP\x00\x01"  # ends in the format version
+_PREAMBLE = struct.Struct("<4sII")
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    topic: Topic
+    partition: int
+    offset: int
+    body: bytes
+    arrived: int = 0  # the broker's clock, in microseconds
+
+    @property
+    def source(self) -> str:
+        return f"{self.topic}[{self.partition}]@{self.offset}"
+
+
+def to_arrow(rows: pl.DataFrame, compressed: bool = False) -> bytes:
+    out = io.BytesIO()
+    # Newer layouts share string buffers, and would carry along text that was filtered out.
+    layout = pl.CompatLevel.oldest()
+    rows.write_ipc_stream(
+        out, compression="zstd" if compressed else "uncompressed", compat_level=layout
+    )
+    return out.getvalue()
+
+
+def from_arrow(data: bytes) -> pl.DataFrame:
+    return pl.read_ipc_stream(data)
+
+
+def encode(header: dict[str, Any], payload: bytes = b"") -> bytes:
+    """Format version, checksum, a JSON header and the payload."""
+    head = msgspec.json.encode(header)
+    checksum = zlib.crc32(payload, zlib.crc32(head))
+    return b"".join([_PREAMBLE.pack(_MAGIC, checksum, len(head)), head, payload])
+
+
+def decode(body: bytes) -> tuple[dict[str, Any], bytes]:
+    if len(body) < _PREAMBLE.size or not body.startswith(_MAGIC):
+        raise InputError("not a Landpulse batch; plain JSON belongs on the raw topics")
+    _, checksum, length = _PREAMBLE.unpack_from(body)
+    if zlib.crc32(memoryview(body)[_PREAMBLE.size :]) != checksum:
+        raise InputError("a damaged batch: its checksum is wrong")
+    end = _PREAMBLE.size + length
+    return msgspec.json.decode(body[_PREAMBLE.size : end]), body[end:]
+
+
+def pieces(rows: pl.DataFrame) -> Iterator[bytes]:
+    """Rows as Arrow payloads that each fit a message."""
+    for part in rows.iter_slices(MAX_ROWS):
+        payload = to_arrow(part)
+        if len(payload) <= MAX_BYTES or len(part) == 1:
+            yield payload
+        else:
+            yield from pieces(part.head(len(part) // 2))
+            yield from pieces(part.slice(len(part) // 2))

@@ -1,0 +1,101 @@
+"""Reads the stored city for the science, fetching only what has changed."""
+
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import polars as pl
+import shapely
+
+from landpulse_shared.city import BUILDINGS, LABELS, PLACES, STREETS, City, Layer
+from landpulse_shared.grid import Cells, distinct
+from landpulse_shared.messages import from_arrow
+from landpulse_shared.store import Document, DocumentKind, Store
+
+__all__ = ["CityReader", "Loaded"]
+
+T = TypeVar("T")
+
+
+class Loaded(Generic[T]):
+    """A value built from the documents of some kinds, and built again when they change."""
+
+    def __init__(
+        self, store: Store, kinds: list[DocumentKind], build: Callable[[list[Document]], T]
+    ):
+        self._store, self._kinds, self._build = store, kinds, build
+        self._held: tuple[list[Document], T] | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self) -> T:
+        with self._lock:
+            documents = self._store.documents.of(*self._kinds)
+            if self._held is None or self._held[0] != documents:
+                self._held = documents, self._build(documents)
+            return self._held[1]
+
+
+class CityReader:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._tiles: dict[int, tuple[bytes, pl.DataFrame]] = {}
+        self.streets = Loaded(
+            store, [DocumentKind.STREETS], lambda parts: self._layer(parts, STREETS)
+        )
+        self.buildings = Loaded(
+            store, [DocumentKind.BUILDINGS], lambda parts: self._layer(parts, BUILDINGS)
+        )
+
+    def labels(self) -> Layer:
+        """The latest file of labels, or else those that came with the other inputs."""
+        given = self._store.documents.of(DocumentKind.LABELS)
+        latest = [part for part in given if part.stamp == given[-1].stamp]
+        return self._layer(latest or self._store.documents.of(DocumentKind.INPUT_LABELS), LABELS)
+
+    def city(self) -> City:
+        """The whole city, its places sorted."""
+        return self._city(self._places(self._store.features.tiles()).sort("key"))
+
+    def around(self, cells: Cells, reach: float) -> City:
+        """All that lies within `reach` metres of the centres of `cells`."""
+        grid = self._store.grid
+        near = grid.within_reach(cells, reach)
+        places = self._places(distinct(grid.tiles_of(near)))
+        return self._city(places.filter(pl.col("cell").is_in(pl.Series(near).implode())))
+
+    def occupied_cells(self) -> Cells:
+        features = self._store.features
+        cells = features.read("trees", features.tiles()).select("cell")
+        return City(self._store.grid, cells, buildings=self.buildings()).occupied_cells()
+
+    def _city(self, places: pl.DataFrame) -> City:
+        return City(self._store.grid, places.rechunk(), self.streets(), self.buildings())
+
+    def _places(self, tiles: Cells) -> pl.DataFrame:
+        # Versions are read first, so a tile that changes meanwhile is fetched again next time.
+        versions = self._store.features.versions(tiles)
+        held = {tile: self._tiles.get(tile, (b"", _NO_PLACES)) for tile in versions}
+        stale = [tile for tile, version in versions.items() if held[tile][0] != version]
+        for tile, parts in zip(stale, self._store.features.slices("places", stale), strict=True):
+            places = pl.concat(parts, rechunk=True) if parts else _NO_PLACES
+            held[tile] = self._tiles[tile] = versions[tile], places
+        return pl.concat([_NO_PLACES, *(places for _, places in held.values())])
+
+    def _layer(self, parts: list[Document], schema: pl.Schema) -> Layer:
+        if not parts:
+            return Layer.empty(schema)
+        read = self._store.documents.read
+        rows = pl.concat(
+            from_arrow(read(part)).with_columns(pl.col("time").fill_null(part.stamp))
+            for part in parts
+        )
+        rows = (
+            rows.sort("time", maintain_order=True)
+            .unique("key", keep="last")
+            .filter(~pl.col("closed"))
+            .sort("key")
+        )
+        return Layer(rows.select(schema.names()), shapely.from_wkb(rows["geometry"].to_numpy()))
+
+
+_NO_PLACES = pl.DataFrame(schema=PLACES)

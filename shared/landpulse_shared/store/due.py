@@ -1,0 +1,115 @@
+"""Cells waiting to be worked on. Marks coalesce, and a claim outlives the worker that made it."""
+
+import secrets
+import time
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from landpulse_shared.grid import Cells, Grid, unpack
+from landpulse_shared.store.connection import Connection
+
+__all__ = ["QUEUES", "Claim", "Due", "partition_of"]
+
+QUEUES = ("classifier", "patterns", "fusion", "overview")
+# A score is when the cell's oldest unserved event was accepted; unhurried cells add this.
+_LATER = 1e10
+# Members are digits that sort by tile, so that cells marked together are claimed as neighbours.
+_CLAIM = """
+local held = redis.call('GET', KEYS[2])
+if held then return {held, 1} end
+local function first(below, count)
+  return redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', below, 'LIMIT', 0, count)
+end
+local members = first(ARGV[2], ARGV[3])
+if #members == 0 then members = first('+inf', ARGV[4]) end
+if #members == 0 then return nil end
+held = cjson.encode({ARGV[1], redis.call('ZSCORE', KEYS[1], members[1]), members})
+redis.call('ZREMRANGEBYRANK', KEYS[1], 0, #members - 1)
+redis.call('SET', KEYS[2], held)
+return {held, 0}
+"""
+_URGENT_AT_ONCE = 2000
+
+
+def partition_of(grid: Grid, cells: Cells, partitions: int) -> Cells:
+    """Blocks of four tiles by four share a partition, so one change seldom wakes many workers."""
+    columns, rows = unpack(grid.tiles_of(cells))
+    return (columns // 4 * 7919 + rows // 4) % partitions
+
+
+@dataclass(frozen=True)
+class Claim:
+    key: str
+    token: bytes
+    cells: Cells
+    since: float  # when the oldest event behind these cells was accepted
+    urgent: bool
+    retaken: bool  # an earlier worker may have written part of the results
+
+
+class Due:
+    def __init__(self, connection: Connection, queue: str) -> None:
+        self._connection, self._redis, self._queue = connection, connection.redis, queue
+        self._claim = self._redis.register_script(_CLAIM)
+
+    def mark(self, grid: Grid, cells: Cells, since: float | None, urgent: bool) -> None:
+        if not len(cells):
+            return
+        score = (since or time.time()) + (0 if urgent else _LATER)
+        members = pl.Series(grid.tiles_of(cells)).cast(pl.String) + pl.Series(cells).cast(pl.String)
+        owners = partition_of(grid, cells, self._connection.partitions)
+        with self._redis.pipeline(transaction=False) as pipe:
+            for partition in np.unique(owners):
+                marks = dict.fromkeys(members.filter(owners == partition).to_list(), repr(score))
+                pipe.zadd(self._connection.keys.due(self._queue, partition), marks, lt=True)
+            pipe.execute()
+
+    def ring(self) -> None:
+        """Mark a queue that stands for one job and has no cells."""
+        self._redis.zadd(self._connection.keys.due(self._queue, 0), {"0" * 32: 0})
+
+    def waiting(self, partitions: Iterable[int]) -> list[int]:
+        """The partitions that have work, the most pressing first."""
+        keys, partitions = self._connection.keys, list(partitions)
+        with self._redis.pipeline(transaction=False) as pipe:
+            for partition in partitions:
+                pipe.exists(keys.claim(self._queue, partition))
+                pipe.zrange(keys.due(self._queue, partition), 0, 0, withscores=True)
+            found = pipe.execute()
+        scores = {
+            partition: 0 if claimed else first[0][1]
+            for partition, claimed, first in zip(partitions, found[::2], found[1::2], strict=True)
+            if claimed or first
+        }
+        return sorted(scores, key=scores.__getitem__)
+
+    def claim(self, partition: int, unhurried: int) -> Claim | None:
+        """An unfinished claim, else the urgent cells, else up to `unhurried` of the others.
+
+        Two workers may hold one claim. Either may finish it: both read their inputs after it
+        was made, and a later change marks its cells again.
+        """
+        keys = self._connection.keys
+        key = keys.claim(self._queue, partition)
+        found = self._claim(
+            [keys.due(self._queue, partition), key],
+            [secrets.token_hex(8), _LATER, _URGENT_AT_ONCE, unhurried],
+        )
+        if not found:
+            return None
+        _, score, members = msgspec.json.decode(found[0])
+        cells = np.sort(np.array([member[16:] for member in members], dtype=np.int64))
+        return Claim(key, found[0], cells, float(score) % _LATER, float(score) < _LATER, found[1])
+
+    def writing(self, claim: Claim) -> AbstractContextManager[Any]:
+        return self._connection.fenced(claim.key, claim.token)
+
+    def finish(self, claim: Claim) -> None:
+        with self.writing(claim) as pipe:
+            pipe.delete(claim.key)

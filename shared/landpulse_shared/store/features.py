@@ -1,0 +1,104 @@
+"""Per-cell features, as the features service leaves them.
+
+Places are partitioned by id, so a tile has one slice from each partition. Slices hold absolute
+values: writing one twice changes nothing.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from landpulse_shared.activity import HOURS
+from landpulse_shared.city import PLACES
+from landpulse_shared.grid import Cells
+from landpulse_shared.messages import from_arrow
+from landpulse_shared.store.connection import Connection
+
+__all__ = ["FACETS", "WITNESSES", "Facet", "Features", "Tally", "horizon", "up_to_date"]
+
+WITNESSES = 5  # visitors that must stand behind hourly activity before it is shown
+
+Facet = Literal["places", "trees", "activity", "visits"]
+FACETS: dict[Facet, pl.Schema] = {
+    "places": PLACES,
+    # Places by path: `categories.node_counts` reads the Geo-Tree and BOC vector off these.
+    "trees": pl.Schema({"cell": pl.Int64, "category": pl.String, "places": pl.UInt32}),
+    # The places that have check-ins.
+    "visits": pl.Schema(
+        {"cell": pl.Int64, "x": pl.Float64, "y": pl.Float64, "checkins": pl.UInt32}
+    ),
+    "activity": pl.Schema(
+        {
+            "cell": pl.Int64(),
+            "places": pl.Int64(),
+            "checkins": pl.Int64(),
+            "hours": pl.Array(pl.UInt32, HOURS),
+            # The greatest fingerprints of distinct visitors, padded with zeros.
+            "witnesses": pl.Array(pl.UInt32, WITNESSES),
+        }
+    ),
+}
+
+
+class Tally(msgspec.Struct):
+    """One partition's totals, as of its last write."""
+
+    places: int = 0
+    checkins: int = 0
+    unplaced: int = 0
+    newest: int = 0  # the latest check-in, in seconds
+    horizon: int = 0  # check-ins before this have aged out
+    revision: str = ""  # of the documents it has taken into account
+    outlook: str = ""  # a digest of the rules in those documents that bear on features
+    owing: bool = False  # its slices or marks are behind its journal
+    accepted: float = 0  # when the last event it applied was accepted
+
+
+def horizon(tallies: Iterable[Tally], window: int | None) -> int:
+    """The time before which check-ins no longer count. It moves in 180ths of the window."""
+    tallies = list(tallies)
+    reached = max((tally.horizon for tally in tallies), default=0)
+    if not window:
+        return reached
+    step = max(window // 180, 1)
+    return max(reached, (max((t.newest for t in tallies), default=0) - window) // step * step)
+
+
+def up_to_date(tallies: list[Tally], revision: str, window: int | None) -> bool:
+    """Whether every partition has written all it applied, under the map's present rules."""
+    present = revision, horizon(tallies, window), False
+    return all((tally.revision, tally.horizon, tally.owing) == present for tally in tallies)
+
+
+class Features:
+    def __init__(self, connection: Connection) -> None:
+        self._redis, self._keys = connection.redis, connection.keys
+
+    def tallies(self) -> dict[int, Tally]:
+        return self.parse_tallies(self._redis.hgetall(self._keys.tallies))
+
+    @staticmethod
+    def parse_tallies(stored: Mapping[bytes, bytes]) -> dict[int, Tally]:
+        return {int(p): msgspec.json.decode(tally, type=Tally) for p, tally in stored.items()}
+
+    def tiles(self) -> Cells:
+        """Every tile that has ever held a place."""
+        return np.sort(np.array(self._redis.hkeys(self._keys.tiles), dtype=np.int64))
+
+    def versions(self, tiles: Cells) -> dict[int, bytes]:
+        found = self._redis.hmget(self._keys.tiles, tiles.tolist()) if len(tiles) else []
+        return {t: version for t, version in zip(tiles.tolist(), found, strict=True) if version}
+
+    def slices(self, facet: Facet, tiles: Iterable[int]) -> list[list[pl.DataFrame]]:
+        with self._redis.pipeline(transaction=False) as pipe:
+            for tile in tiles:
+                pipe.hvals(self._keys.facet(facet, tile))
+            return [[from_arrow(part) for part in parts] for parts in pipe.execute()]
+
+    def read(self, facet: Facet, tiles: Cells) -> pl.DataFrame:
+        """The rows of some tiles. A cell has up to one set of rows for each partition."""
+        parts = [part for parts in self.slices(facet, tiles.tolist()) for part in parts]
+        return pl.concat(parts) if parts else pl.DataFrame(schema=FACETS[facet])

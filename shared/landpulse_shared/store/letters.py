@@ -1,0 +1,80 @@
+"""Dead letters: records that could not be applied, each with its source and the reason."""
+
+import math
+import time
+from collections.abc import Sequence
+
+import msgspec
+import polars as pl
+import polars_hash as plh
+
+from landpulse_shared.store.connection import Connection
+
+__all__ = ["KEPT", "LETTERS", "Letter", "Letters", "addressed"]
+
+KEPT = 100_000
+LETTERS = pl.Schema(
+    {
+        "kind": pl.String,  # "places", "checkins", another kind of row, or a topic
+        "source": pl.String,
+        "line": pl.Int64,
+        "reason": pl.String,
+        "record": pl.String,  # JSON, or a whole batch in Base64
+        "visitor": pl.String,  # the keyed hash of the record's user id
+    }
+)
+
+_ADD = """
+local added = 0
+for i = 3, #ARGV, 2 do
+  redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1])
+  added = added + redis.call('ZADD', KEYS[2], ARGV[1], ARGV[i])
+end
+redis.call('INCRBY', KEYS[3], added)
+for _, id in ipairs(redis.call('ZRANGE', KEYS[2], 0, -ARGV[2] - 1)) do
+  redis.call('HDEL', KEYS[1], id)
+  redis.call('ZREM', KEYS[2], id)
+end
+"""
+
+
+class Letter(msgspec.Struct):
+    id: str
+    kind: str
+    source: str
+    line: int | None
+    reason: str
+    record: str | None
+    visitor: str | None
+
+
+def addressed(letters: pl.DataFrame) -> pl.DataFrame:
+    """Letters as `id` and `json`. The id is of the content, so a repeat is the same letter."""
+    content = pl.struct("kind", "source", "line", "record", "visitor").struct.json_encode()
+    named = letters.with_columns(id=content).with_columns(plh.col("id").nchash.md5().str.head(16))
+    return named.select("id", json=pl.struct("id", *LETTERS).struct.json_encode())
+
+
+class Letters:
+    def __init__(self, connection: Connection) -> None:
+        self._redis, self._keys = connection.redis, connection.keys
+        self._add = self._redis.register_script(_ADD)
+
+    def add(self, letters: pl.DataFrame) -> None:
+        keys = [self._keys.letters, self._keys.letter_order, self._keys.rejected]
+        for part in addressed(letters).iter_slices(2000):
+            self._add(keys, [time.time(), KEPT, *part.to_numpy().ravel().tolist()])
+
+    def newest(self, limit: int = KEPT, offset: int = 0) -> list[Letter]:
+        ids = self._redis.zrevrange(self._keys.letter_order, offset, offset + limit - 1)
+        return self.get(ids)
+
+    def get(self, ids: Sequence[str]) -> list[Letter]:
+        found = self._redis.hmget(self._keys.letters, ids) if ids else []
+        return [msgspec.json.decode(letter, type=Letter) for letter in found if letter]
+
+    def remove(self, ids: Sequence[str], unless_added_since: float = math.inf) -> None:
+        added = self._redis.zmscore(self._keys.letter_order, ids)
+        if ids := [id for id, at in zip(ids, added, strict=True) if (at or 0) < unless_added_since]:
+            with self._redis.pipeline() as pipe:
+                pipe.hdel(self._keys.letters, *ids).zrem(self._keys.letter_order, *ids).execute()

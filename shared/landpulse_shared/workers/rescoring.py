@@ -1,0 +1,127 @@
+"""What the classifier, patterns and fusion services share: mark cells, claim some, redo them."""
+
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
+
+import numpy as np
+import polars as pl
+
+from landpulse_shared import metrics
+from landpulse_shared.bus import Bus
+from landpulse_shared.grid import Cells, distinct
+from landpulse_shared.messages import Change, Message, Topic, decode, encode, from_arrow, to_arrow
+from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
+from landpulse_shared.store.due import Claim, Due
+from landpulse_shared.store.results import Results
+from landpulse_shared.workers.pace import Pace
+from landpulse_shared.workers.worker import FAULTS, dead_letter
+
+__all__ = ["Rescoring", "cells_with"]
+
+log = logging.getLogger(__name__)
+
+# While places are changing, bulk work goes in small slices with rests, to keep out of their way.
+_SLICE, _SMALL_SLICE, _REST, _HURRY_SECONDS = 2500, 150, 12, 1.0
+
+
+class Rescoring(ABC):
+    name: str
+    depends_on: frozenset[DocumentKind]  # a new document of these kinds makes every cell due
+
+    def __init__(self, store: Store, bus: Bus, results: Results) -> None:
+        self._store, self._bus, self._results = store, bus, results
+        self._due = Due(store, self.name)
+        self._hurried, self._bulk = 0.0, Pace(_REST)
+
+    @abstractmethod
+    def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
+        """The cells whose results these changed cells can alter."""
+
+    @abstractmethod
+    def occupied_cells(self) -> Cells:
+        """Every cell that holds something this service looks at."""
+
+    @abstractmethod
+    def compute(self, cells: Cells) -> pl.DataFrame:
+        """A row for each of `cells` that has a result."""
+
+    @abstractmethod
+    def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
+        """Write the results under the claim's fence, then publish."""
+
+    def can_wait(self) -> bool:
+        """Whether bulk work done now would soon have to be done again."""
+        return False
+
+    def handle(self, messages: Sequence[Message]) -> None:
+        decoded = [decode(message.body) for message in messages]
+        if not self._store.has_grid():
+            return
+        topic, grid = messages[0].topic, self._store.grid
+        if any(header.get("document") in self.depends_on for header, _ in decoded):
+            occupied = pl.DataFrame({"cell": self.occupied_cells()})
+            reached = self.affected(Topic.CELLS, occupied.with_columns(change=int(Change.ALL)))
+            scored = np.array(self._results.cells(), dtype=np.int64)
+            self._due.mark(grid, distinct(reached, scored), None, urgent=False)
+        for urgent in (True, False):
+            if lane := [(h["since"], rows) for h, rows in decoded if h.get("urgent") is urgent]:
+                changed = pl.concat(from_arrow(rows) for _, rows in lane)
+                since = min(since for since, _ in lane)
+                self._due.mark(grid, self.affected(topic, changed), since, urgent)
+
+    def work(self, partitions: Collection[int]) -> bool:
+        claim = self._rescore(partitions)
+        if claim and claim.urgent and self._bulk.ready():  # or a stream of changes would starve it
+            self._rescore(partitions)
+        return claim is not None
+
+    def _rescore(self, partitions: Collection[int]) -> Claim | None:
+        if not (waiting := self._due.waiting(partitions)):
+            return None
+        hurried = time.monotonic() - self._hurried < _HURRY_SECONDS
+        held = (hurried and not self._bulk.ready()) or self._store.loading() or self.can_wait()
+        claim = self._due.claim(waiting[0], 0 if held else _SMALL_SLICE if hurried else _SLICE)
+        if claim is None:
+            return None
+        pace = nullcontext() if claim.urgent else self._bulk.working()
+        with pace, metrics.BATCH_SECONDS.labels(self.name).time():
+            self.commit(claim, self._results.differences(claim.cells, self._compute(claim.cells)))
+            self._due.finish(claim)
+        if claim.urgent:
+            self._hurried = time.monotonic()
+        return claim
+
+    def _pass_on(self, topic: Topic, claim: Claim, differences: dict[int, bytes | None]) -> None:
+        """The usual `commit`: tell fusion which cells changed."""
+        if differences:
+            with self._due.writing(claim) as pipe:
+                self._results.write(pipe, differences)
+        cells = claim.cells if claim.retaken else np.array(list(differences), dtype=np.int64)
+        self._bus.publish_cells(topic, pl.DataFrame({"cell": cells}), claim.since, claim.urgent)
+
+    def _compute(self, cells: Cells, attempts: int = 2) -> pl.DataFrame:
+        """A cell that keeps raising loses its result and becomes a dead letter; others go on."""
+        try:
+            return self.compute(cells)
+        except (*TRANSIENT, Stale):
+            raise
+        except FAULTS as error:
+            metrics.FAILURES.labels(self.name).inc()
+            if len(cells) > 1:
+                halves = [self._compute(half) for half in np.array_split(cells, 2)]
+                return pl.concat(halves, how="diagonal_relaxed")
+            if attempts > 1:
+                return self._compute(cells, attempts - 1)
+            log.exception("%s failed on a cell", self.name)
+            rows = pl.DataFrame({"cell": cells, "change": [int(Change.ALL)]})
+            body = encode({"since": 0, "urgent": False}, to_arrow(rows))
+            self._bus.reject(dead_letter(Topic.CELLS, f"{self.name}[0]@0", error, body))
+            return pl.DataFrame(schema={"cell": pl.Int64})
+
+
+def cells_with(changed: pl.DataFrame, kinds: Change) -> Cells:
+    """The cells of a batch from the cells topic that changed in any of these ways."""
+    return changed["cell"].to_numpy()[changed["change"].to_numpy() & int(kinds) != 0]

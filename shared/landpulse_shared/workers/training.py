@@ -1,0 +1,195 @@
+"""When a model is due, and the one worker at a time that trains it."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import msgspec
+
+from landpulse_shared.bus import Bus
+from landpulse_shared.errors import Conflict, LandpulseError, NotFound
+from landpulse_shared.messages import Topic
+from landpulse_shared.progress import Progress
+from landpulse_shared.store import TRANSIENT, DocumentKind, Store
+from landpulse_shared.store.documents import digest_of
+from landpulse_shared.store.offsets import documents_behind
+from landpulse_shared.workers.worker import FAULTS
+
+__all__ = ["MODELS", "Basis", "Schedule", "Trainer"]
+
+log = logging.getLogger(__name__)
+
+MODELS = (DocumentKind.LAND_USE_MODEL, DocumentKind.TOPIC_MODEL)
+_LOCK_SECONDS = 15
+_PATIENCE = 10  # seconds to wait for a lull in the feed before taking a snapshot anyway
+
+# Gives the model's bytes, and what the status should say about it.
+Train = Callable[[Progress], tuple[bytes, dict[str, Any]]]
+
+
+class Basis(msgspec.Struct, frozen=True):
+    """What a model was trained on."""
+
+    places: int
+    inputs: str
+    request: str | None
+
+
+class Schedule:
+    """One kind of model's standing. It is worked out from Redis, so every process agrees."""
+
+    def __init__(self, store: Store, kind: DocumentKind) -> None:
+        self._store, self.kind = store, kind
+
+    def notes(self) -> dict[str, Any]:
+        """`frozen`, `doing` and `failure`, as the trainer left them."""
+        stored: Mapping[bytes, bytes] = self._store.redis.hgetall(self._store.keys.training)
+        fields = ((field.decode().partition("/"), value) for field, value in stored.items())
+        return {
+            n: msgspec.json.decode(value) for (kind, _, n), value in fields if kind == self.kind
+        }
+
+    def note(self, name: str, value: Any) -> None:
+        field = f"{self.kind}/{name}"
+        self._store.redis.hset(self._store.keys.training, field, msgspec.json.encode(value))
+
+    def request(self, bus: Bus) -> None:
+        if self.notes().get("frozen"):
+            raise Conflict("the models are frozen; restart without --freeze-models to train")
+        bus.publish_document(
+            DocumentKind.RULE, f"train-{self.kind}", about={"value": secrets.token_hex(8)}
+        )
+
+    def adopt(self, bus: Bus, model: bytes, about: dict[str, Any]) -> None:
+        """Serve a model that was trained elsewhere, until training is next asked for."""
+        basis = Basis(0, "", self._store.documents.rules().get(f"train-{self.kind}"))
+        bus.publish_document(self.kind, "model", model, about | {"basis": basis, "imported": True})
+        self.note("failure", None)
+
+    def saved(self) -> bytes:
+        """The current model, as a file."""
+        self._store.check()
+        if not (found := self._store.documents.of(self.kind)):
+            raise NotFound(f"the map has no {self.kind} model yet")
+        return self._store.documents.read(found[0])
+
+    def due(self) -> Basis | None:
+        """What to train on now, if a model is due."""
+        documents, notes = self._store.documents, self.notes()
+        rules = documents.rules()
+        places = sum(tally.places for tally in self._store.features.tallies().values())
+        now = Basis(places, self._inputs(rules), rules.get(f"train-{self.kind}"))
+        if notes.get("frozen") or not places:
+            return None
+        if failure := notes.get("failure"):
+            tried = Basis(**failure["basis"])
+            same = (tried.inputs, tried.request) == (now.inputs, now.request)
+            if same and places <= tried.places * failure["growth"]:
+                return None
+        if not (models := documents.of(self.kind)):
+            return now
+        trained = Basis(**models[0].about["basis"])
+        if trained.request != now.request:
+            return now
+        outgrown = trained.inputs != now.inputs or places >= 2 * trained.places
+        return now if outgrown and not models[0].about.get("imported") else None
+
+    def _inputs(self, rules: dict[str, Any]) -> str:
+        """What calls for a new model when it changes. A few edited streets do not."""
+        of = self._store.documents.of
+        if self.kind is DocumentKind.TOPIC_MODEL:
+            parts = [pattern.digest for pattern in of(DocumentKind.PATTERN)]
+        else:
+            layers = {
+                layer.kind
+                for layer in of(
+                    DocumentKind.INPUT_LABELS, DocumentKind.STREETS, DocumentKind.BUILDINGS
+                )
+            }
+            parts = [
+                rules.get("model", ""),
+                *sorted(layers),
+                *(d.digest for d in of(DocumentKind.LABELS)),
+            ]
+        return digest_of("/".join(parts).encode())
+
+
+class Trainer:
+    """Trains in the background, so that old results are served until they are replaced."""
+
+    def __init__(
+        self, store: Store, bus: Bus, kind: DocumentKind, train: Train, frozen: bool
+    ) -> None:
+        self._store, self._bus, self._train, self._frozen = store, bus, train, frozen
+        self._schedule = Schedule(store, kind)
+        self._lock = store.redis.lock(store.keys.trainer(kind), _LOCK_SECONDS, thread_local=False)
+        self._thread: threading.Thread | None = None
+        self._looked = 0.0
+        self._waiting: tuple[float, int] | None = None  # since when, and at what offsets
+
+    def tick(self) -> None:
+        if time.monotonic() - self._looked < 0.2:
+            return
+        self._looked = time.monotonic()
+        if self._thread and self._thread.is_alive():
+            self._store.redis.expire(self._lock.name, _LOCK_SECONDS)
+            return
+        if self._schedule.notes().get("frozen", False) != self._frozen:
+            self._schedule.note("frozen", self._frozen)
+        if self._store.loading() or not self._schedule.due():
+            self._waiting = None
+        elif self._ready() and self._lock.acquire(blocking=False):
+            self._waiting = None
+            self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
+            self._thread.start()
+
+    def first_is_due(self) -> bool:
+        return not self._store.documents.of(self._schedule.kind) and bool(self._schedule.due())
+
+    def _ready(self) -> bool:
+        """Wait for features to catch up, unless a live feed never lets them."""
+        positions = self._store.offsets.read()
+        events = Topic.PLACES, Topic.CHECKINS
+        written = sum(
+            n + 1 for (who, topic, _), n in positions.items() if not who and topic in events
+        )
+        since, written_then = self._waiting = self._waiting or (self._looked, written)
+        if documents_behind(positions):  # one of them may be the very model that seems due
+            return False
+        fed = written > written_then and self._looked - since > _PATIENCE
+        return fed or self._store.features_settled()
+
+    def _run(self) -> None:
+        try:
+            try:
+                if basis := self._schedule.due():
+                    self._attempt(basis)
+            finally:
+                self._schedule.note("doing", None)
+                if self._lock.owned():
+                    self._lock.release()
+        except TRANSIENT as error:
+            log.warning("training will start again: %s", error)
+
+    def _attempt(self, basis: Basis) -> None:
+        started = time.time_ns() // 1000  # a model that a user loads meanwhile is the later one
+        try:
+            content, about = self._train(lambda message: self._schedule.note("doing", message))
+        except TRANSIENT:
+            raise
+        except FAULTS as error:
+            expected = isinstance(error, LandpulseError)
+            if not expected:
+                log.exception("training failed")
+            reason = str(error) if expected else f"training raised {type(error).__name__}"
+            # A small map tries again with each new place; a large one, when it has grown.
+            growth = 1 if expected and basis.places < 5000 else 1.25
+            self._schedule.note("failure", {"basis": basis, "reason": reason, "growth": growth})
+        else:
+            self._bus.publish_document(
+                self._schedule.kind, "model", content, about | {"basis": basis}, started
+            )
+            self._schedule.note("failure", None)

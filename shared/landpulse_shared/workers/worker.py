@@ -1,0 +1,109 @@
+"""Runs a service on either bus, so that no failure loses a message or blocks a partition."""
+
+import base64
+import logging
+import threading
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import groupby
+from typing import Protocol
+
+import polars as pl
+
+from landpulse_shared import metrics
+from landpulse_shared.bus import Bus
+from landpulse_shared.errors import InputError, LandpulseError
+from landpulse_shared.messages import READERS, Message, decode
+from landpulse_shared.store import TRANSIENT, Stale, Store
+from landpulse_shared.store.letters import LETTERS
+
+__all__ = ["FAULTS", "Service", "Worker", "dead_letter"]
+
+log = logging.getLogger(__name__)
+
+FAULTS = (Exception, pl.exceptions.PanicException)
+ATTEMPTS = 3
+
+
+class Service(Protocol):
+    name: str
+
+    def handle(self, messages: Sequence[Message]) -> None:
+        """Apply messages of one topic and partition durably. Repeating them must be harmless."""
+
+    def work(self, partitions: Collection[int]) -> bool:
+        """Do a little of what handled messages left to do. True if more is waiting."""
+
+
+def dead_letter(kind: str, source: str, error: BaseException, body: bytes) -> pl.DataFrame:
+    """A letter for a whole message. Only our own batches are sure to hold no clear user id."""
+    record = None
+    with suppress(InputError):
+        decode(body)
+        record = base64.b64encode(body).decode()
+    reason = str(error) if isinstance(error, LandpulseError) else f"{type(error).__name__} raised"
+    letter = {"kind": kind, "source": source, "reason": reason, "record": record}
+    return pl.DataFrame([letter], schema=LETTERS)
+
+
+class Worker:
+    def __init__(self, service: Service, store: Store, bus: Bus) -> None:
+        self.name = service.name
+        self.stopping = threading.Event()
+        self._service, self._store, self._bus = service, store, bus
+        self._beat = self._complained = 0.0
+
+    def deliver(self, messages: Sequence[Message]) -> None:
+        """The commit order: the handler validates, applies durably and publishes; only then is
+        the offset recorded. If this raises, the caller must deliver the same messages again."""
+        self._store.check()
+        order = READERS[self.name].index
+        by_source = sorted(messages, key=lambda m: (order(m.topic), m.partition))
+        for source, group in groupby(by_source, lambda m: (m.topic, m.partition)):
+            batch = list(group)
+            with metrics.BATCH_SECONDS.labels(self.name).time():
+                self._apply(batch)
+            self._store.offsets.advance(self.name, {source: max(m.offset for m in batch)})
+            metrics.MESSAGES.labels(self.name).inc(len(batch))
+
+    def work(self, partitions: Collection[int]) -> bool:
+        self._store.check()
+        more = self._service.work(partitions)
+        if time.time() - self._beat > 2:
+            self._beat = time.time()
+            self._store.redis.hset(self._store.keys.heartbeats, self.name, self._beat)
+        return more
+
+    @contextmanager
+    def patiently(self) -> Iterator[None]:
+        """Log a failure and pause, for a caller that will try again."""
+        try:
+            yield
+        except Stale:
+            pass
+        except FAULTS as error:
+            metrics.FAILURES.labels(self.name).inc()
+            if time.time() - self._complained > 10 and not self.stopping.is_set():
+                self._complained = time.time()
+                unexpected = not isinstance(error, TRANSIENT)
+                log.warning("%s is waiting: %s", self.name, error, exc_info=unexpected)
+            self.stopping.wait(0.25)
+
+    def _apply(self, batch: list[Message], attempt: int = 1) -> None:
+        try:
+            self._service.handle(batch)
+        except (*TRANSIENT, Stale):
+            raise
+        except FAULTS as error:
+            metrics.FAILURES.labels(self.name).inc()
+            if len(batch) > 1:
+                self._apply(batch[: len(batch) // 2])
+                self._apply(batch[len(batch) // 2 :])
+            elif attempt < ATTEMPTS and not isinstance(error, InputError):
+                self._apply(batch, attempt + 1)
+            else:
+                (message,) = batch
+                unexpected = not isinstance(error, InputError)
+                log.warning("%s became a dead letter", message.source, exc_info=unexpected)
+                self._bus.reject(dead_letter(message.topic, message.source, error, message.body))
