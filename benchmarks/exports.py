@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Row
-from landpulse.outputs import write_cells
-from landpulse_fusion.records import SCORES
-from landpulse_shared.grid import Grid, cell_names, pack
+from landpulse.outputs.writing import write_cells
+from landpulse_shared.grid import Grid, cell_names
+from landpulse_shared.grid.packing import pack
+from landpulse_shared.results.scores import PUBLIC
 
 __all__ = ["run"]
 
@@ -43,7 +44,7 @@ def _cells(count: int) -> pl.DataFrame:
             "land_use": pl.Series(_CLASSES).gather(random.integers(len(_CLASSES), size=count)),
             "land_use_confidence": random.random(count).round(4),
         }
-        | {f"function_{i}_{s}": random.random(count).round(4) for i in range(5) for s in SCORES}
+        | {f"function_{i}_{s}": random.random(count).round(4) for i in range(5) for s in PUBLIC}
     )
 
 

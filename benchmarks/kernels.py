@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row
-from landpulse.studies.city import survey
+from landpulse.studies.city import read_city
 from landpulse_classifier import tree_kernel
 from landpulse_classifier.names import TREE_KERNELS
 from landpulse_classifier.trees.geotrees import encode
@@ -24,7 +24,7 @@ CELLS = 4000
 def run(data: Path) -> list[Row]:
     """On New York's fullest cells, which share the most nodes and so cost the most."""
     taxonomy = str(data / "taxonomies/foursquare_2016.csv")
-    places = survey([data / "nyc/venues.csv.gz"], taxonomy=taxonomy).city.places
+    places = read_city(data / "nyc/venues.csv.gz", taxonomy=taxonomy).city.places
     paths = places.group_by("cell").agg("category").sort("cell")["category"].to_list()
     cells = [list(map(split_path, cell)) for cell in sorted(paths, key=len)[-CELLS:]]
     tree, offsets, nodes = encode(cells)

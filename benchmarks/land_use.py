@@ -10,13 +10,13 @@ from typing import Any
 import click
 import polars as pl
 
-from landpulse.studies.city import CityData, survey
+from landpulse.studies.city import CityData, read_city
 from landpulse_classifier.evaluation.trials import at_size, evaluate
 from landpulse_classifier.features.labels import label_cells
 from landpulse_classifier.names import PAPER_MODELS
 from landpulse_shared.city import City
 
-__all__ = ["surveyed"]
+__all__ = ["city_named"]
 
 SEEDS = range(3)
 CASES = [("Manhattan", 200), ("Manhattan", 100), ("Tempe", 200), ("Vancouver", 200)]
@@ -25,12 +25,12 @@ Table = Iterator[list[Any]]
 
 
 @cache
-def surveyed(data: Path, name: str) -> CityData:
+def city_named(data: Path, name: str) -> CityData:
     if name != "Manhattan":
-        return survey([data / f"osm/{name.lower()}.osm.pbf"])
+        return read_city(data / f"osm/{name.lower()}.osm.pbf")
     files = "venues.csv.gz", "checkins.txt.gz", "osm_nyc_roads_2013.parquet"
-    return survey(
-        [data / "nyc" / file for file in files],
+    return read_city(
+        *(data / "nyc" / file for file in files),
         taxonomy=str(data / "taxonomies/foursquare_2016.csv"),
         labels=str(data / "nyc/mappluto_16v2_manhattan.csv.gz"),
     )
@@ -47,7 +47,7 @@ class Bench:
         kept = self.keep and self.keep / f"{model} {name} {size} {split} {variant}.json"
         if kept and kept.exists():
             return json.loads(kept.read_text())
-        found = surveyed(self.data, name)
+        found = city_named(self.data, name)
         city = at_size(found.city, size)
         labelled = label_cells(found.labels, city.grid)
         if variant == "places":

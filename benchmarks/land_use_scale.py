@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from scipy.special import softmax
 
-from benchmarks.land_use import surveyed
+from benchmarks.land_use import city_named
 from landpulse_classifier.evaluation.trials import at_size, folds_of
 from landpulse_classifier.features.examples import Examples
 from landpulse_classifier.features.labels import label_cells
@@ -21,7 +21,7 @@ from landpulse_classifier.learners.machines import LANDMARKS
 from landpulse_classifier.learners.metrics import figures
 from landpulse_classifier.models.training import train
 from landpulse_shared.city import City
-from landpulse_shared.grid import pack
+from landpulse_shared.grid.packing import pack
 
 __all__ = ["against_exact", "large", "serving", "tiled"]
 
@@ -73,7 +73,7 @@ def serving(name: str, city: City, labelled: pl.DataFrame) -> None:
 
 def against_exact(city: City, labelled: pl.DataFrame) -> None:
     examples = Examples.of(city, labelled, "context")
-    rest, _, held = folds_of(examples.cells, city.grid.size, "blocks", 0)[0]
+    rest, _, held = folds_of(examples.cells, city.grid, "blocks", 0)[0]
     known, held = examples.usable(rest), examples.usable(held)
     for landmarks in (LANDMARKS, len(known)):
         blend, _ = fit_context(known, 0, landmarks=landmarks)
@@ -90,8 +90,8 @@ def _least(work: Callable[[], object]) -> float:
 
 def main(data: Path, cells: int = 200_000) -> None:
     def case(name: str, size: int) -> tuple[City, pl.DataFrame]:
-        city = at_size(surveyed(data, name).city, size)
-        return city, label_cells(surveyed(data, name).labels, city.grid)
+        city = at_size(city_named(data, name).city, size)
+        return city, label_cells(city_named(data, name).labels, city.grid)
 
     large(*case("Manhattan", 100), cells)
     against_exact(*case("Manhattan", 75))

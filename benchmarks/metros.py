@@ -11,7 +11,7 @@ import polars as pl
 import shapely
 
 from benchmarks.regions import Plazas, find_plazas, print_table
-from landpulse.studies.city import survey
+from landpulse.studies.city import read_city
 from landpulse_patterns.language.library import builtin_patterns
 from landpulse_patterns.language.vocabulary import plain
 from landpulse_patterns.topics.documents import Documents
@@ -129,9 +129,9 @@ def main(data: Path) -> None:
 
     file, patterns = data / "us-metros/la_fsqvenues200.txt.gz", builtin_patterns()
     taxonomy = str(data / "taxonomies/foursquare_2016.csv")
-    city = survey([file], taxonomy=taxonomy).city
+    city = read_city(file, taxonomy=taxonomy).city
     report_areas("Default settings", city, find_plazas(city, train_topics(city, patterns)))
-    city = survey([file], taxonomy=taxonomy, cell_size=500).city
+    city = read_city(file, taxonomy=taxonomy, cell_size=500).city
     circles = read_circles(file).unique("circle").sort("circle")
     centres = city.grid.project(circles["lon"].to_numpy(), circles["lat"].to_numpy())
     model = train_topics(city, patterns, radius=RADIUS, centres=centres, weighting="printed")

@@ -36,16 +36,15 @@ def _times(*command: str | Path) -> tuple[float, float]:
 
 def count(file: str) -> None:
     """Through ingest and features, as on any map, and then as the `context` model counts."""
-    from landpulse.studies.city import survey
-    from landpulse_classifier.features.measures import Scene
+    from landpulse.studies.city import read_city
+    from landpulse_classifier.features.measures import Measurer
     from landpulse_classifier.trees.geotrees import Taxonomy
-    from landpulse_ingest.formats.files import ReadOptions
     from landpulse_shared.categories import node_counts
 
-    city = survey([file], reading=ReadOptions(kinds=frozenset({"places"}))).city
+    city = read_city(file, kinds=["places"]).city
     nodes = node_counts(dict(city.places["category"].value_counts().iter_rows()))
     cells = city.occupied_cells()
-    counts = Scene(city, cells, Taxonomy.of(list(nodes)), {}).counts(*city.grid.centres(cells))
+    counts = Measurer(city, cells, Taxonomy.of(list(nodes)), {}).counts(*city.grid.centres(cells))
     assert counts[:, 0, 0].sum() == len(city.places)
 
 

@@ -13,7 +13,7 @@ import shapely
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import average_precision_score
 
-from landpulse.studies.city import CityData, survey
+from landpulse.studies.city import CityData, read_city
 from landpulse_fusion.agreement import figures, fuse, moments, window_maximum
 from landpulse_fusion.regions.finding import Region, find_regions
 from landpulse_ingest.osm.tree import osm_taxonomy
@@ -113,8 +113,8 @@ def print_table(header: list[str], rows: list[list[Any]]) -> None:
 
 
 def main(data: Path) -> None:
-    surveys = {name: survey([data / file]) for name, file in CITIES.items()}
-    results = {name: judge(found) for name, found in surveys.items()}
+    cities = {name: read_city(data / file) for name, file in CITIES.items()}
+    results = {name: judge(found) for name, found in cities.items()}
     print_table(
         ["City", "Method", "Known areas touched", "Named malls", "Area on retail land"],
         [
@@ -135,7 +135,7 @@ def main(data: Path) -> None:
         [[n, r["r"], *(f"{v:.3f}" for v in r["precision"].values())] for n, r in results.items()],
     )
     for name in ("Tempe", "Vancouver"):
-        runs = [results[name], *(judge(surveys[name], seed) for seed in range(1, 5))]
+        runs = [results[name], *(judge(cities[name], seed) for seed in range(1, 5))]
         spans = {key: [run["landpulse"][key] for run in runs] for key in runs[0]["landpulse"]}
         ranked = np.array([[run["precision"][key] for key in RANKINGS] for run in runs])
         spans["fused_gain"] = ranked[:, 2:].max(axis=1) - ranked[:, :2].max(axis=1)

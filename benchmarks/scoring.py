@@ -11,7 +11,7 @@ from gensim.models import LdaModel
 
 from benchmarks.harness import Row
 from benchmarks.regions_plain import plain_scores
-from landpulse.studies.city import survey
+from landpulse.studies.city import read_city
 from landpulse_patterns.language.library import builtin_patterns
 from landpulse_patterns.scoring.scorer import Scorer
 from landpulse_patterns.topics.documents import documents
@@ -26,12 +26,12 @@ __all__ = ["run"]
 
 def run(data: Path) -> list[Row]:
     taxonomy = str(data / "taxonomies/foursquare_2016.csv")
-    tempe = survey([data / "osm/tempe.osm.pbf"]).city
+    tempe = read_city(data / "osm/tempe.osm.pbf").city
     venues = [data / "nyc/venues.csv.gz", data / "nyc/checkins.txt.gz"]
-    new_york = survey(venues, taxonomy=taxonomy).city
+    new_york = read_city(*venues, taxonomy=taxonomy).city
     return [
         _plaza("Tempe", tempe),
-        _plaza("Vancouver", survey([data / "osm/vancouver.osm.pbf"]).city),
+        _plaza("Vancouver", read_city(data / "osm/vancouver.osm.pbf").city),
         _plaza("New York, no streets", new_york),
         *_topics("New York", new_york),
     ]

@@ -19,11 +19,13 @@ from fastapi import FastAPI, Response
 
 from benchmarks.harness import Row, timed
 from benchmarks.load import Load
+from landpulse.wiring.embedded import embedded
 from landpulse.wiring.serving import listen, serving
-from landpulse.wiring.system import System, embedded
+from landpulse.wiring.system import System
 from landpulse_fusion.history import record_changes
 from landpulse_shared.errors import InputError
-from landpulse_shared.grid import Cells, pack, unpack
+from landpulse_shared.grid import Cells
+from landpulse_shared.grid.packing import pack, unpack
 from landpulse_shared.store import Store
 from tests.running import Running
 

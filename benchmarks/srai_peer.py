@@ -32,7 +32,7 @@ def evaluate_srai(city: City, labelled: pl.DataFrame, seeds: range, python: Path
         vectors, chances = embeddings[embedding], np.empty((len(cells), len(classes)))
         settings = {"objective": "multi:softprob", "num_class": len(classes), "max_depth": depth}
         settings |= {"eta": 0.1, "colsample_bytree": 0.3, "subsample": 0.8, "max_bin": 64}
-        for rest, _, held in folds_of(cells, city.grid.size, "blocks", seed):
+        for rest, _, held in folds_of(cells, city.grid, "blocks", seed):
             booster = xgboost.train(settings, xgboost.DMatrix(vectors[rest], labels[rest]), 150)
             chances[held] = booster.predict(xgboost.DMatrix(vectors[held]))
         return chances

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from landpulse_fusion.regions.finding import Region
-from landpulse_shared.grid import cell_names, pack, unpack
+from landpulse_shared.grid import cell_names
+from landpulse_shared.grid.packing import pack, unpack
 
 CREDIT = ["© OpenStreetMap contributors, ODbL", "Places © Foursquare"]
 

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from landpulse_shared.city import PLACES, Layer
-from landpulse_shared.grid import Grid, pack
+from landpulse_shared.grid import Grid
+from landpulse_shared.grid.packing import pack
 
 GRID = Grid("EPSG:32618", 200.0, -74.0, 40.7)
 COLUMN, ROW = 2900, 22500

@@ -5,12 +5,13 @@ import pytest
 from click.testing import CliRunner
 
 from landpulse.cli.commands import export
+from landpulse.maps import client
 from tests.running import Running, landpulse
 
 
 def test_an_empty_map_and_then_a_town(town, tmp_path, monkeypatch):
     cells, regions = tmp_path / "cells.gpkg", tmp_path / "regions.geojson"
-    monkeypatch.setattr(export, "_PAGE", 1)
+    monkeypatch.setattr(client, "_PAGE", 1)
     with Running("up", "--model", "logreg", "--data-dir", tmp_path / "data") as live:
         arguments = ["--url", live.url, "-o", cells, "-o", tmp_path / "map.html"]
         arguments += ["--regions", regions, "--counts", "--probabilities"]

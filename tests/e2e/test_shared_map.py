@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from landpulse.outputs import write_cells
+from landpulse.outputs.writing import write_cells
 from landpulse_shared.grid import Grid
 from landpulse_shared.results.palette import DIVERGING, land_use_colours
 from tests.browser import browser, visit  # noqa: F401

@@ -1,1 +1,1 @@
-"""The `landpulse` command, and the one place that wires services together."""
+"""The `landpulse` command: it parses options, calls the Python interface, and prints."""

@@ -1,5 +1,7 @@
 """The `landpulse` command: finds the subcommands, and turns errors into messages."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -8,6 +10,8 @@ from typing import Any
 import click
 
 from landpulse.cli import commands
+from landpulse.cli.terminal import log_to_terminal
+from landpulse.notes import printable
 from landpulse_shared.errors import LandpulseError
 
 
@@ -28,7 +32,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except (LandpulseError, OSError) as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(printable(str(error))) from None
         except Exception as error:
             from redis import RedisError  # too slow to import for every command
 
@@ -44,3 +48,5 @@ def main() -> None:
     # Idle maths threads would otherwise spin, and double the CPU that a live change costs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    atexit.register(gc.freeze)  # or leaving would walk every object of every library
+    log_to_terminal()

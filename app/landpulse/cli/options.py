@@ -1,77 +1,43 @@
-"""Options that several commands share."""
+"""Options that several commands share. Each reaches the Python keyword of its name."""
 
-import dataclasses
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import landpulse
 from landpulse.cli.reading import reading_options
+from landpulse.cli.terminal import working
+from landpulse.options import DEFAULT_URL
 
 if TYPE_CHECKING:
-    from landpulse_ingest.records.options import ReadOptions
+    from landpulse import Map
 
 __all__ = [
-    "Inputs",
-    "Policy",
-    "cell_size_option",
-    "files_argument",
+    "connected",
+    "export_options",
     "freeze_option",
     "grid_options",
     "host_option",
     "input_options",
     "labels_option",
-    "model_option",
+    "map_options",
     "policy_options",
     "port_option",
-    "taxonomy_option",
+    "require_input",
+    "together",
+    "url_options",
 ]
 
 Command = Callable[..., Any]
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """The files that a command was given, and how to take them."""
-
-    files: tuple[str, ...] = ()
-    city: str | None = None
-    labels: str | None = None
-    taxonomy: str | None = None
-    cell_size: float | None = None
-    crs: str | None = None
-    timezone: str | None = None
-    as_of: str | None = None
-    source: str | None = None
-    snapshot: bool = False
-    id_prefix: str = ""
-    mix_sources: bool | None = None
-    reading: "ReadOptions | None" = None
-
-
-@dataclass(frozen=True)
-class Policy:
-    """How a map is to be run. What is None stays as the map has it."""
-
-    model: str | None = None
-    topic_model: str | None = None
-    pattern: tuple[str, ...] = ()
-    window: int | None = None  # seconds; 0 keeps everything
-    threshold: float | None = None
-
-
-def _seconds(context: click.Context, option: click.Parameter, given: str | None) -> int | None:
-    if not given:
-        return None
-    if given.lower() == "none":
-        return 0
-    number, unit = given[:-1], given[-1:].lower()
-    if not (number.isdecimal() and 0 < int(number) < 10**8 and unit in _UNITS):
-        raise click.BadParameter("write a number and s, m, h, d or w, as in 180d; or none")
-    return int(number) * _UNITS[unit]
+def together(*options: Command) -> Command:
+    """One decorator that adds all of these."""
+    return lambda command: functools.reduce(lambda f, add: add(f), reversed(options), command)
 
 
 files_argument = click.argument("files", nargs=-1, metavar="FILE...")
@@ -121,7 +87,7 @@ _LOADING = (
     click.option("--city", metavar="NAME", help="Download this city from OpenStreetMap."),
     labels_option,
     click.option("--as-of", metavar="TIME", help="The time of places that have none of their own."),
-    click.option("--id-prefix", default="", metavar="TEXT", help="Put this before every place id."),
+    click.option("--id-prefix", metavar="TEXT", help="Put this before every place id."),
     click.option("--source", metavar="NAME", help="Whose places these are, for --snapshot."),
     click.option(
         "--snapshot",
@@ -137,12 +103,13 @@ _LOADING = (
 _POLICY = (
     model_option,
     click.option("--topic-model", metavar="FILE", help="A saved topic model to use."),
-    click.option("--pattern", metavar="FILE", multiple=True, help="Score this pattern too."),
+    click.option(
+        "--pattern", "patterns", metavar="FILE", multiple=True, help="Score this pattern too."
+    ),
     click.option(
         "--window",
         metavar="SPAN",
         envvar="LANDPULSE_WINDOW",
-        callback=_seconds,
         help="Count only the latest check-ins, as in 180d.  [default: all]",
     ),
     click.option(
@@ -153,23 +120,51 @@ _POLICY = (
 )
 
 
-def _bundled(
-    keyword: str, bundle: type, options: tuple[Command, ...]
-) -> Callable[[Command], Command]:
-    """Adds options to a command, which receives them as one dataclass."""
+grid_options = together(*_GRID)
+policy_options = together(*_POLICY)
+input_options = together(*_LOADING, *_GRID, reading_options)
+export_options = together(
+    click.option(
+        "-o",
+        "--output",
+        required=True,
+        multiple=True,
+        type=Path,
+        metavar="CELLS",
+        help="The file of cells: .geojson, .gpkg, .parquet, .csv, .png or .html. May be repeated.",
+    ),
+    click.option(
+        "--regions",
+        type=Path,
+        metavar="REGIONS",
+        help="Write the regions too: .geojson, .gpkg, .parquet or .csv.",
+    ),
+    click.option("--counts", is_flag=True, help="Add the places in each top category."),
+    click.option("--probabilities", is_flag=True, help="Add each land use's probability."),
+    click.option(
+        "--show", metavar="COLUMN", help="What colours a .png or .html.  [default: land_use]"
+    ),
+)
 
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def with_bundle(**given: Any) -> Any:
-            names = [field.name for field in dataclasses.fields(bundle) if field.name in given]
-            values = bundle(**{name: given.pop(name) for name in names})
-            return command(**given, **{keyword: values})
 
-        return functools.reduce(lambda f, option: option(f), reversed(options), with_bundle)
-
-    return decorate
+def _address(default: str | None) -> Command:
+    about = f"The running Landpulse.  [default: {DEFAULT_URL}]"
+    return together(
+        click.option("--url", envvar="LANDPULSE_URL", default=default, help=about),
+        click.option("--token", help="Its token; or set LANDPULSE_TOKEN."),
+    )
 
 
-grid_options = _bundled("inputs", Inputs, _GRID)
-policy_options = _bundled("policy", Policy, _POLICY)
-input_options = _bundled("inputs", Inputs, (*_LOADING, *_GRID, reading_options))
+url_options = _address(DEFAULT_URL)
+map_options = _address(None)  # for the commands that go straight to LANDPULSE_KAFKA if it is set
+
+
+@contextmanager
+def connected(url: str | None, token: str | None) -> Iterator["Map"]:
+    with working() as progress, landpulse.connect(url, token, progress) as city:
+        yield city
+
+
+def require_input(files: tuple[str, ...], options: Mapping[str, Any]) -> None:
+    if not (files or options["city"]):
+        raise click.UsageError("give a FILE of places, or --city NAME")

@@ -1,66 +1,63 @@
-"""The embedded map from start to settled: what `up`, `demo` and `map` have in common."""
+"""A map that lives in this process."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Unpack
 
-from landpulse.cli.options import Inputs, Policy
-from landpulse.cli.terminal import log_to_terminal, say, show_models, wait_until_settled, working
-from landpulse.maps.loading import adopt_models, load, loader_for, set_policy
-from landpulse.wiring.system import PIPELINE, System, embedded
-from landpulse_ingest.loading.loader import Loader
-from landpulse_shared.workers.status import Status, read_status
+from landpulse.maps.client import Client
+from landpulse.maps.loading import Load
+from landpulse.maps.map import Map
+from landpulse.maps.outcome import note_outcome
+from landpulse.maps.policy import Policy
+from landpulse.notes import notes
+from landpulse.options import Data, File, MapOptions, checked, files_named
+from landpulse.wiring.embedded import embedded
+from landpulse.wiring.serving import listen, serving
+from landpulse.wiring.system import PIPELINE, System
+from landpulse.wiring.waiting import wait_until_settled
+from landpulse_shared.progress import Progress, silent
 
-__all__ = ["live_map", "settle"]
+__all__ = ["build"]
 
 
-@contextmanager
-def live_map(
-    data_dir: Path | None,
-    inputs: Inputs,
-    policy: Policy,
-    frozen: bool,
-    address: tuple[str | None, int] | None = None,
-    then: Callable[[Loader], None] = lambda loader: None,
-) -> Iterator[System]:
-    """Start everything, load the inputs, and give the running map. It may still be training.
+def build(
+    *inputs: Data,
+    data_dir: File | None = None,
+    port: int | None = None,
+    host: str | None = None,
+    wait: bool = True,
+    progress: Progress = silent,
+    **options: Unpack[MapOptions],
+) -> Map:
+    """A map of some paths, URLs, GeoDataFrames or DataFrames, as `landpulse map` and `up` make.
 
-    `then` can load more before training starts.
+    It runs until it is closed, and then is gone unless it has a `data_dir`. With a `port` (0 picks
+    one) it also serves the page and the API. Unless `wait`, it may still be training.
     """
-    log_to_terminal()
+    options = checked(options, MapOptions)
+    policy, url = Policy(options), None
     with ExitStack() as stack:
-        system = stack.enter_context(embedded(data_dir, host=address and address[0]))
-        if address:
-            from landpulse.wiring.serving import listen, serving
-
-            listener = stack.enter_context(listen(system.settings.host, address[1]))
-        with working() as progress:
-            loader = loader_for(system.intake, inputs, progress)
-            with loader.holding():
-                set_policy(system, policy)
-                stack.enter_context(system.running(PIPELINE, frozen))
-                if address:
-                    url = stack.enter_context(serving(system.app(read=True, write=True), listener))
-                    say(f"The map is at {url} and the API at {url}/docs. Ctrl-C stops it.")
-                load(loader, inputs)
-                then(loader)
-                while policy.model and _no_place_shown_yet(system):
-                    time.sleep(0.05)  # a saved model is checked against the places
-                adopt_models(system, policy)
-        yield system
+        system = stack.enter_context(embedded(Path(data_dir) if data_dir else None, host=host))
+        if port is not None:
+            listener = stack.enter_context(listen(system.settings.host, port))
+        load = Load(system.intake, options, progress)
+        with load.loader.holding():
+            policy.apply(system)
+            stack.enter_context(system.running(PIPELINE, options.get("freeze_models", False)))
+            if port is not None:
+                url = stack.enter_context(serving(system.app(read=True, write=True), listener))
+                notes.info(f"The map is at {url} and the API at {url}/docs.")
+            load.send(inputs)
+            while policy.model_files and _no_place_shown_yet(system):
+                time.sleep(0.05)  # a saved model is checked against the places
+            policy.adopt_models(system)
+        if wait:
+            note_outcome(wait_until_settled(system.intake.status, progress))
+        files = files_named(inputs, options)
+        return Map(Client.local(system), system.intake, progress, url, files, stack.pop_all())
 
 
 def _no_place_shown_yet(system: System) -> bool:
-    status = read_status(system.store)
+    status = system.intake.status()
     return not status.places and bool(status.lag["features"] or status.waiting["features"])
-
-
-def settle(system: System) -> Status:
-    """Wait for the map to catch up, and say what it came to."""
-    with working() as progress:
-        status = wait_until_settled(lambda: read_status(system.store), progress)
-    show_models(status)
-    if status.unplaced:
-        say(f"{status.unplaced:,} check-ins are at places that the map does not have yet.")
-    return status

@@ -1,50 +1,101 @@
-"""Talks to a running Landpulse over HTTP."""
+"""Calls a map's HTTP routes, and turns their refusals back into Landpulse's errors."""
 
-import functools
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import urlsplit
 
-import click
-
-from landpulse_shared.errors import LandpulseError, Unavailable
+from landpulse_shared import errors
 
 if TYPE_CHECKING:
     import httpx
 
-__all__ = ["DEFAULT_URL", "Client", "client_options"]
+    from landpulse.wiring.system import System
 
-DEFAULT_URL = "http://127.0.0.1:8000"
+__all__ = ["Client"]
+
 _PATIENCE = 300  # seconds of being told to wait
+_PAGE = 5000
+_ERRORS = {
+    400: errors.InputError,
+    404: errors.NotFound,
+    409: errors.Conflict,
+    413: errors.TooLarge,
+    422: errors.InputError,
+    429: errors.Busy,
+    503: errors.Unavailable,
+}
 
 
 class Client:
-    def __init__(self, url: str | None, token: str | None) -> None:
+    """Nothing is imported or opened until the first request."""
+
+    def __init__(self, url: str, options: Callable[[], dict[str, Any]]) -> None:
+        self._url, self._options, self.closed = url.rstrip("/"), options, False
+
+    @classmethod
+    def remote(cls, url: str, token: str | None) -> Self:
+        return cls(url, lambda: {"headers": {"Authorization": f"Bearer {token}"} if token else {}})
+
+    @classmethod
+    def local(cls, system: "System") -> Self:
+        def options() -> dict[str, Any]:
+            from landpulse.wiring.in_process import InProcess
+
+            return {"transport": InProcess(system)}
+
+        return cls("http://localhost", options)
+
+    @cached_property
+    def _http(self) -> "httpx.Client":
         import httpx
 
-        self.chosen = url is not None  # by the user, rather than the default
-        self.url = (url or DEFAULT_URL).rstrip("/")
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(600, connect=5))
+        return httpx.Client(timeout=httpx.Timeout(600, connect=5), **self._options())
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise errors.Conflict("this map has been closed; build or connect again")
+
+    def close(self) -> None:
+        self.closed = True
+        if "_http" in vars(self):
+            self._http.close()
 
     def request(self, method: str, path: str, **options: Any) -> "httpx.Response":
         """A successful reply. A 429 is waited out; any other refusal raises with its reason."""
         import httpx
 
+        self.check_open()
         deadline = time.monotonic() + _PATIENCE
         while True:
             try:
-                reply = self._http.request(method, self.url + path, **options)
+                reply = self._http.request(method, self._url + path, **options)
             except (httpx.TransportError, httpx.InvalidURL) as error:
-                raise Unavailable(
-                    f"no Landpulse answers at {self.url} ({error}); "
+                raise errors.Unavailable(
+                    f"no Landpulse answers at {self._url} ({error}); "
                     "start one with `landpulse up`, or give its --url"
                 ) from None
             if reply.is_success:
                 return reply
             if reply.status_code != 429 or time.monotonic() > deadline:
-                raise LandpulseError(_reason(reply))
+                raise _ERRORS.get(reply.status_code, errors.LandpulseError)(_reason(reply))
             time.sleep(1)
+
+    def get(self, path: str, **query: Any) -> Any:
+        """A JSON reply. What is None is left out of the query."""
+        given = {name: value for name, value in query.items() if value is not None}
+        return self.request("GET", path, params=given).json()
+
+    def features(self, path: str, **query: Any) -> list[dict[str, Any]]:
+        """Every page of a list."""
+        pages = [self.get(path, **{"limit": _PAGE} | query)]
+        # Only the query is followed: behind a proxy, the link may name another host.
+        while following := urlsplit(pages[-1]["next"] or "").query:
+            pages.append(self.request("GET", f"{path}?{following}").json())
+        # Ranks may shift between pages, and bring a feature twice.
+        found = (feature for page in pages for feature in page["features"])
+        return list({(f["id"], f["properties"].get("function")): f for f in found}.values())
 
 
 def _reason(reply: "httpx.Response") -> str:
@@ -52,17 +103,3 @@ def _reason(reply: "httpx.Response") -> str:
         return str(reply.json()["detail"])
     except (ValueError, KeyError, TypeError):
         return f"{reply.url} answered {reply.status_code} {reply.reason_phrase}"
-
-
-def client_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds --url and --token to a command, which receives a `Client` as `client`."""
-
-    @click.option(
-        "--url", envvar="LANDPULSE_URL", help=f"The running Landpulse.  [default: {DEFAULT_URL}]"
-    )
-    @click.option("--token", envvar="LANDPULSE_TOKEN", help="Its token; or set LANDPULSE_TOKEN.")
-    @functools.wraps(command)
-    def with_client(url: str | None, token: str | None, **given: Any) -> Any:
-        return command(client=Client(url, token), **given)
-
-    return with_client

@@ -1,75 +1,43 @@
-"""A running map as commands see it: behind a URL, or on Kafka and Redis."""
+"""A map that runs elsewhere: behind a URL, or on Kafka and Redis."""
 
 import os
-from typing import TYPE_CHECKING, Any
-
-import msgspec
+from contextlib import ExitStack, closing
 
 from landpulse.maps.client import Client
+from landpulse.maps.map import Map
+from landpulse.options import DEFAULT_URL
 from landpulse_ingest.loading.remote import RemoteIntake
-from landpulse_ingest.loading.resending import resend
-from landpulse_shared.store import DocumentKind
-from landpulse_shared.workers.training import MODELS, Schedule
+from landpulse_shared.progress import Progress, silent
+from landpulse_shared.workers.status import Status
 
-if TYPE_CHECKING:
-    from landpulse.wiring.system import System
-
-__all__ = ["target"]
+__all__ = ["connect", "rebuild"]
 
 
-def target(client: Client) -> "OverHttp | OnKafka":
-    if client.chosen or not os.environ.get("LANDPULSE_KAFKA"):
-        return OverHttp(client)
-    from landpulse.wiring.cluster import connect, join
+def connect(url: str | None = None, token: str | None = None, progress: Progress = silent) -> Map:
+    """The running map at `url`. Closing the result leaves that map running.
 
-    system = connect()
-    join(system, patient=False)
-    return OnKafka(system)
+    With no `url`, it is the one at LANDPULSE_URL, else the one on LANDPULSE_KAFKA, else the one on
+    this machine's port 8000. The token is LANDPULSE_TOKEN unless one is given.
+    """
+    url = url or os.environ.get("LANDPULSE_URL")
+    if not url and os.environ.get("LANDPULSE_KAFKA"):
+        from landpulse.wiring.cluster import cluster, join
 
-
-class OverHttp:
-    def __init__(self, client: Client) -> None:
-        self._request = client.request
-        self.target = RemoteIntake(lambda body: self._json("POST", "/v1/load", content=body))
-
-    def train(self) -> None:
-        self._request("POST", "/v1/train")
-
-    def model(self, kind: str) -> bytes:
-        return self._request("GET", f"/v1/models/{kind}").content
-
-    def adopt(self, kind: str, model: bytes) -> None:
-        self._request("PUT", f"/v1/models/{kind}", content=model)
-
-    def letters(self, limit: int, offset: int) -> list[dict[str, Any]]:
-        return self._json("GET", "/v1/dead-letters", params={"limit": limit, "offset": offset})
-
-    def resend(self, ids: list[str] | None) -> dict[str, int]:
-        return self._json("POST", "/v1/dead-letters/resend", json={"ids": ids})
-
-    def _json(self, method: str, path: str, **options: Any) -> Any:
-        return self._request(method, path, **options).json()
+        join(system := cluster(), patient=False)
+        held = ExitStack()
+        held.callback(system.close)
+        return Map(Client.local(system), system.intake, progress, held=held)
+    url = url or DEFAULT_URL
+    client = Client.remote(url, token or os.environ.get("LANDPULSE_TOKEN"))
+    intake = RemoteIntake(lambda body: client.request("POST", "/v1/load", content=body).json())
+    return Map(client, intake, progress, url)
 
 
-class OnKafka:
-    def __init__(self, system: "System") -> None:
-        self._system, self._store, self._bus = system, system.store, system.bus
-        self.target = system.intake
+def rebuild(force: bool = False, progress: Progress = silent) -> Status:
+    """Restore the environment's map from Kafka. `force` first discards what Redis has of it."""
+    from landpulse.wiring.cluster import cluster
+    from landpulse.wiring.recovery import restore
 
-    def train(self) -> None:
-        for kind in MODELS:
-            Schedule(self._store, kind).request(self._bus)
-
-    def model(self, kind: str) -> bytes:
-        return Schedule(self._store, DocumentKind(kind)).saved()
-
-    def adopt(self, kind: str, model: bytes) -> None:
-        about = self._system.vet(DocumentKind(kind), model)
-        Schedule(self._store, DocumentKind(kind)).adopt(self._bus, model, about)
-
-    def letters(self, limit: int, offset: int) -> list[dict[str, Any]]:
-        return msgspec.to_builtins(self._store.letters.newest(limit, offset))
-
-    def resend(self, ids: list[str] | None) -> dict[str, int]:
-        letters = self._store.letters.newest() if ids is None else self._store.letters.get(ids)
-        return msgspec.to_builtins(resend(letters, self._store, self._bus, self._system.intake))
+    with closing(cluster()) as system:
+        restore(system, progress, force)
+        return system.intake.status()

@@ -1,73 +1,95 @@
-"""A user's table of areas, sent to `/v1/summarize` in parts and widened with the answers."""
+"""A user's areas, sent to `/v1/summarize` in parts and widened with the answers."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 import polars as pl
 import shapely
 
-from landpulse.cli.terminal import say
+from landpulse.inputs import as_input, is_file, read_options
 from landpulse.maps.client import Client
+from landpulse.maps.summary_columns import Summary, summary_columns
+from landpulse.notes import counted, notes
+from landpulse.options import Data, File, ReadingOptions, several
+from landpulse.outputs.frames import geo_frame
+from landpulse.outputs.writing import write_table
 from landpulse_api.queries.limits import MAX_RADIUS
-from landpulse_shared.categories import SEPARATOR, split_path
-from landpulse_shared.errors import InputError
-from landpulse_shared.results.columns import COUNT, distinct
-from landpulse_shared.taxonomy import fold
+from landpulse_ingest.formats.areas import read_areas
+from landpulse_shared.errors import InputError, TooLittleData
+from landpulse_shared.results.columns import column_word
+from landpulse_shared.workers.status import Status
 
-__all__ = ["fetch_summaries", "with_summaries"]
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
-Summary = dict[str, Any]
+__all__ = ["Summaries"]
+
+Names = str | Iterable[str]
 
 _AREAS_AT_ONCE, _VERTICES_AT_ONCE, _CELLS_AT_ONCE = 250, 200_000, 200_000
 _DEGREE = 111_000  # metres, at most
-_MOST_CATEGORIES, _MOST_BRANDS, _TOP_BRANDS = 100, 20, 5
-_WHOLE = ("area_m2", "places", "checkins")
 
 
-def fetch_summaries(
-    client: Client, rows: pl.DataFrame, shapes: Any, radius: float | None, cell_size: float
-) -> list[Summary]:
-    sites = np.isin(shapely.get_dimensions(shapes), (0, 1))
-    radii = _own_radii(rows, sites & (radius is None))
-    query = {"radius": radius} if radius else {}
-    written, found = shapely.to_geojson(shapes), []
-    reaches = np.array([radius or own or 0 for own in radii])
-    for part in _parts(shapes, reaches, cell_size):
-        features = [
-            {"geometry": msgspec.Raw(written[row] or "null"), "properties": {"radius": radii[row]}}
-            for row in part.tolist()
-        ]
-        body = msgspec.json.encode({"features": features})
-        reply = client.request("POST", "/v1/summarize", params=query, content=body)
-        found += [area["properties"] for area in msgspec.json.decode(reply.content)["features"]]
-    return found
+class Summaries:
+    def __init__(
+        self, client: Client, status: Status, areas: Data, options: ReadingOptions
+    ) -> None:
+        self._client, self._areas, self._attribution = client, areas, status.attribution
+        reading = read_options(options)
+        self._rows, self._shapes = read_areas(as_input(areas), reading, not is_file(areas))
+        if not status.grid:
+            raise TooLittleData("the map is empty; send it some places first")
+        self._cell_size = status.grid["cell_size"]
 
+    def write(self, file: File, radius: float | None, categories: Names, brands: Names) -> None:
+        table = self._rows.hstack(self._columns(radius, categories, brands))
+        write_table(file, table, self._shapes, self._attribution)
+        notes.info(f"Wrote {counted(len(table), 'row')} to {file}")
 
-def with_summaries(
-    rows: pl.DataFrame, summaries: list[Summary], categories: Sequence[str], brands: Sequence[str]
-) -> pl.DataFrame:
-    """The user's columns as they were, and ours after them."""
-    names = dict.fromkeys(name for summary in summaries for name in summary)
-    ours = []
-    for name in (name for name in names if name not in ("radius", "categories", "brands")):
-        kind = pl.Int64 if name in _WHOLE else pl.String if name == "land_use" else pl.Float64
-        ours.append(pl.Series(_plain(name), [summary.get(name) for summary in summaries], kind))
-    by_category, by_brand = ([s[key] for s in summaries] for key in ("categories", "brands"))
-    ours += _count_columns(COUNT, by_category, categories, _MOST_CATEGORIES)
-    ours += _count_columns("brand_", by_brand, brands, _MOST_BRANDS)
-    ours.append(pl.Series("top_brands", [_top(counts or {}) for counts in by_brand], pl.String))
-    own = {name.casefold() for name in rows.columns}
-    wanted = (f"landpulse_{c.name}" if c.name in own else c.name for c in ours)
-    renamed = zip(ours, distinct(wanted, taken=rows.columns), strict=True)
-    return rows.hstack([column.alias(name) for column, name in renamed])
+    def frame(self, radius: float | None, categories: Names, brands: Names) -> "GeoDataFrame":
+        """A pandas frame keeps its index and its types, and a GeoDataFrame its shapes and CRS."""
+        import pandas as pd
+        from geopandas import GeoDataFrame
+
+        own, added = self._areas, self._columns(radius, categories, brands)
+        if not isinstance(own, pd.DataFrame):
+            return geo_frame(self._rows.hstack(added), self._shapes, self._attribution)
+        if not isinstance(own, GeoDataFrame):
+            own = GeoDataFrame(own.copy(), geometry=list(self._shapes), crs="EPSG:4326")
+        found = pd.concat([own, added.to_pandas().set_axis(own.index)], axis=1)
+        found.attrs = {**own.attrs, "attribution": self._attribution}
+        return found
+
+    def _columns(self, radius: float | None, categories: Names, brands: Names) -> pl.DataFrame:
+        found = self._fetch(radius)
+        if missed := sum(summary["places"] is None for summary in found):
+            notes.warning(
+                f"No results for {counted(missed, 'row')}: with no position, or off the map."
+            )
+        return summary_columns(self._rows.columns, found, several(categories), several(brands))
+
+    def _fetch(self, radius: float | None) -> list[Summary]:
+        shapes = self._shapes
+        sites = np.isin(shapely.get_dimensions(shapes), (0, 1))
+        radii = _own_radii(self._rows, sites & (radius is None))
+        query = {} if radius is None else {"radius": radius}
+        written, found = shapely.to_geojson(shapes), []
+        reaches = np.array([radius or own or 0 for own in radii])
+        for part in _parts(shapes, reaches, self._cell_size):
+            features = [
+                {"geometry": msgspec.Raw(written[n] or "null"), "properties": {"radius": radii[n]}}
+                for n in part.tolist()
+            ]
+            body = msgspec.json.encode({"features": features})
+            reply = self._client.request("POST", "/v1/summarize", params=query, content=body)
+            found += [area["properties"] for area in msgspec.json.decode(reply.content)["features"]]
+        return found
 
 
 def _own_radii(rows: pl.DataFrame, wanted: Any) -> list[float | None]:
-    if not (names := [n for n in rows.columns if _plain(n) in ("radius", "radius_m")]):
+    if not (names := [n for n in rows.columns if column_word(n) in ("radius", "radius_m")]):
         return [None] * len(rows)
     text = rows[names[0]].cast(pl.String).str.strip_chars().replace("", None)
     text = text.scatter(np.flatnonzero(~wanted), None)
@@ -92,35 +114,3 @@ def _parts(shapes: Any, radii: Any, cell_size: float) -> list[Any]:
     )
     runs = np.cumsum(loads.clip(1 / _AREAS_AT_ONCE, 1)).astype(int)
     return np.split(np.arange(len(shapes)), np.flatnonzero(np.diff(runs)) + 1)
-
-
-def _count_columns(
-    prefix: str, counts: list[dict[str, int] | None], asked: Sequence[str], most: int
-) -> Iterator[pl.Series]:
-    """Counts of the commonest top-level names, and of those asked for. Off the map is null."""
-    totals: Counter[str] = Counter()
-    for found in counts:
-        totals.update(found)
-    tops = sorted((name for name in totals if SEPARATOR not in name), key=lambda n: (-totals[n], n))
-    chosen = {_plain(name): [name] for name in tops[:most]}
-    if len(chosen) < len(tops[:most]):  # spellings of one name, such as Aldi and ALDI
-        chosen = {word: [name for name in tops if _plain(name) == word] for word in chosen}
-    for wish in asked:
-        named = [n for n in totals if fold(wish) in (fold(n), fold(split_path(n)[-1]))]
-        if not named:
-            say(f"No place in these areas is {wish!r}, so its count is 0 everywhere.")
-        # A category's count includes any namesake under it.
-        chosen[_plain(wish)] = [
-            name for name in named if not any(name.startswith(up + SEPARATOR) for up in named)
-        ]
-    for word, names in chosen.items():
-        values = [None if c is None else sum(c.get(name, 0) for name in names) for c in counts]
-        yield pl.Series(prefix + word, values, pl.Int64)
-
-
-def _top(brands: dict[str, int]) -> str | None:
-    return "; ".join(f"{name} ({n})" for name, n in list(brands.items())[:_TOP_BRANDS]) or None
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"\W+", "_", name.lower()).strip("_")

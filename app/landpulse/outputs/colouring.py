@@ -11,19 +11,20 @@ from numpy.typing import NDArray
 from landpulse_shared.errors import InputError
 from landpulse_shared.results.columns import COUNT, PROBABILITY
 from landpulse_shared.results.palette import DIVERGING, SEQUENTIAL, land_use_colours
+from landpulse_shared.results.scores import Score
 
 __all__ = ["UNKNOWN", "Colouring", "colouring_of", "first_layer", "function_of", "title_of"]
 
 UNKNOWN = "#dcdee1"
 _SHADES = 65  # odd, so that a diverging scale has a middle
 _TITLES = {"checkins": "Check-ins", "land_use_confidence": "Land-use confidence"}
-_SCORES = {
-    "_fused_pattern": "fused pattern score",
-    "_fused_topic": "fused topic score",
-    "_pattern": "pattern score",
-    "_topic": "topic score",
-    "_agreement": "agreement",
-    "_disagreement": "disagreement",
+_SCORES = {  # the longer endings first
+    Score.FUSED_PATTERN.of(""): "fused pattern score",
+    Score.FUSED_TOPIC.of(""): "fused topic score",
+    Score.PATTERN.of(""): "pattern score",
+    Score.TOPIC.of(""): "topic score",
+    Score.AGREEMENT.of(""): "agreement",
+    Score.DISAGREEMENT.of(""): "disagreement",
 }
 
 
@@ -73,7 +74,9 @@ def colouring_of(column: pl.Series) -> Colouring:
     title, unknown = title_of(column.name), column.null_count()
     if column.dtype.is_numeric():
         positions, ticks = _scale(column)
-        colours = _blend(DIVERGING if column.name.endswith("_disagreement") else SEQUENTIAL)
+        colours = _blend(
+            DIVERGING if column.name.endswith(Score.DISAGREEMENT.of("")) else SEQUENTIAL
+        )
         shades = np.nan_to_num((positions * (_SHADES - 1)).round(), nan=_SHADES).astype(np.int64)
         return Colouring(title, [*colours, UNKNOWN], shades, [], ticks, unknown)
     names = column.cast(pl.String).alias("name")
@@ -93,7 +96,7 @@ def _scale(column: pl.Series) -> tuple[NDArray[np.float64], list[tuple[float, st
         top = math.log1p(most)
         marks = [0, *(10**power for power in range(19) if math.log1p(10**power) < 0.85 * top), most]
         return np.log1p(values) / top, [(math.log1p(mark) / top, f"{mark:,.0f}") for mark in marks]
-    if column.name.endswith("_disagreement"):
+    if column.name.endswith(Score.DISAGREEMENT.of("")):
         least = -most
     ticks = [(step / 4, f"{least + (most - least) * step / 4:.4g}") for step in range(5)]
     return ((values - least) / (most - least)).clip(0, 1), ticks

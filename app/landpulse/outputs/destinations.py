@@ -1,23 +1,33 @@
 """Where an output may go, and how it gets there whole or not at all."""
 
+import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from landpulse.options import File
+from landpulse_ingest.formats.sources import folder_files
 from landpulse_shared.errors import InputError, LandpulseError
 
-__all__ = ["EXTENSIONS", "PICTURES", "atomically", "check_output", "format_of"]
+__all__ = ["EXTENSIONS", "PICTURES", "atomically", "check_output", "check_outputs", "format_of"]
 
 _DATA = (".geojson", ".gpkg", ".parquet", ".csv")
 PICTURES = (".png", ".html")
-EXTENSIONS = {"cells": (*_DATA, *PICTURES), "regions": _DATA, "table": (*_DATA, ".xlsx")}
+EXTENSIONS = {
+    "cells": (*_DATA, *PICTURES),
+    "regions": _DATA,
+    "table": (*_DATA, ".xlsx"),
+    "review list": _DATA,
+    "report": (".html",),
+    "model": (),
+}
 _SYNONYMS = {".json": ".geojson", ".geoparquet": ".parquet", ".htm": ".html"}
 
 
-def format_of(path: Path | str) -> str:
+def format_of(path: File) -> str:
     """The usual extension of the format that a name asks for.
 
     >>> format_of("Map.JSON")
@@ -27,15 +37,36 @@ def format_of(path: Path | str) -> str:
     return _SYNONYMS.get(extension, extension)
 
 
-def check_output(path: Path | str, what: str) -> None:
-    """Refuse a path that cannot take `what`: "cells", "regions" or "table"."""
+def check_outputs(outputs: Iterable[tuple[File | None, str]], inputs: Iterable[File] = ()) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    wanted = [(path, what) for path, what in outputs if path is not None]
+    for path, what in wanted:
+        check_output(path, what)
+    paths = [Path(path) for path, _ in wanted]
+    for one, other in itertools.combinations(paths, 2):
+        # Two spellings may be one file on Windows and macOS.
+        if str(_target(one)).casefold() == str(_target(other)).casefold():
+            raise InputError(f"{other} is named for two outputs; give each its own name")
+    for path, source in itertools.product(filter(Path.exists, paths), _files_of(inputs)):
+        if path.samefile(source):
+            raise InputError(f"{path} is an input too; give the output another name")
+
+
+def _files_of(inputs: Iterable[File]) -> Iterator[Path]:
+    for path in map(Path, inputs):
+        with suppress(OSError):  # such as a URL that is too long for a file's name
+            yield from folder_files(path) if path.is_dir() else [path] * path.is_file()
+
+
+def check_output(path: File, what: str) -> None:
+    """Refuse a path that cannot take `what`, a key of `EXTENSIONS`."""
     if problem := _problem(Path(path), EXTENSIONS[what]):
         raise InputError(f"cannot write the {what} to {path}: {problem}")
 
 
 def _problem(path: Path, extensions: tuple[str, ...]) -> str | None:
-    if format_of(path) not in extensions:
-        return f"end its name with {', '.join(extensions[:-1])} or {extensions[-1]}"
+    if extensions and format_of(path) not in extensions:
+        return "end its name with " + " or ".join(", ".join(extensions).rsplit(", ", 1))
     target = _target(path)
     try:
         if not target.parent.is_dir():
@@ -55,7 +86,7 @@ def _problem(path: Path, extensions: tuple[str, ...]) -> str | None:
 
 
 @contextmanager
-def atomically(path: Path | str) -> Iterator[Path]:
+def atomically(path: File) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` only if the block succeeds."""
     target = _target(Path(path))
     try:

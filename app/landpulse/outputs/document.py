@@ -10,7 +10,6 @@ import hashlib
 import html
 import math
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -21,10 +20,10 @@ import polars as pl
 from landpulse.outputs.colouring import colouring_of, title_of
 from landpulse.outputs.layout import Layout
 
-__all__ = ["write_html"]
+__all__ = ["html_map"]
 
 
-def write_html(path: Path, layout: Layout) -> None:
+def html_map(layout: Layout) -> str:
     cells, grid = layout.cells, layout.grid
     lon, lat = grid.unproject(*grid.centres(cells["cell"].to_numpy())) if grid else ([], [])
     halves = cells["cell_id"].str.split_exact("_", 1).struct.unnest().cast(pl.Int64)
@@ -48,7 +47,7 @@ def write_html(path: Path, layout: Layout) -> None:
         files(__package__).joinpath(f"document.{kind}").read_text("utf-8")
         for kind in ("html", "css", "js")
     )
-    text = Template(page).substitute(
+    return Template(page).substitute(
         title=html.escape(title_of(layout.show)),
         caption=html.escape(layout.caption),
         credit=html.escape(" · ".join([*layout.attribution, "Made with Landpulse"])),
@@ -58,7 +57,6 @@ def write_html(path: Path, layout: Layout) -> None:
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    path.write_bytes(text.encode())
 
 
 def _layer(column: pl.Series, layout: Layout, planes: list[bytes]) -> dict[str, Any]:

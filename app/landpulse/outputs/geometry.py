@@ -11,12 +11,12 @@ import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
-from landpulse_shared.grid import Cells, Floats, Grid, pack, unpack
+from landpulse_shared.grid import Cells, Floats, Grid
 
 __all__ = ["Geometry", "Shapes", "Squares", "outlines"]
 
 _RING = np.array([0, 1, 2, 3, 0])
-_CORNERS = pack(np.array([0, 1, 1, 0]), np.array([0, 0, 1, 1])) - pack(0, 0)
+
 _WKB_SQUARE = np.dtype([("order", "u1"), ("counts", "<u4", 3), ("ring", "<f8", (5, 2))])
 _TYPES = (
     *("Point", "LineString", "LineString", "Polygon"),
@@ -114,12 +114,8 @@ Geometry = Shapes | Squares
 def outlines(grid: Grid | None, cells: Cells) -> Geometry:
     if grid is None or not len(cells):
         return Squares(np.empty((0, 4, 2)))
-    # Neighbours share corners, and projecting them is most of the work.
-    shared, index = np.unique((cells[:, None] + _CORNERS).ravel(), return_inverse=True)
-    columns, rows = unpack(shared)
-    points = np.column_stack(grid.unproject(columns * grid.size, rows * grid.size)).round(7)
-    corners = points.take(index, axis=0).reshape(-1, 4, 2)
-    if np.ptp(points[:, 0]) > 180:
+    corners = grid.corners_in_degrees(cells)
+    if np.ptp(corners[..., 0]) > 180:
         return Shapes.of(_cut_at_antimeridian(corners))
     anticlockwise = shapely.is_ccw(shapely.linearrings(corners[0]))  # some CRSs are mirrored
     return Squares(corners if anticlockwise else corners[:, ::-1])

@@ -11,7 +11,7 @@ import shapely
 
 from landpulse.outputs.colouring import first_layer, function_of, title_of
 from landpulse.outputs.geometry import Shapes
-from landpulse_shared.grid import Cells, Floats, Grid, unpack
+from landpulse_shared.grid import Cells, Floats, Grid
 
 __all__ = ["Layout", "Outlines"]
 
@@ -49,9 +49,10 @@ class Layout:
         regions: Sequence[Mapping[str, Any]],
         show: str | None,
     ) -> Self:
-        show, corners = first_layer(cells, show), np.column_stack(unpack(cells["cell"].to_numpy()))
+        show = first_layer(cells, show)
         if grid is None or not len(cells):
-            return cls(cells, None, corners, (0, 0, 1, 1), show, [], attribution)
+            return cls(cells, None, np.empty((0, 2), np.int64), (0, 0, 1, 1), show, [], attribution)
+        corners = grid.steps(cells["cell"].to_numpy())
         # Some national grids count westwards and southwards.
         x, y = grid.project(grid.lon - np.array([0, 1e-3, 0]), grid.lat - np.array([0, 0, 1e-3]))
         signs = np.where([x[1] < x[0], y[2] < y[0]], 1, -1)

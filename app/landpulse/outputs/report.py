@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from landpulse_classifier.evaluation.comparison import Comparison
 from landpulse_classifier.evaluation.trials import Trial
-from landpulse_shared.grid import unpack
+from landpulse_shared.grid import Grid
 
 __all__ = ["html_report"]
 
@@ -29,7 +29,6 @@ img { max-width: 100% }
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#f0e442", "#000000")
 _RIGHT = "#e3e6ea"
-_CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 def html_report(comparison: Comparison) -> str:
@@ -39,7 +38,10 @@ def html_report(comparison: Comparison) -> str:
     sections += [
         ("Accuracy against cell size", _image(_against_size(comparison), "A line for each model")),
         (f"Confusion matrix: {of}", _confusion(trial)),
-        (f"Map of the errors: {of}", _image(_errors(trial.by_cell()), "Mislabelled cells")),
+        (
+            f"Map of the errors: {of}",
+            _image(_errors(trial.by_cell(), comparison.grid), "Mislabelled cells"),
+        ),
     ]
     body = "".join(f"<h2>{escape(title)}</h2>\n{content}\n" for title, content in sections)
     return (
@@ -87,11 +89,11 @@ def _against_size(comparison: Comparison) -> Figure:
     return figure
 
 
-def _errors(trial: Trial) -> Figure:
+def _errors(trial: Trial, grid: Grid) -> Figure:
     """Two maps of the mislabelled cells: by their label, and by the prediction."""
     chosen, count = trial.probabilities.argmax(axis=1), len(trial.classes)
     colours = _COLOURS if count <= len(_COLOURS) else colormaps["turbo"](np.linspace(0, 1, count))
-    squares = np.column_stack(unpack(trial.cells))[:, None] + _CORNERS
+    squares = np.stack(grid.corners(trial.cells), axis=-1)
     width, height = np.ptp(squares.reshape(-1, 2), axis=0)
     figure = Figure((10, np.clip(4.2 * height / width, 3, 9)), layout="constrained")
     maps = {"what the label says": trial.labels, "what the model says": chosen}

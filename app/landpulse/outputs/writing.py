@@ -1,22 +1,22 @@
-"""The three things that Landpulse writes: cells, regions and a user's own table."""
+"""What Landpulse writes: cells, regions, a user's own table and models."""
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
+from landpulse.options import File
 from landpulse.outputs.destinations import PICTURES, atomically, check_output, format_of
-from landpulse.outputs.document import write_html
+from landpulse.outputs.document import html_map
 from landpulse.outputs.formats import WRITERS, Table
 from landpulse.outputs.geometry import Geometry, Shapes, outlines
 from landpulse.outputs.layout import Layout
 from landpulse_shared.grid import Grid
 from landpulse_shared.results.columns import distinct
 
-__all__ = ["write_cells", "write_regions", "write_table"]
+__all__ = ["region_rows", "write_cells", "write_model", "write_regions", "write_table"]
 
 Feature = Mapping[str, Any]
 _REGION: dict[str, Any] = {
@@ -31,7 +31,7 @@ _REGION: dict[str, Any] = {
 
 
 def write_cells(
-    path: Path | str,
+    path: File,
     cells: pl.DataFrame,
     grid: Grid | None,
     attribution: Sequence[str],
@@ -50,27 +50,34 @@ def write_cells(
     layout = Layout.of(cells, grid, attribution, regions, show)
     with atomically(path) as draft:
         if format_of(path) == ".html":
-            write_html(draft, layout)
+            draft.write_bytes(html_map(layout).encode())
         else:
             from landpulse.outputs.picture import write_png  # matplotlib is slow to import
 
             write_png(draft, layout)
 
 
-def write_regions(
-    path: Path | str, features: Sequence[Feature], attribution: Sequence[str]
-) -> None:
-    """Write each region's core, with its wider area as the text `area_wkt`."""
+def write_regions(path: File, features: Sequence[Feature], attribution: Sequence[str]) -> None:
     check_output(path, "regions")
+    _write(path, "regions", *region_rows(features), attribution)
+
+
+def region_rows(features: Sequence[Feature]) -> tuple[pl.DataFrame, Shapes]:
+    """Each region's columns and its core. Its wider area is the text `area_wkt`."""
     properties = [feature["properties"] for feature in features]
     rows = pl.DataFrame({name: [p.get(name) for p in properties] for name in _REGION}, _REGION)
     areas = Shapes.from_geojson([p.get("area") for p in properties])
     cores = Shapes.from_geojson([feature["geometry"] for feature in features])
-    _write(path, "regions", rows.with_columns(area_wkt=areas.wkt()), cores, attribution)
+    return rows.with_columns(area_wkt=areas.wkt()), cores
+
+
+def write_model(path: File, model: bytes) -> None:
+    with atomically(path) as draft:
+        draft.write_bytes(model)
 
 
 def write_table(
-    path: Path | str, rows: pl.DataFrame, shapes: Any | None, attribution: Sequence[str]
+    path: File, rows: pl.DataFrame, shapes: Any | None, attribution: Sequence[str]
 ) -> None:
     """Write any rows, with one Shapely geometry in WGS 84 for each if `shapes` is given."""
     check_output(path, "table")
@@ -78,7 +85,7 @@ def write_table(
 
 
 def _write(
-    path: Path | str,
+    path: File,
     name: str,
     rows: pl.DataFrame,
     geometry: Geometry | None,

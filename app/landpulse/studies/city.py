@@ -1,18 +1,17 @@
-"""Files as a `City`, for commands that study a city without mapping it."""
+"""Inputs as a `City`, for studying one without mapping it."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
-from landpulse.cli.options import Inputs
-from landpulse.maps.loading import load, loader_for
-from landpulse.wiring.system import embedded
+from landpulse.maps.loading import Load
+from landpulse.options import Data, LoadOptions, checked
+from landpulse.wiring.embedded import embedded
 from landpulse_shared.city import City, Layer
 from landpulse_shared.errors import InputError
 from landpulse_shared.progress import Progress, silent
 
-__all__ = ["CityData", "survey", "survey_inputs"]
+__all__ = ["CityData", "read_city"]
 
 
 @dataclass(frozen=True)
@@ -22,24 +21,21 @@ class CityData:
     attribution: list[str]
 
 
-def survey(files: Sequence[Any], progress: Progress = silent, **given: Any) -> CityData:
-    """`given` are fields of `Inputs`, such as `taxonomy`, `labels`, `cell_size` and `reading`."""
-    return survey_inputs(Inputs(tuple(map(str, files)), **given), progress)
-
-
-def survey_inputs(inputs: Inputs, progress: Progress = silent) -> CityData:
-    """The files go through ingest and features, so this is the city that a map would see."""
+def read_city(
+    *inputs: Data, progress: Progress = silent, **options: Unpack[LoadOptions]
+) -> CityData:
+    """The inputs go through ingest and features, so this is the city that a map would see."""
+    options = checked(options, LoadOptions)
+    if not (inputs or "city" in options):
+        raise InputError("give a FILE of places, or --city NAME")
     with embedded(None) as system, system.running(["features"]):
         system.bus.watched = ("features",)
-        loader = loader_for(system.intake, inputs, progress)
-        with loader.holding():
-            load(loader, inputs, quiet=True)
+        load = Load(system.intake, options, progress)
+        with load.loader.holding():
+            load.send(inputs, quiet=True)
         while not system.store.features_settled():
             time.sleep(0.02)
         if not system.store.has_grid():
             raise InputError("the files hold no places")
-        return CityData(
-            system.city_reader.city(),
-            system.city_reader.labels(),
-            system.intake.status().attribution,
-        )
+        reader = system.city_reader
+        return CityData(reader.city(), reader.labels(), system.intake.status().attribution)

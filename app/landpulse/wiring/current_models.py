@@ -1,4 +1,4 @@
-"""The wiring of the read side: the API's backend, built from the services that it cannot import."""
+"""The map's models, for the API, which cannot import the services that own them."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -6,41 +6,35 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from landpulse_api.queries.backend import Backend, Method
-from landpulse_api.service import add_read_routes
+from landpulse_api.queries.backend import Method
 from landpulse_fusion.agreement import objection
+from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import record_schema
 from landpulse_shared.grid import Cells, Floats
-from landpulse_shared.store import Document, DocumentKind
-from landpulse_shared.store.city_reader import Loaded
+from landpulse_shared.results.scores import Score
+from landpulse_shared.store import Document, DocumentKind, Store
+from landpulse_shared.store.city_reader import CityReader, Loaded
+from landpulse_shared.store.facts import ModelFacts
 
 if TYPE_CHECKING:
-    from fastapi import FastAPI
-
-    from landpulse.wiring.system import System
     from landpulse_classifier.models.land_use import LandUseModel
     from landpulse_patterns.scoring.scorer import Scorer
 
-__all__ = ["add_read_side"]
+__all__ = ["CurrentModels"]
 
 _NO_DOUBTS = pl.DataFrame(
     schema={"cell": pl.Int64, "official": pl.String, "predicted": pl.String, "confidence": float}
 )
 
 
-def add_read_side(app: "FastAPI", system: "System") -> None:
-    backend = Backend(system.store, system.city_reader, system.reader, CurrentModels(system))
-    add_read_routes(app, backend, system.settings)
-
-
 class CurrentModels:
     """The API's `Models`. Each library is imported when a request first needs it."""
 
-    def __init__(self, system: "System") -> None:
+    def __init__(self, store: Store, city_reader: CityReader, reader: MapReader) -> None:
         self._store, self._city_reader, self._reader = (
-            system.store,
-            system.city_reader,
-            system.reader,
+            store,
+            city_reader,
+            reader,
         )
         self._titles = Loaded(self._store, [DocumentKind.PATTERN], self._read_titles)
 
@@ -63,8 +57,10 @@ class CurrentModels:
     def why(self, cell: int) -> dict[str, Any] | None:
         if not (current := self._model()):
             return None
+        from landpulse_classifier.models.explanation import explain
+
         model, _ = current
-        return model.explain(self._city_reader.around(np.array([cell]), model.reach), cell)
+        return explain(model, self._city_reader.around(np.array([cell]), model.reach), cell)
 
     def titles(self) -> dict[str, dict[str, str]]:
         return self._titles()
@@ -79,16 +75,17 @@ class CurrentModels:
         for pattern in scorer.patterns:
             name, reasons = pattern.name, explained[pattern.name]
             best, topic, gap = (
-                scores.get(f"{name}_{score}") for score in ("pattern_max", "topic", "disagreement")
+                scores.get(score.of(name))
+                for score in (Score.PATTERN_MAX, Score.TOPIC, Score.DISAGREEMENT)
             )
             objects = objection(best, topic, gap, reasons)
             found[name] = {"title": pattern.title, **reasons, "objection": objects}
         return found
 
     def review(self) -> pl.DataFrame:
-        models = self._store.documents.of(DocumentKind.LAND_USE_MODEL)
+        model = self._store.documents.model(DocumentKind.LAND_USE_MODEL)
         # A model from another map doubts that map's labels, not ours.
-        if not models or models[0].about.get("imported") or not (current := self._model()):
+        if not model or model.facts(ModelFacts).imported or not (current := self._model()):
             return _NO_DOUBTS
         return current[0].review.with_columns(pl.col("confidence").cast(pl.Float64).round(4))
 
@@ -115,8 +112,7 @@ class CurrentModels:
 
     def _window(self) -> float:
         """The radius of a topic window; with no model, one that just fits in a cell."""
-        models = self._store.documents.of(DocumentKind.TOPIC_MODEL)
-        return models[0].about["radius"] if models else self._store.grid.size / 2
+        return self._store.documents.topic_radius() or self._store.grid.size / 2
 
     def _read_titles(self, documents: list[Document]) -> dict[str, dict[str, str]]:
         from landpulse_patterns.language.library import with_builtins

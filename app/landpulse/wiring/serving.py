@@ -1,12 +1,10 @@
-"""Serving HTTP from a thread, and ending a long-running command promptly."""
+"""Serving HTTP from a thread."""
 
 import os
-import signal
 import socket
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -15,9 +13,7 @@ from landpulse_shared.errors import InputError
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-__all__ = ["listen", "on_stop", "serving", "until_stopped"]
-
-_LAST_SECONDS = 4
+__all__ = ["listen", "serving"]
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -50,43 +46,3 @@ def serving(app: "FastAPI", listener: socket.socket) -> Iterator[str]:
         app.state.stopping.set()  # ends the change streams
         server.should_exit = True
         thread.join(1.5)
-
-
-@contextmanager
-def until_stopped() -> Iterator[None]:
-    """Ctrl-C or SIGTERM unwinds the block and ends the process, with status 0.
-
-    Threads that are training or waiting for a server are not waited for: all that was
-    acknowledged is durable, and the rest is redone at the next start.
-    """
-
-    def interrupt() -> None:
-        raise KeyboardInterrupt
-
-    on_stop(interrupt)
-    try:
-        yield
-    except KeyboardInterrupt:
-        _leave()
-
-
-def on_stop(action: Callable[[], None]) -> None:
-    """What the first signal to stop does. Soon after it, the process ends in any case."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
-
-    def handle(number: int, frame: object) -> None:
-        for number in numbers:
-            signal.signal(number, signal.SIG_IGN)
-        threading.Timer(_LAST_SECONDS, _leave).start()
-        action()
-
-    for number in numbers:
-        signal.signal(number, handle)
-
-
-def _leave() -> None:
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(0)

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
@@ -129,5 +129,7 @@ class _Server:
 
     def _release(self) -> None:
         if self._keeper and self._keeper.stdin:
-            self._keeper.stdin.close()
+            # A line as well as the end of the pipe, which a forked process may be holding open.
+            with suppress(OSError, ValueError), self._keeper.stdin as pipe:
+                pipe.write(b"\n")
             self._keeper.wait()

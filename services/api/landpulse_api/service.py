@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Depends, FastAPI
 
 from landpulse_api.queries.backend import Backend
+from landpulse_api.queries.mixtures import Mixtures
 from landpulse_api.routes.changes import change_routes
 from landpulse_api.routes.details import detail_routes
 from landpulse_api.routes.lookups import Lookups, add_point_route, lookup_routes
@@ -13,7 +14,7 @@ from landpulse_api.routes.search import search_routes
 from landpulse_api.routes.status import status_routes
 from landpulse_api.routes.summaries import summary_routes
 from landpulse_api.routes.tiles import tile_routes
-from landpulse_api.routes.topics import Mixtures, topic_routes
+from landpulse_api.routes.topics import topic_routes
 from landpulse_shared.settings import Settings
 
 __all__ = ["add_read_routes"]

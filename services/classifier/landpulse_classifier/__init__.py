@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 __all__ = ["GeoTreeClassifier", "tree_kernel"]
 
 # Imported on first use: Numba and scikit-learn take a second to load.
-_MODULES = {"GeoTreeClassifier": "estimator", "tree_kernel": "kernels"}
+_MODULES = {"GeoTreeClassifier": "models.estimator", "tree_kernel": "trees.kernels"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,6 @@
 """Changed cells in, land-use labels out."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,10 +17,12 @@ from landpulse_shared.progress import Progress
 from landpulse_shared.store import Document, DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader, Loaded
 from landpulse_shared.store.due import Claim
+from landpulse_shared.store.facts import LandUseFacts
+from landpulse_shared.store.rules import MODEL
 from landpulse_shared.workers.rescoring import Rescoring, cells_with
 from landpulse_shared.workers.training import Trainer
 
-__all__ = ["ClassifierService", "current_model", "vet"]
+__all__ = ["ClassifierService", "check_model", "current_model"]
 
 NO_LABELS = (
     "there are no labels to learn from; give --labels FILE (PLUTO, OSM, or polygons or points "
@@ -40,7 +41,7 @@ def current_model(store: Store) -> Loaded[tuple[LandUseModel, str] | None]:
     return Loaded(store, [DocumentKind.LAND_USE_MODEL], load)
 
 
-def vet(content: bytes, city_reader: CityReader | None) -> dict[str, Any]:
+def check_model(content: bytes, city_reader: CityReader | None) -> LandUseFacts:
     """What to record about a saved model, if it suits the places that a map has."""
     model = LandUseModel.from_bytes(content)
     if city_reader and (known := model.knows(city_reader.city().places["category"])) < 0.5:
@@ -48,16 +49,11 @@ def vet(content: bytes, city_reader: CityReader | None) -> dict[str, Any]:
             f"the model was trained on another taxonomy: it knows the categories of {known:.0%} "
             "of this map's places"
         )
-    return about(model)
+    return facts_of(model)
 
 
-def about(model: LandUseModel) -> dict[str, Any]:
-    return {
-        "name": model.name,
-        "classes": list(model.classes),
-        "cell_size": model.cell_size,
-        "quality": model.quality,
-    }
+def facts_of(model: LandUseModel) -> LandUseFacts:
+    return LandUseFacts(model.name, list(model.classes), model.quality, cell_size=model.cell_size)
 
 
 class ClassifierService(Rescoring):
@@ -96,12 +92,12 @@ class ClassifierService(Rescoring):
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
         self._pass_on(Topic.LABELS, claim, differences)
 
-    def _train(self, progress: Progress) -> tuple[bytes, dict[str, Any]]:
+    def _train(self, progress: Progress) -> tuple[bytes, LandUseFacts]:
         if not len(labels := self._city_reader.labels()):
             raise TooLittleData(NO_LABELS)
         progress("labelling cells")
-        name = self._store.documents.rules().get("model", DEFAULT_MODEL)
+        name = self._store.documents.rules()[MODEL] or DEFAULT_MODEL
         model = train(
             self._city_reader.city(), label_cells(labels, self._store.grid), name, progress
         )
-        return model.to_bytes(), about(model)
+        return model.to_bytes(), facts_of(model)

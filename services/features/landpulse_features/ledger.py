@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse_features.checkins import Visits
+from landpulse_features.activity import Visits
 from landpulse_features.columns import Columns, Slots
 from landpulse_features.hashing import KeyIndex, Keys
 from landpulse_features.places import FeatureRules, Places

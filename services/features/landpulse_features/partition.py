@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse_features.checkins import CHECKIN
+from landpulse_features.activity import CHECKIN
 from landpulse_features.ledger import Ledger
 from landpulse_features.places import FeatureRules
 from landpulse_shared.bus import Bus

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse_features.checkins import CHECKIN
+from landpulse_features.activity import CHECKIN
 from landpulse_features.partition import Partition
 from landpulse_features.places import FeatureRules
 from landpulse_shared.bus import Bus
@@ -17,6 +17,7 @@ from landpulse_shared.messages import Message, Snapshot, Topic, decode, encode, 
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.features import horizon
+from landpulse_shared.store.rules import MIX_SOURCES, OTHER_PROVIDER, WINDOW
 from landpulse_shared.workers.pace import Pace
 
 __all__ = ["FeatureService"]
@@ -34,8 +35,9 @@ class FeatureService:
         self._partitions: dict[int, Partition] = {}
         self._used: dict[int, float] = {}
         self._revision: str | None = None
-        self._feature_rules, self._window = FeatureRules(), None
+        self._feature_rules, self._window = FeatureRules(), WINDOW.default
         self._heard = 0.0
+        # While events flow, activity is written a few tiles at a time, for a sixth of the time.
         self._moves, self._activity = Pace(rest=1), Pace(rest=5, least=0.05)
 
     def handle(self, messages: Sequence[Message]) -> None:
@@ -97,12 +99,12 @@ class FeatureService:
             return
         rules, snapshots = documents.rules(), documents.of(DocumentKind.SNAPSHOT)
         grid, timezone = store.grid if store.has_grid() else None, store.timezone() or "UTC"
-        osm_yields = rules.get("other-provider", False) and not rules.get("mix-sources", False)
+        osm_yields = rules[OTHER_PROVIDER] and not rules[MIX_SOURCES]
         digest = digest_of(msgspec.json.encode([grid, timezone, osm_yields, snapshots]))
         if digest != self._feature_rules.digest:
             read = (msgspec.msgpack.decode(documents.read(s), type=Snapshot) for s in snapshots)
             self._feature_rules = FeatureRules(grid, timezone, osm_yields, tuple(read), digest)
-        self._revision, self._window = revision, rules.get("window")
+        self._revision, self._window = revision, rules[WINDOW]
 
     def _drop_outdated(self) -> None:
         """Forget the ledgers that another worker has overtaken or now owns."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from landpulse_shared.categories import split_path
-from landpulse_shared.grid import Cells, Floats, Grid, pack
+from landpulse_shared.grid import Cells, Floats, Grid
 
 __all__ = ["MOMENTS", "Figures", "figures", "fuse", "moments", "objection", "window_maximum"]
 
@@ -36,12 +36,7 @@ def window_maximum(
     known = np.asarray(scored_cells)[order]
     scores = np.append(np.asarray(pattern_scores, dtype=float)[order], np.nan)
     ranked = np.argsort(cells)
-    steps = radius / grid.size
-    for column in range(-int(steps), int(steps) + 1):
-        # A column's cells are consecutive integers, so the disc meets it in one run.
-        middle = np.asarray(cells)[ranked] + (pack(column, 0) - pack(0, 0))
-        height = int(math.sqrt(steps**2 - column**2))
-        runs = np.searchsorted(known, np.column_stack([middle - height, middle + height + 1]))
+    for runs in grid.runs_centred_near(known, np.asarray(cells)[ranked], radius):
         found = np.fmax.reduceat(scores, runs.ravel())[::2]
         best[ranked] = np.fmax(best[ranked], np.where(runs[:, 0] < runs[:, 1], found, np.nan))
     return best

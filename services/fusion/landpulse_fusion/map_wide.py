@@ -10,29 +10,33 @@ import polars as pl
 from landpulse_fusion.agreement import figures, moments
 from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import Function, Overview, flat_cells, record_schema
-from landpulse_fusion.regions.finding import Region, find_regions
+from landpulse_fusion.regions.finding import find_regions
+from landpulse_fusion.regions.region import Region
 from landpulse_shared.bus import Bus
+from landpulse_shared.bus.worker import FAULTS, dead_letter
 from landpulse_shared.messages import Topic
+from landpulse_shared.results.scores import FUSED_RECORD, Score, score_columns
 from landpulse_shared.store import TRANSIENT, Stale, Store
 from landpulse_shared.store.due import Claim, Due
+from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.training import MODELS
-from landpulse_shared.workers.worker import FAULTS, dead_letter
 
-__all__ = ["Summary"]
+__all__ = ["MapWideJob"]
 
 log = logging.getLogger(__name__)
 
-DEFAULT_THRESHOLD = 0.5
+
 _LULL, _LONG_LULL = 0.3, 1.5  # seconds; the dearer regions are, the longer the lull they wait for
 
 
-class Summary:
+class MapWideJob:
     """Runs in the background and at a gentle pace, so that no cell waits for the whole map."""
 
     def __init__(self, store: Store, bus: Bus, reader: MapReader) -> None:
         self._store, self._bus, self._reader = store, bus, reader
         self.due = Due(store, "overview")
+        # On a map that never pauses, the figures get a tenth of the time and regions a fortieth.
         self._figures, self._drawing = Pace(rest=9, least=0.3), Pace(rest=40, least=2)
         self._thread: threading.Thread | None = None
 
@@ -43,7 +47,9 @@ class Summary:
             return
         if claim := self.due.claim(0, 1):
             job = claim, lull or self._drawing.ready()
-            self._thread = threading.Thread(target=self._run, args=job, name="summary", daemon=True)
+            self._thread = threading.Thread(
+                target=self._run, args=job, name="map-wide", daemon=True
+            )
             self._thread.start()
 
     def _run(self, claim: Claim, draw: bool) -> None:
@@ -54,7 +60,7 @@ class Summary:
                 with self._drawing.working():
                     self._draw(claim, overview)
             else:
-                self.due.ring()
+                self.due.request()
             self.due.finish(claim)
         except (*TRANSIENT, Stale):
             pass  # the claim stands, or someone else has finished it
@@ -69,9 +75,7 @@ class Summary:
         _, records = self._reader.records(record_schema(titles))
         functions = {}
         for name, title in titles.items():
-            scores = (
-                records[f"{name}_{s}"].to_numpy() for s in ("pattern", "topic", "pattern_max")
-            )
+            scores = (records[score.of(name)].to_numpy() for score in FUSED_RECORD)
             functions[name] = Function(title, figures(moments(*scores)))
         overview = Overview(
             functions,
@@ -96,17 +100,15 @@ class Summary:
     def _regions(self, cells: pl.DataFrame, functions: list[str]) -> dict[str, list[Region]]:
         if cells.is_empty():
             return {name: [] for name in functions}
-        threshold = self._store.documents.rules().get("threshold", DEFAULT_THRESHOLD)
-        scoring = cells.filter(pl.any_horizontal(pl.col(f"{f}_pattern") > 0 for f in functions))
-        scores = self._store.scores.read(scoring["cell"].to_numpy(), _outlines(functions))
+        threshold = self._store.documents.rules()[THRESHOLD]
+        scoring = cells.filter(
+            pl.any_horizontal(pl.col(Score.PATTERN.of(f)) > 0 for f in functions)
+        )
+        scores = self._store.scores.read(
+            scoring["cell"].to_numpy(), score_columns(functions, Score.HOLDS, Score.OUTLINE)
+        )
         cells = cells.join(scores, "cell", "left")
         return {
             name: find_regions(name, cells, self._store.grid, self._reader.regions(name), threshold)
             for name in functions
         }
-
-
-def _outlines(functions: list[str]) -> pl.Schema:
-    parts = {"holds": pl.List(pl.String), "outline": pl.List(pl.List(pl.Int64))}
-    columns = {f"{name}_{part}": dtype for name in functions for part, dtype in parts.items()}
-    return pl.Schema([("cell", pl.Int64()), *columns.items()])

@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from landpulse_fusion.records import Function, Overview, flat_cell, flat_cells, record_schema
-from landpulse_fusion.regions.finding import Region
+from landpulse_fusion.regions.region import Region
 from landpulse_shared.grid import Cells
 from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store.facts import PatternFacts
 
 __all__ = ["Edition", "MapReader"]
 
@@ -54,7 +55,10 @@ class MapReader:
         own = sorted(
             self._store.documents.of(DocumentKind.PATTERN), key=lambda pattern: pattern.name
         )
-        return {**self._builtin, **{pattern.name: pattern.about["title"] for pattern in own}}
+        return {
+            **self._builtin,
+            **{pattern.name: pattern.facts(PatternFacts).title for pattern in own},
+        }
 
     def overview(self) -> Overview:
         return self.parse_overview(self._store.redis.hget(self._store.keys.map, "overview"))
@@ -95,8 +99,8 @@ class MapReader:
         with self._lock:
             sequence, records = self._held
             born = self._store.redis.hget(self._store.keys.map, "born")
-            if records.schema != schema or born != self._born:
-                sequence, records = 0, pl.DataFrame(schema=schema)
+            if records.columns[1:] != schema.names() or born != self._born:
+                sequence, records = 0, self._store.map.read(np.empty(0, np.int64), schema)
             sequence, changed = self.changed_since(sequence)
             if len(changed):
                 kept = records.filter(~pl.col("cell").is_in(pl.Series(changed).implode()))

@@ -8,18 +8,12 @@ import msgspec
 import polars as pl
 
 from landpulse_fusion.agreement import Figures, fuse
-from landpulse_shared.grid import Cells, cell_names, unpack
+from landpulse_shared.grid import Cells, cell_name, cell_names
+from landpulse_shared.results.scores import COUNTS, FUSED_RECORD, LAND_USE, PUBLIC, score_columns
 
-__all__ = ["SCORES", "Function", "Overview", "flat_cell", "flat_cells", "record_schema"]
+__all__ = ["Function", "Overview", "flat_cell", "flat_cells", "record_schema"]
 
-SCORES = ("pattern", "topic", "agreement", "disagreement", "fused_pattern", "fused_topic")
-_STORED = ("pattern", "topic", "pattern_max")
-_PLAIN = {
-    "places": pl.Int64,
-    "checkins": pl.Int64,
-    "land_use": pl.String,
-    "land_use_confidence": pl.Float64,
-}
+_PLAIN = {**COUNTS, **LAND_USE}
 
 
 class Function(msgspec.Struct, frozen=True):
@@ -37,20 +31,19 @@ class Overview(msgspec.Struct, frozen=True):
 
 
 def record_schema(functions: Iterable[str]) -> pl.Schema:
-    scores = {f"{name}_{score}": pl.Float64 for name in functions for score in _STORED}
-    return pl.Schema({"cell": pl.Int64, **_PLAIN, **scores})
+    return pl.Schema({**_PLAIN, **score_columns(functions, *FUSED_RECORD)})
 
 
 def flat_cell(record: dict[str, Any], overview: Overview) -> dict[str, Any]:
     """One stored record as the public cell."""
-    column, row = unpack(record["cell"])
-    cell = {"cell_id": f"{column}_{row}"} | {name: record.get(name) for name in _PLAIN}
+
+    cell = {"cell_id": cell_name(record["cell"])} | {name: record.get(name) for name in _PLAIN}
     for name, function in overview.functions.items():
-        stored = [record.get(f"{name}_{score}") for score in _STORED]
+        stored = [record.get(score.of(name)) for score in FUSED_RECORD]
         pattern, topic, best = (math.nan if value is None else value for value in stored)
         fused = fuse(pattern, topic, best, function.figures)
         values = *stored[:2], *(None if v != v else round(v * 10_000) / 10_000 for v in fused)
-        cell.update(zip([f"{name}_{score}" for score in SCORES], values, strict=True))
+        cell.update(zip([score.of(name) for score in PUBLIC], values, strict=True))
     return cell
 
 
@@ -70,8 +63,8 @@ def flat_cells(
         columns.append(cell_names(cells.to_numpy()))
     columns += [records[name][rows] for name in asked(*_PLAIN)]
     for name, function in overview.functions.items():
-        if asked(*(names := [f"{name}_{score}" for score in SCORES])):
-            pattern, topic, best = (records[f"{name}_{s}"][rows].to_numpy() for s in _STORED)
+        if asked(*(names := [score.of(name) for score in PUBLIC])):
+            pattern, topic, best = (records[s.of(name)][rows].to_numpy() for s in FUSED_RECORD)
             fused = (v.round(4) + 0.0 for v in fuse(pattern, topic, best, function.figures))
             scores = dict(zip(names, (pattern, topic, *fused), strict=True))
             columns += [pl.Series(n, scores[n], nan_to_null=True) for n in asked(*names)]

@@ -10,20 +10,21 @@ import polars as pl
 
 from landpulse_fusion.agreement import window_maximum
 from landpulse_fusion.history import record_changes
-from landpulse_fusion.map_wide import Summary
+from landpulse_fusion.map_wide import MapWideJob
 from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import flat_cells, record_schema
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus
 from landpulse_shared.grid import Cells, cell_names, distinct
 from landpulse_shared.messages import Change, Message, Topic, decode
+from landpulse_shared.results.scores import COUNTS, LAND_USE, Score, score_columns
 from landpulse_shared.store import DocumentKind, Store
-from landpulse_shared.store.due import Claim, partition_of
+from landpulse_shared.store.due import Claim
 from landpulse_shared.workers.rescoring import Rescoring, cells_with
 
 __all__ = ["FusionService"]
 
-_LABELS = pl.Schema({"cell": pl.Int64, "land_use": pl.String, "land_use_confidence": pl.Float64})
+
 _CELLS_A_MESSAGE = 100
 
 
@@ -33,19 +34,19 @@ class FusionService(Rescoring):
 
     def __init__(self, store: Store, bus: Bus, reader: MapReader) -> None:
         super().__init__(store, bus, store.map)
-        self._reader, self._summary = reader, Summary(store, bus, reader)
+        self._reader, self._map_wide = reader, MapWideJob(store, bus, reader)
         self._busy = 0.0
 
     def handle(self, messages: Sequence[Message]) -> None:
         super().handle(messages)
         if any("document" in decode(message.body)[0] for message in messages):
-            self._summary.due.ring()
+            self._map_wide.due.request()
 
     def work(self, partitions: Collection[int]) -> bool:
         if more := super().work(partitions):
             self._busy = time.monotonic()
         if 0 in partitions:
-            self._summary.tick(idle_for=time.monotonic() - self._busy)
+            self._map_wide.tick(idle_for=time.monotonic() - self._busy)
         return more
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
@@ -63,13 +64,11 @@ class FusionService(Rescoring):
         store, grid, window = self._store, self._store.grid, self._window()
         functions = list(self._reader.titles())
         schema = record_schema(functions)
-        scored = {f"{f}_{side}": pl.Float64 for f in functions for side in ("pattern", "topic")}
-        around = store.scores.read(
-            grid.within_reach(cells, window), pl.Schema({"cell": pl.Int64, **scored})
-        )
+        scored = score_columns(functions, Score.PATTERN, Score.TOPIC)
+        around = store.scores.read(grid.within_reach(cells, window), scored)
         activity = store.features.read("activity", distinct(grid.tiles_of(cells)))
-        counts = activity.group_by("cell").agg(pl.col("places", "checkins").sum())
-        labels = store.labels.read(cells, _LABELS)
+        counts = activity.group_by("cell").agg(pl.col(*COUNTS).sum())
+        labels = store.labels.read(cells, LAND_USE)
         parts = counts, labels, around
         present = cells[
             np.isin(cells, distinct(*(part["cell"].to_numpy() for part in parts)), True)
@@ -80,13 +79,15 @@ class FusionService(Rescoring):
         known = around["cell"].to_numpy()
         best = (
             pl.Series(
-                f"{name}_pattern_max",
-                window_maximum(grid, present, known, around[f"{name}_pattern"].to_numpy(), window),
+                Score.PATTERN_MAX.of(name),
+                window_maximum(
+                    grid, present, known, around[Score.PATTERN.of(name)].to_numpy(), window
+                ),
                 nan_to_null=True,
             )
             for name in functions
         )
-        return rows.with_columns(pl.col("places", "checkins").fill_null(0), *best).select(*schema)
+        return rows.with_columns(pl.col(*COUNTS).fill_null(0), *best).select("cell", *schema)
 
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
         if differences:
@@ -98,12 +99,11 @@ class FusionService(Rescoring):
             metrics.EVENT_TO_MAP_SECONDS.labels(lane).observe(time.time() - claim.since)
         cells = claim.cells if claim.retaken else np.array(list(differences), dtype=np.int64)
         self._bus.announce(Topic.CHANGES, self._announcements(cells))
-        self._summary.due.ring()
+        self._map_wide.due.request()
 
     def _window(self) -> float:
         """The topic window, in which section 3.1 looks for the best pattern score."""
-        models = self._store.documents.of(DocumentKind.TOPIC_MODEL)
-        return models[0].about["radius"] if models else 0.0
+        return self._store.documents.topic_radius() or 0.0
 
     def _announcements(self, cells: Cells) -> Iterator[tuple[int, bytes]]:
         store, overview = self._store, self._reader.overview()
@@ -118,5 +118,5 @@ class FusionService(Rescoring):
                 "cells": msgspec.Raw(placed.write_json().encode()),
                 "removed": cell_names(np.setdiff1d(part, rows["cell"])).to_list(),
             }
-            partition = int(partition_of(store.grid, part[:1], store.partitions)[0])
+            partition = int(store.grid.partitions_of(part[:1], store.partitions)[0])
             yield partition, msgspec.json.encode(message)

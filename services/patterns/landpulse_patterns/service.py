@@ -1,7 +1,6 @@
 """Changed cells in; pattern and topic scores out."""
 
 from collections.abc import Collection
-from typing import Any
 
 import polars as pl
 
@@ -16,10 +15,11 @@ from landpulse_shared.progress import Progress
 from landpulse_shared.store import Document, DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader, Loaded
 from landpulse_shared.store.due import Claim
+from landpulse_shared.store.facts import TopicFacts
 from landpulse_shared.workers.rescoring import Rescoring, cells_with
 from landpulse_shared.workers.training import Trainer
 
-__all__ = ["PatternService", "about", "current_scorer"]
+__all__ = ["PatternService", "current_scorer", "facts_of"]
 
 
 def current_scorer(store: Store) -> Loaded[tuple[Scorer, str | None]]:
@@ -36,8 +36,8 @@ def current_scorer(store: Store) -> Loaded[tuple[Scorer, str | None]]:
     return Loaded(store, [DocumentKind.PATTERN, DocumentKind.TOPIC_MODEL], load)
 
 
-def about(model: TopicModel) -> dict[str, Any]:
-    return {"topics": len(model.alpha), "radius": model.radius, "cell_size": model.cell_size}
+def facts_of(model: TopicModel) -> TopicFacts:
+    return TopicFacts(len(model.alpha), model.radius, cell_size=model.cell_size)
 
 
 class PatternService(Rescoring):
@@ -79,6 +79,6 @@ class PatternService(Rescoring):
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
         self._pass_on(Topic.SCORES, claim, differences)
 
-    def _train(self, progress: Progress) -> tuple[bytes, dict[str, Any]]:
+    def _train(self, progress: Progress) -> tuple[bytes, TopicFacts]:
         model = train_topics(self._city_reader.city(), self.scorer()[0].patterns, progress)
-        return model.to_bytes(), about(model)
+        return model.to_bytes(), facts_of(model)

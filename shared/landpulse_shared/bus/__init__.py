@@ -3,8 +3,9 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import polars as pl
 
 from landpulse_shared import metrics
@@ -12,13 +13,14 @@ from landpulse_shared.grid import Cells
 from landpulse_shared.messages import Topic, encode, pieces
 from landpulse_shared.store import Document, DocumentKind, Store
 from landpulse_shared.store.documents import chunked, digest_of
-from landpulse_shared.store.due import partition_of
 from landpulse_shared.store.letters import addressed
 from landpulse_shared.store.offsets import lag
+from landpulse_shared.store.rules import Rule, Setting
 
 __all__ = ["Bus", "Outgoing", "batches"]
 
 Outgoing = tuple[Topic, int, bytes]
+T = TypeVar("T")
 
 
 def batches(
@@ -52,6 +54,10 @@ class Bus(ABC):
     def expire_checkins(self, window: int | None) -> None:
         """Let the bus forget check-ins that have left the activity window."""
 
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of any connections."""
+
     def backlog(self) -> int:
         behind = lag(self._store.offsets.read())
         return max(behind[service] for service in self.watched)
@@ -64,7 +70,7 @@ class Bus(ABC):
 
     def publish_cells(self, topic: Topic, rows: pl.DataFrame, since: float, urgent: bool) -> None:
         cells: Cells = rows["cell"].to_numpy()
-        owners = partition_of(self._store.grid, cells, self._store.partitions)
+        owners = self._store.grid.partitions_of(cells, self._store.partitions)
         self.publish(batches(topic, rows, owners, {"since": since, "urgent": urgent}))
 
     def publish_document(
@@ -72,12 +78,15 @@ class Bus(ABC):
         kind: DocumentKind,
         name: str,
         content: bytes = b"",
-        about: dict[str, Any] | None = None,
+        about: msgspec.Struct | None = None,
         stamp: int | None = None,
     ) -> None:
         when = time.time_ns() // 1000 if stamp is None else stamp
-        document = Document(kind, name, when, digest_of(content), about or {})
+        document = Document(kind, name, when, digest_of(content), msgspec.to_builtins(about or {}))
         self.publish([(Topic.DOCUMENTS, 0, body) for body in chunked(document, content)])
+
+    def publish_rule(self, rule: Rule[T], value: T) -> None:
+        self.publish_document(DocumentKind.RULE, rule.name, about=Setting(value))
 
     def reject(self, letters: pl.DataFrame) -> None:
         """Keep rows of `store.letters.LETTERS` as dead letters."""

@@ -17,9 +17,9 @@ from typing import Any
 import faust
 
 from landpulse_shared.bus.kafka import KafkaBus, tls_context
+from landpulse_shared.bus.worker import Worker
 from landpulse_shared.messages import READERS, Message, Topic
 from landpulse_shared.store import Store
-from landpulse_shared.workers.worker import Worker
 
 __all__ = ["consume", "faust_app"]
 

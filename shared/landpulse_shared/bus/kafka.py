@@ -159,6 +159,11 @@ class KafkaBus(Bus):
             sent = [producer.send(self.name(t), body, partition=p) for t, p, body in messages]
             return [future.get(_TIMEOUT + 1).offset for future in sent]
 
+    def close(self) -> None:
+        for name in ("_producer", "_consumer"):
+            if client := self.__dict__.pop(name, None):
+                client.close()
+
     @cached_property
     def _producer(self) -> KafkaProducer:
         return KafkaProducer(

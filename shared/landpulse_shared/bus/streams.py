@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from landpulse_shared.bus import Bus, Outgoing
+from landpulse_shared.bus.worker import Worker
 from landpulse_shared.messages import READERS, Message, Topic
-from landpulse_shared.workers.worker import Worker
 
 __all__ = ["StreamBus"]
 
@@ -27,6 +27,9 @@ class StreamBus(Bus):
 
     def expire_checkins(self, window: int | None) -> None:
         """This bus keeps nothing that has been applied."""
+
+    def close(self) -> None:
+        """Its connections are the store's."""
 
     def run(self, workers: Sequence[Worker]) -> None:
         """Give each worker a turn, in the order that data flows, until they are stopped.

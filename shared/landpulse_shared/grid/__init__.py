@@ -1,11 +1,12 @@
 """The square metric grid, and the tiles that group its cells.
 
-A cell is one integer that packs its column and row, and so is a tile. Users see `column_row`.
+A cell is one opaque integer, and so is a tile. Users see `column_row`.
 """
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -16,17 +17,17 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from landpulse_shared.errors import InputError
+from landpulse_shared.grid.packing import NEXT_COLUMN, pack, unpack
 
 __all__ = [
     "MAX_DISTANCE",
     "Cells",
     "Floats",
     "Grid",
+    "cell_name",
     "cell_names",
     "distinct",
-    "pack",
     "parse_cell",
-    "unpack",
 ]
 
 Cells = NDArray[np.int64]
@@ -35,25 +36,18 @@ Floats = NDArray[np.float64]
 MAX_DISTANCE = 500_000.0
 SMALLEST_CELL, LARGEST_CELL = 20, 5000
 TILE_METRES = 1000
-# 52 bits in all, so that a cell survives JSON and Lua, whose numbers are doubles.
-_BITS = 26
-_ZERO = 1 << (_BITS - 1)
-
-
-def pack(columns: Any, rows: Any) -> Any:
-    """Cells from columns and rows, as integers or as arrays of them."""
-    return ((columns + _ZERO) << _BITS) + (rows + _ZERO)
-
-
-def unpack(cells: Any) -> tuple[Any, Any]:
-    """Columns and rows of cells, as integers or as arrays of them."""
-    return (cells >> _BITS) - _ZERO, (cells & ((1 << _BITS) - 1)) - _ZERO
+_ACROSS, _UP = np.array([0, 1, 1, 0]), np.array([0, 0, 1, 1])  # corners, anticlockwise
 
 
 def distinct(*arrays: NDArray[Any]) -> NDArray[Any]:
     """The sorted values of some integer arrays. `np.unique` hashes, and is 30 times slower."""
     values = np.sort(np.concatenate(arrays))
     return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+
+
+def cell_name(cell: int) -> str:
+    """The public `cell_id` of a cell."""
+    return "{}_{}".format(*unpack(cell))
 
 
 def cell_names(cells: Cells) -> pl.Series:
@@ -114,6 +108,9 @@ class Grid:
         """Cells along the side of a tile, which is about a kilometre."""
         return max(round(TILE_METRES / self.size), 1)
 
+    def resized(self, size: float) -> Self:
+        return replace(self, size=float(size))
+
     def project(self, lon: Any, lat: Any) -> tuple[Any, Any]:
         """WGS 84 to grid metres, for numbers or arrays."""
         x, y = self._transformer.transform(lon, lat)
@@ -139,6 +136,10 @@ class Grid:
     def _home(self) -> tuple[float, float]:
         return self.project(self.lon, self.lat)
 
+    def cell_at(self, x: float, y: float) -> int:
+        """`cells_at` of one point, without the cost of arrays."""
+        return pack(math.floor(x / self.size), math.floor(y / self.size))
+
     def cells_at(self, x: ArrayLike, y: ArrayLike) -> Cells:
         columns, rows = (np.floor(np.asarray(v) / self.size).astype(np.int64) for v in (x, y))
         return pack(columns, rows)
@@ -146,6 +147,22 @@ class Grid:
     def centres(self, cells: Cells) -> tuple[Floats, Floats]:
         columns, rows = unpack(cells)
         return (columns + 0.5) * self.size, (rows + 0.5) * self.size
+
+    def steps(self, cells: Cells) -> Cells:
+        """Each cell's lower left corner, in cells from the origin, with shape (cells, 2)."""
+        return np.column_stack(unpack(cells))
+
+    def corners(self, cells: Cells) -> tuple[Floats, Floats]:
+        """x and y with shape (cells, 4), anticlockwise from the lower left."""
+        columns, rows = unpack(cells[:, None])
+        return (columns + _ACROSS) * self.size, (rows + _UP) * self.size
+
+    def corners_in_degrees(self, cells: Cells) -> Floats:
+        """`corners` in WGS 84, with shape (cells, 4, 2). A shared corner is projected once."""
+        every = (cells[:, None] + _ACROSS * NEXT_COLUMN + _UP).ravel()
+        shared, index = np.unique(every, return_inverse=True)
+        points = np.column_stack(self.unproject(*self.steps(shared).T * self.size)).round(7)
+        return points.take(index, axis=0).reshape(-1, 4, 2)
 
     def squares(self, cells: Cells) -> NDArray[np.object_]:
         """Each cell's outline in grid metres."""
@@ -155,10 +172,15 @@ class Grid:
 
     def rings(self, cells: Cells) -> Floats:
         """Each cell's closed, anticlockwise ring in WGS 84, with shape (cells, 5, 2)."""
-        columns, rows = unpack(cells[:, None])
-        x = (columns + np.array([0, 1, 1, 0, 0])) * self.size
-        y = (rows + np.array([0, 0, 1, 1, 0])) * self.size
-        return np.stack(self.unproject(x, y), axis=-1).round(7)
+        return self.corners_in_degrees(cells)[:, [0, 1, 2, 3, 0]]
+
+    def ring(self, cell: int) -> list[tuple[float, float]]:
+        """`rings` of one cell, without the cost of arrays."""
+        column, row = unpack(cell)
+        corners = (column, row), (column + 1, row), (column + 1, row + 1), (column, row + 1)
+        degrees = [self.unproject(across * self.size, up * self.size) for across, up in corners]
+        ring = [(round(lon * 1e7) / 1e7, round(lat * 1e7) / 1e7) for lon, lat in degrees]
+        return [*ring, ring[0]]
 
     def within_reach(self, cells: Cells, metres: float) -> Cells:
         """The sorted cells that have a point of any of `cells` within `metres` of their centre.
@@ -168,9 +190,45 @@ class Grid:
         """
         return _spread(distinct(cells), *_disc(metres / self.size))
 
-    def tiles_of(self, cells: Cells) -> Cells:
+    def rows_near(self, cells: Cells, bounds: tuple[float, ...], block: int = 1) -> Cells:
+        """Positions in sorted `cells` of those in a box of grid metres, widened to whole blocks."""
+        left, bottom, right, top = (math.floor(v / self.size / block) * block for v in bounds)
+        right, top = right + block - 1, top + block - 1
+        start, stop = cells.searchsorted([pack(left, bottom), pack(right, top) + 1])
+        rows = unpack(cells[start:stop])[1]
+        return start + np.flatnonzero((rows >= bottom) & (rows <= top))
+
+    def runs_near(self, cells: Cells, x: Floats, y: Floats, radius: float) -> Cells:
+        """The ranges of sorted `cells` that a circle around each point meets, column by column.
+
+        The shape is (points, columns, 2): a start and a stop.
+        """
+        from landpulse_shared.grid.search import runs_near
+
+        return runs_near(cells, x, y, radius, self.size)
+
+    def runs_centred_near(self, cells: Cells, middles: Cells, radius: float) -> Iterator[Cells]:
+        """The ranges of sorted `cells` that are centred within `radius` of each of `middles`.
+
+        Each column in turn gives a start and a stop for every middle.
+        """
+        steps = radius / self.size
+        for column in range(-int(steps), int(steps) + 1):
+            level, height = middles + column * NEXT_COLUMN, int(math.sqrt(steps**2 - column**2))
+            yield np.searchsorted(cells, np.column_stack([level - height, level + height + 1]))
+
+    def blocks_of(self, cells: Cells, side: int) -> Cells:
+        """The cells that hold these on a grid `side` times as coarse."""
         columns, rows = unpack(cells)
-        return pack(columns // self.tile_side, rows // self.tile_side)
+        return pack(columns // side, rows // side)
+
+    def tiles_of(self, cells: Cells) -> Cells:
+        return self.blocks_of(cells, self.tile_side)
+
+    def partitions_of(self, cells: Cells, partitions: int) -> Cells:
+        """Four tiles by four share a partition, so one change seldom wakes many workers."""
+        columns, rows = unpack(self.blocks_of(cells, 4 * self.tile_side))
+        return (columns * 7919 + rows) % partitions
 
     def cells_of(self, tiles: Cells) -> Cells:
         """Every cell of `tiles`, tile by tile."""
@@ -186,7 +244,7 @@ def _disc(radius: float) -> tuple[Cells, Cells]:
     steps = math.floor(radius + 0.5)
     gaps = np.maximum(np.abs(np.arange(-steps, steps + 1)) - 0.5, 0)
     heights = (np.hypot(gaps[:, None], gaps) <= radius).sum(axis=1) // 2
-    return np.arange(-steps, steps + 1) << _BITS, heights
+    return np.arange(-steps, steps + 1) * NEXT_COLUMN, heights
 
 
 def _spread(cells: Cells, shifts: Cells, heights: Cells) -> Cells:

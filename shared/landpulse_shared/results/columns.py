@@ -1,11 +1,21 @@
 """Column names that every format accepts."""
 
 import itertools
+import re
 from collections.abc import Iterable
 
-__all__ = ["COUNT", "PROBABILITY", "distinct"]
+__all__ = ["COUNT", "PROBABILITY", "column_word", "distinct"]
 
 COUNT, PROBABILITY = "count_", "probability_"  # how the optional columns begin
+
+
+def column_word(name: str) -> str:
+    """A category, class or brand as part of a column's name.
+
+    >>> column_word("Food and Drink")
+    'food_and_drink'
+    """
+    return re.sub(r"\W+", "_", name.lower()).strip("_")
 
 
 def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

@@ -12,6 +12,7 @@ from landpulse_shared.store.features import Features, Tally, up_to_date
 from landpulse_shared.store.letters import Letters
 from landpulse_shared.store.offsets import Offsets, lag
 from landpulse_shared.store.results import Results
+from landpulse_shared.store.rules import WINDOW
 
 __all__ = ["LOST", "TRANSIENT", "Document", "DocumentKind", "Identity", "Stale", "Store"]
 
@@ -44,7 +45,7 @@ class Store(Connection):
             return False
         stored, documents = self.features.tallies(), self.documents
         tallies = [stored.get(partition, Tally()) for partition in range(self.partitions)]
-        return up_to_date(tallies, documents.revision(), documents.rules().get("window"))
+        return up_to_date(tallies, documents.revision(), documents.rules()[WINDOW])
 
     def loading(self) -> bool:
         return bool(self.redis.exists(self.keys.loading))

@@ -4,15 +4,20 @@ import hashlib
 import secrets
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from landpulse_shared.errors import Unavailable
 from landpulse_shared.messages import MAX_BYTES, encode
 from landpulse_shared.store.connection import Connection
+from landpulse_shared.store.facts import TopicFacts
+from landpulse_shared.store.rules import Rules, Setting
 
 __all__ = ["Document", "DocumentKind", "Documents", "chunked", "digest_of"]
+
+
+Facts = TypeVar("Facts", bound=msgspec.Struct)
 
 
 class DocumentKind(StrEnum):
@@ -34,6 +39,10 @@ class Document(msgspec.Struct, frozen=True):
     stamp: int  # microseconds
     digest: str
     about: dict[str, Any] = {}
+
+    def facts(self, shape: type[Facts]) -> Facts:
+        """`about`, as one of the types in `store.facts`."""
+        return msgspec.convert(self.about, shape)
 
     @property
     def slot(self) -> str:
@@ -85,9 +94,17 @@ class Documents:
             listed = self._listed = revision, sorted(found, key=lambda d: (d.version, d.name))
         return [document for document in listed[1] if document.kind in kinds]
 
-    def rules(self) -> dict[str, Any]:
-        """The map's small settings that users can change, by name."""
-        return {document.name: document.about["value"] for document in self.of(DocumentKind.RULE)}
+    def model(self, kind: DocumentKind) -> Document | None:
+        """The model of this kind that is being served."""
+        return next(iter(self.of(kind)), None)
+
+    def topic_radius(self) -> float | None:
+        """The radius of a topic window, once there is a topic model."""
+        model = self.model(DocumentKind.TOPIC_MODEL)
+        return model.facts(TopicFacts).radius if model else None
+
+    def rules(self) -> Rules:
+        return Rules({rule.name: rule.facts(Setting).value for rule in self.of(DocumentKind.RULE)})
 
     def read(self, document: Document) -> bytes:
         content = self._joined(document)

@@ -11,10 +11,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse_shared.grid import Cells, Grid, unpack
+from landpulse_shared.grid import Cells, Grid
 from landpulse_shared.store.connection import Connection
 
-__all__ = ["QUEUES", "Claim", "Due", "partition_of"]
+__all__ = ["QUEUES", "Claim", "Due"]
 
 QUEUES = ("classifier", "patterns", "fusion", "overview")
 # A score is when the cell's oldest unserved event was accepted; unhurried cells add this.
@@ -37,12 +37,6 @@ return {held, 0}
 _URGENT_AT_ONCE = 2000
 
 
-def partition_of(grid: Grid, cells: Cells, partitions: int) -> Cells:
-    """Blocks of four tiles by four share a partition, so one change seldom wakes many workers."""
-    columns, rows = unpack(grid.tiles_of(cells))
-    return (columns // 4 * 7919 + rows // 4) % partitions
-
-
 @dataclass(frozen=True)
 class Claim:
     key: str
@@ -63,14 +57,14 @@ class Due:
             return
         score = (since or time.time()) + (0 if urgent else _LATER)
         members = pl.Series(grid.tiles_of(cells)).cast(pl.String) + pl.Series(cells).cast(pl.String)
-        owners = partition_of(grid, cells, self._connection.partitions)
+        owners = grid.partitions_of(cells, self._connection.partitions)
         with self._redis.pipeline(transaction=False) as pipe:
             for partition in np.unique(owners):
                 marks = dict.fromkeys(members.filter(owners == partition).to_list(), repr(score))
                 pipe.zadd(self._connection.keys.due(self._queue, partition), marks, lt=True)
             pipe.execute()
 
-    def ring(self) -> None:
+    def request(self) -> None:
         """Mark a queue that stands for one job and has no cells."""
         self._redis.zadd(self._connection.keys.due(self._queue, 0), {"0" * 32: 0})
 

@@ -52,7 +52,7 @@ class Tally(msgspec.Struct):
     newest: int = 0  # the latest check-in, in seconds
     horizon: int = 0  # check-ins before this have aged out
     revision: str = ""  # of the documents it has taken into account
-    outlook: str = ""  # a digest of the rules in those documents that bear on features
+    rules_digest: str = msgspec.field(default="", name="outlook")  # of those that bear on features
     owing: bool = False  # its slices or marks are behind its journal
     accepted: float = 0  # when the last event it applied was accepted
 

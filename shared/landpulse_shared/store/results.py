@@ -1,6 +1,5 @@
 """Results by cell: one JSON object each, in one hash."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -9,16 +8,9 @@ import polars.selectors as cs
 from landpulse_shared.grid import Cells
 from landpulse_shared.store.connection import Connection
 
-__all__ = ["Results", "to_frame"]
+__all__ = ["Results"]
 
 _AT_ONCE = 5000
-
-
-def to_frame(records: Sequence[bytes | None], schema: pl.Schema | None = None) -> pl.DataFrame:
-    """Stored records as rows. Without a schema, the columns are those that the records have."""
-    if not (lines := b"\n".join(filter(None, records))):
-        return pl.DataFrame(schema=schema or {"cell": pl.Int64})
-    return pl.read_ndjson(lines, schema=schema, infer_schema_length=None)
 
 
 class Results:
@@ -35,8 +27,12 @@ class Results:
             for record in self._redis.hmget(self.key, cells[start : start + _AT_ONCE].tolist())
         ]
 
-    def read(self, cells: Cells, schema: pl.Schema | None = None) -> pl.DataFrame:
-        return to_frame(self.records(cells), schema)
+    def read(self, cells: Cells, *columns: pl.Schema) -> pl.DataFrame:
+        """`cell` and some `columns` of the stored records; by default, all that they have."""
+        schema = pl.Schema([("cell", pl.Int64()), *(c for part in columns for c in part.items())])
+        if not (lines := b"\n".join(filter(None, self.records(cells)))):
+            return pl.DataFrame(schema=schema)
+        return pl.read_ndjson(lines, schema=schema if columns else None, infer_schema_length=None)
 
     def differences(self, cells: Cells, rows: pl.DataFrame) -> dict[int, bytes | None]:
         """The records that must change for `cells` to hold `rows` and no more; None deletes."""

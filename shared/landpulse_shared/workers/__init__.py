@@ -1,1 +1,1 @@
-"""How a service runs: taking messages, rescoring cells, training, and the status of it all."""
+"""What workers share: rescoring cells, training models, pacing, and the status of it all."""

@@ -11,19 +11,20 @@ import polars as pl
 
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus
+from landpulse_shared.bus.worker import FAULTS, dead_letter
 from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import Change, Message, Topic, decode, encode, from_arrow, to_arrow
 from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
 from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.store.results import Results
 from landpulse_shared.workers.pace import Pace
-from landpulse_shared.workers.worker import FAULTS, dead_letter
 
 __all__ = ["Rescoring", "cells_with"]
 
 log = logging.getLogger(__name__)
 
-# While places are changing, bulk work goes in small slices with rests, to keep out of their way.
+# While places are changing, bulk work goes in small slices with rests, to keep out of their way:
+# it then takes a thirteenth of a worker's time.
 _SLICE, _SMALL_SLICE, _REST, _HURRY_SECONDS = 2500, 150, 12, 1.0
 
 

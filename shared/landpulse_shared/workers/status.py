@@ -4,12 +4,14 @@ import time
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from landpulse_shared.errors import Unavailable
 from landpulse_shared.store import LOST, Store
 from landpulse_shared.store.due import QUEUES
 from landpulse_shared.store.features import Tally, up_to_date
 from landpulse_shared.store.offsets import documents_behind, lag
+from landpulse_shared.store.rules import SIMULATED, WINDOW
 from landpulse_shared.workers.training import MODELS, Schedule
 
 __all__ = ["ModelStatus", "Status", "read_status"]
@@ -18,7 +20,7 @@ __all__ = ["ModelStatus", "Status", "read_status"]
 class ModelStatus(msgspec.Struct):
     version: str | None
     trained: float | None  # seconds since 1970
-    about: dict[str, Any]  # such as `name` and `quality`
+    about: dict[str, Any]  # `LandUseFacts` or `TopicFacts`
     due: bool
     frozen: bool
     doing: str | None  # the training step under way
@@ -73,7 +75,7 @@ def read_status(store: Store) -> Status:
         before != (revision, by_partition),  # the models' standing may be out of date
         *behind.values(),
         *waiting.values(),
-        not up_to_date(tallies, revision, rules.get("window")),
+        not up_to_date(tallies, revision, rules[WINDOW]),
         *(model.due for model in models.values()),
     )
     return Status(
@@ -90,12 +92,12 @@ def read_status(store: Store) -> Status:
         silent_for={k.decode(): round(time.time() - float(at), 1) for k, at in beats.items()},
         last_event=max(tally.accepted for tally in tallies) or None,
         newest_checkin=max(tally.newest for tally in tallies) or None,
-        window=rules.get("window"),
+        window=rules[WINDOW],
         models=models,
         grid={"crs": store.grid.crs, "cell_size": store.grid.size} if store.has_grid() else None,
         timezone=store.timezone(),
-        simulated=rules.get("simulated", False),
-        attribution=sorted(text for name, text in rules.items() if name.startswith("credit-")),
+        simulated=rules[SIMULATED],
+        attribution=rules.attribution(),
     )
 
 
@@ -103,13 +105,15 @@ def _model_status(store: Store, schedule: Schedule) -> ModelStatus:
     # A document on its way may call for a model, or be the model that was due.
     due = documents_behind(store.offsets.read()) or schedule.due() is not None
     notes = schedule.notes()
-    model = next(iter(store.documents.of(schedule.kind)), None)
+    model = store.documents.model(schedule.kind)
     return ModelStatus(
         version=model.digest if model else None,
         trained=model.stamp / 1e6 if model else None,
-        about={k: v for k, v in model.about.items() if k != "basis"} if model else {},
+        about=msgspec.to_builtins(replace(model.facts(MODELS[model.kind]), basis=None))
+        if model
+        else {},
         due=due,
-        frozen=notes.get("frozen", False),
-        doing=notes.get("doing") if due else None,
-        problem=(notes.get("failure") or {}).get("reason"),
+        frozen=notes.frozen,
+        doing=notes.doing if due else None,
+        problem=notes.failure.reason if notes.failure else None,
     )

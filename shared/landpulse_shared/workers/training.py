@@ -5,37 +5,51 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from landpulse_shared.bus import Bus
+from landpulse_shared.bus.worker import FAULTS
 from landpulse_shared.errors import Conflict, LandpulseError, NotFound
 from landpulse_shared.messages import Topic
 from landpulse_shared.progress import Progress
 from landpulse_shared.store import TRANSIENT, DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
+from landpulse_shared.store.facts import Basis, LandUseFacts, ModelFacts, TopicFacts
 from landpulse_shared.store.offsets import documents_behind
-from landpulse_shared.workers.worker import FAULTS
+from landpulse_shared.store.rules import MODEL, TRAINING_REQUEST, Rules
 
-__all__ = ["MODELS", "Basis", "Schedule", "Trainer"]
+__all__ = ["MODELS", "Schedule", "Trainer"]
 
 log = logging.getLogger(__name__)
 
-MODELS = (DocumentKind.LAND_USE_MODEL, DocumentKind.TOPIC_MODEL)
+MODELS: dict[DocumentKind, type[ModelFacts]] = {
+    DocumentKind.LAND_USE_MODEL: LandUseFacts,
+    DocumentKind.TOPIC_MODEL: TopicFacts,
+}
 _LOCK_SECONDS = 15
 _PATIENCE = 10  # seconds to wait for a lull in the feed before taking a snapshot anyway
 
 # Gives the model's bytes, and what the status should say about it.
-Train = Callable[[Progress], tuple[bytes, dict[str, Any]]]
+Train = Callable[[Progress], tuple[bytes, ModelFacts]]
 
 
-class Basis(msgspec.Struct, frozen=True):
-    """What a model was trained on."""
+class Failure(msgspec.Struct):
+    """An attempt that gave no model. The next waits until the places have grown by this factor."""
 
-    places: int
-    inputs: str
-    request: str | None
+    basis: Basis
+    reason: str
+    growth: float
+
+
+class Notes(msgspec.Struct):
+    """What the trainer leaves for other processes to see."""
+
+    frozen: bool = False
+    doing: str | None = None
+    failure: Failure | None = None
 
 
 class Schedule:
@@ -44,60 +58,56 @@ class Schedule:
     def __init__(self, store: Store, kind: DocumentKind) -> None:
         self._store, self.kind = store, kind
 
-    def notes(self) -> dict[str, Any]:
-        """`frozen`, `doing` and `failure`, as the trainer left them."""
+    def notes(self) -> Notes:
         stored: Mapping[bytes, bytes] = self._store.redis.hgetall(self._store.keys.training)
         fields = ((field.decode().partition("/"), value) for field, value in stored.items())
-        return {
-            n: msgspec.json.decode(value) for (kind, _, n), value in fields if kind == self.kind
-        }
+        own = {n: msgspec.json.decode(value) for (kind, _, n), value in fields if kind == self.kind}
+        return msgspec.convert(own, Notes)
 
-    def note(self, name: str, value: Any) -> None:
+    def note(self, name: Literal["frozen", "doing", "failure"], value: Any) -> None:
         field = f"{self.kind}/{name}"
         self._store.redis.hset(self._store.keys.training, field, msgspec.json.encode(value))
 
     def request(self, bus: Bus) -> None:
-        if self.notes().get("frozen"):
+        if self.notes().frozen:
             raise Conflict("the models are frozen; restart without --freeze-models to train")
-        bus.publish_document(
-            DocumentKind.RULE, f"train-{self.kind}", about={"value": secrets.token_hex(8)}
-        )
+        bus.publish_rule(TRAINING_REQUEST[self.kind], secrets.token_hex(8))
 
-    def adopt(self, bus: Bus, model: bytes, about: dict[str, Any]) -> None:
+    def adopt(self, bus: Bus, model: bytes, facts: ModelFacts) -> None:
         """Serve a model that was trained elsewhere, until training is next asked for."""
-        basis = Basis(0, "", self._store.documents.rules().get(f"train-{self.kind}"))
-        bus.publish_document(self.kind, "model", model, about | {"basis": basis, "imported": True})
+        basis = Basis(0, "", self._store.documents.rules()[TRAINING_REQUEST[self.kind]])
+        bus.publish_document(self.kind, "model", model, replace(facts, basis=basis, imported=True))
         self.note("failure", None)
 
     def saved(self) -> bytes:
         """The current model, as a file."""
         self._store.check()
-        if not (found := self._store.documents.of(self.kind)):
+        if not (found := self._store.documents.model(self.kind)):
             raise NotFound(f"the map has no {self.kind} model yet")
-        return self._store.documents.read(found[0])
+        return self._store.documents.read(found)
 
     def due(self) -> Basis | None:
         """What to train on now, if a model is due."""
         documents, notes = self._store.documents, self.notes()
         rules = documents.rules()
         places = sum(tally.places for tally in self._store.features.tallies().values())
-        now = Basis(places, self._inputs(rules), rules.get(f"train-{self.kind}"))
-        if notes.get("frozen") or not places:
+        now = Basis(places, self._inputs(rules), rules[TRAINING_REQUEST[self.kind]])
+        if notes.frozen or not places:
             return None
-        if failure := notes.get("failure"):
-            tried = Basis(**failure["basis"])
+        if failure := notes.failure:
+            tried = failure.basis
             same = (tried.inputs, tried.request) == (now.inputs, now.request)
-            if same and places <= tried.places * failure["growth"]:
+            if same and places <= tried.places * failure.growth:
                 return None
-        if not (models := documents.of(self.kind)):
+        if not (model := documents.model(self.kind)):
             return now
-        trained = Basis(**models[0].about["basis"])
-        if trained.request != now.request:
+        facts = model.facts(ModelFacts)
+        if not (trained := facts.basis) or trained.request != now.request:
             return now
         outgrown = trained.inputs != now.inputs or places >= 2 * trained.places
-        return now if outgrown and not models[0].about.get("imported") else None
+        return now if outgrown and not facts.imported else None
 
-    def _inputs(self, rules: dict[str, Any]) -> str:
+    def _inputs(self, rules: Rules) -> str:
         """What calls for a new model when it changes. A few edited streets do not."""
         of = self._store.documents.of
         if self.kind is DocumentKind.TOPIC_MODEL:
@@ -110,7 +120,7 @@ class Schedule:
                 )
             }
             parts = [
-                rules.get("model", ""),
+                rules[MODEL],
                 *sorted(layers),
                 *(d.digest for d in of(DocumentKind.LABELS)),
             ]
@@ -137,7 +147,7 @@ class Trainer:
         if self._thread and self._thread.is_alive():
             self._store.redis.expire(self._lock.name, _LOCK_SECONDS)
             return
-        if self._schedule.notes().get("frozen", False) != self._frozen:
+        if self._schedule.notes().frozen != self._frozen:
             self._schedule.note("frozen", self._frozen)
         if self._store.loading() or not self._schedule.due():
             self._waiting = None
@@ -177,7 +187,7 @@ class Trainer:
     def _attempt(self, basis: Basis) -> None:
         started = time.time_ns() // 1000  # a model that a user loads meanwhile is the later one
         try:
-            content, about = self._train(lambda message: self._schedule.note("doing", message))
+            content, facts = self._train(lambda message: self._schedule.note("doing", message))
         except TRANSIENT:
             raise
         except FAULTS as error:
@@ -187,9 +197,9 @@ class Trainer:
             reason = str(error) if expected else f"training raised {type(error).__name__}"
             # A small map tries again with each new place; a large one, when it has grown.
             growth = 1 if expected and basis.places < 5000 else 1.25
-            self._schedule.note("failure", {"basis": basis, "reason": reason, "growth": growth})
+            self._schedule.note("failure", Failure(basis, reason, growth))
         else:
             self._bus.publish_document(
-                self._schedule.kind, "model", content, about | {"basis": basis}, started
+                self._schedule.kind, "model", content, replace(facts, basis=basis), started
             )
             self._schedule.note("failure", None)

@@ -7,8 +7,9 @@ import pytest
 import shapely
 from msgspec.structs import replace
 
+from landpulse.wiring.embedded import embedded
 from landpulse.wiring.serving import listen, serving
-from landpulse.wiring.system import System, embedded
+from landpulse.wiring.system import System
 from tests.running import Running, eventually
 from tests.town import build_town, write_csv
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from landpulse.wiring.system import embedded
+from landpulse.wiring.embedded import embedded
 from landpulse_shared.store import Document, DocumentKind
 from landpulse_shared.store.documents import digest_of
 from tests.integration.api.conftest import served

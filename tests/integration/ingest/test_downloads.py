@@ -10,8 +10,10 @@ from threading import Event, Thread
 import pytest
 
 from landpulse_ingest.feeds import poll
-from landpulse_ingest.formats.files import ReadOptions, read, sources
-from landpulse_ingest.osm import download as cities
+from landpulse_ingest.formats.files import read
+from landpulse_ingest.formats.sources import sources
+from landpulse_ingest.osm import download
+from landpulse_ingest.records.options import ReadOptions
 from landpulse_shared.errors import InputError
 
 
@@ -146,13 +148,13 @@ def test_a_city_is_downloaded_once(server, tmp_path, monkeypatch):
         return {"name": f"{name}.osm.pbf", "url": f"{server.url}/{name}.osm.pbf"}
 
     monkeypatch.setattr(pyrosm.data, "search_source", local)
-    monkeypatch.setattr(cities, "user_cache_path", lambda name: tmp_path / name)
+    monkeypatch.setattr(download, "user_cache_path", lambda name: tmp_path / name)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))  # pyrosm counts downloads there
     server.replies = {"/lisbon.osm.pbf": [(200, {}, "x" * 5000)]}
-    path = cities.download_city("Lisbon")
+    path = download.download_city("Lisbon")
     assert path.is_relative_to(tmp_path) and path.stat().st_size == 5000
-    assert cities.download_city("lisbon") == path and len(server.asked) == 1
+    assert download.download_city("lisbon") == path and len(server.asked) == 1
     with pytest.raises(InputError, match="404"):
-        cities.download_city("Berlin")
+        download.download_city("Berlin")
     with pytest.raises(InputError, match="Did you mean 'lisbon'"):
-        cities.download_city("Lisbonn")
+        download.download_city("Lisbonn")

@@ -14,6 +14,7 @@ import shapely
 from landpulse_ingest.loading.hashes import place_keys, source_key
 from landpulse_shared.activity import steps
 from landpulse_shared.messages import Change, Snapshot, decode, from_arrow
+from landpulse_shared.store.rules import WINDOW
 from tests.integration.pipeline.bench import checkin, place
 
 CATEGORIES = ["Food > Cafe", "Food > Bakery", "Food", "Shop > Books > Comics"]
@@ -78,7 +79,7 @@ def test_order_batching_repeats_and_restarts_change_nothing(new_map, seed):
     rng = random.Random(seed)
     bench, events = new_map(partitions=rng.choice([1, 3])), stream(rng)
     window = 9 * 86_400 if seed % 3 == 0 else None
-    bench.intake.set_rule("window", window)
+    bench.intake.set_rule(WINDOW, window)
     sent = events + rng.sample(events, 100)
     rng.shuffle(sent)
     while sent:
@@ -163,7 +164,7 @@ def test_a_stale_worker_overwrites_nothing(new_map):
 
 def test_the_window_drops_old_journal_entries_and_ignores_the_future(new_map):
     bench = new_map()
-    bench.intake.set_rule("window", 86_400)
+    bench.intake.set_rule(WINDOW, 86_400)
     bench.send("places", [place("a")])
     for day in range(10):
         bench.send("checkins", [checkin("a", time=MARCH + day * 2 * 86_400)])

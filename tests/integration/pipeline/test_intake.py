@@ -38,7 +38,7 @@ def test_no_user_id_or_home_name_is_stored(new_map):
 
 def test_bad_records_are_counted_once_and_good_ones_load(new_map):
     bench = new_map()
-    bench.intake.agree(
+    bench.intake.require(
         MapSettings(taxonomy=Taxonomy.of(["Food > Bar", "Night > Bar", "Food > Cafe"]))
     )
     records = [place("a"), place("b"), place("far", lon=30), place("c", category="bar"), {"id": 1}]
@@ -84,9 +84,9 @@ def test_a_place_with_an_unreadable_value_is_not_let_in_by_sending_it_again(new_
 def test_a_map_is_not_opened_with_other_settings(new_map, wishes):
     bench = new_map()
     bench.send("places", [place("a")])
-    bench.intake.agree(MapSettings(cell_size=200, crs="EPSG:32632", timezone="Europe/Berlin"))
+    bench.intake.require(MapSettings(cell_size=200, crs="EPSG:32632", timezone="Europe/Berlin"))
     with pytest.raises(Conflict, match="this map"):
-        bench.intake.agree(wishes)
+        bench.intake.require(wishes)
 
 
 def test_another_key_or_format_is_refused(new_map):

@@ -8,6 +8,7 @@ from landpulse_ingest.loading.intake import MapSettings
 from landpulse_ingest.loading.loader import Loader
 from landpulse_ingest.loading.resending import resend
 from landpulse_shared.errors import InputError
+from landpulse_shared.store.rules import MIX_SOURCES
 from tests.integration.pipeline.bench import checkin, place
 from tests.town import write_csv
 
@@ -52,15 +53,15 @@ def test_osm_yields_to_another_provider_unless_sources_are_mixed(new_map, tmp_pa
     own = write_csv(tmp_path / "own.csv", [place("a", 24.94, 60.17)])
     alone, beside = load(new_map(), helsinki()), load(bench := new_map(), helsinki(), own)
     assert 1 < beside < alone / 4
-    bench.intake.set_rule("mix-sources", True)
+    bench.intake.set_rule(MIX_SOURCES, True)
     assert bench.settle().total("places") == alone + 1
 
 
 def test_an_empty_map_remembers_each_grid_option(new_map):
     bench = new_map()
-    bench.intake.agree(MapSettings(cell_size=100))
+    bench.intake.require(MapSettings(cell_size=100))
     del bench.intake
-    bench.intake.agree(MapSettings(crs="EPSG:3035"))
+    bench.intake.require(MapSettings(crs="EPSG:3035"))
     bench.send("places", [place("a")])
     assert (bench.store.grid.size, bench.store.grid.crs) == (100, "EPSG:3035")
 

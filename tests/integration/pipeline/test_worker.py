@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 
 from landpulse_ingest.loading.resending import resend
+from landpulse_shared.bus.worker import Worker
 from landpulse_shared.errors import Unavailable
 from landpulse_shared.messages import MAX_BYTES, READERS, Topic, encode
 from landpulse_shared.store import DocumentKind, Stale
 from landpulse_shared.store.due import Due
 from landpulse_shared.workers.rescoring import Rescoring
-from landpulse_shared.workers.worker import Worker
 from tests.integration.pipeline.bench import checkin, place
 
 

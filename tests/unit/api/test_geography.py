@@ -13,7 +13,8 @@ from landpulse_fusion.reader import Edition
 from landpulse_fusion.records import Overview
 from landpulse_shared.city import Layer
 from landpulse_shared.errors import TooLarge
-from landpulse_shared.grid import Grid, cell_names, pack, unpack
+from landpulse_shared.grid import Grid, cell_names
+from landpulse_shared.grid.packing import pack, unpack
 
 CITIES = {
     "Helsinki": (24.94, 60.17, None),

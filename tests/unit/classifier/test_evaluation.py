@@ -7,7 +7,7 @@ from landpulse_classifier.evaluation.trials import evaluate, folds_of
 from landpulse_classifier.learners.calibration import fit_sharpness, probabilities_of
 from landpulse_classifier.learners.metrics import calibration_error, figures
 from landpulse_shared.city import City
-from landpulse_shared.grid import unpack
+from landpulse_shared.grid.packing import unpack
 from tests.towns import GRID, town
 
 PLACES, LABELLED = town(side=20)
@@ -16,20 +16,20 @@ CELLS = LABELLED["cell"].to_numpy()
 
 def test_no_block_is_on_both_sides_of_a_split():
     columns, rows = unpack(CELLS)
-    blocks, folds = columns // 5 * 10**6 + rows // 5, folds_of(CELLS, 200, "blocks", 0)
+    blocks, folds = columns // 5 * 10**6 + rows // 5, folds_of(CELLS, GRID, "blocks", 0)
     assert sorted(np.concatenate([held for _, _, held in folds])) == list(range(400))
     assert not any(set(blocks[rest]) & set(blocks[held]) for rest, _, held in folds)
 
 
 def test_the_papers_split_is_sixty_twenty_twenty():
-    (parts,) = folds_of(CELLS, 200, "paper", 0)
+    (parts,) = folds_of(CELLS, GRID, "paper", 0)
     assert [len(part) for part in parts] == [240, 80, 80]
     assert len(np.unique(np.concatenate(parts))) == 400
 
 
 @pytest.mark.parametrize("name", ["context", "stkb+poly"])
 def test_test_labels_have_no_effect_on_predictions(name):
-    ((_, _, test),) = folds_of(CELLS, 200, "paper", 0)
+    ((_, _, test),) = folds_of(CELLS, GRID, "paper", 0)
     spoilt = LABELLED.with_columns(LABELLED["land_use"].clone().scatter(test, "homes"))
     trials = [evaluate(City(GRID, PLACES), rows, name, "paper") for rows in (LABELLED, spoilt)]
     assert (trials[0].probabilities == trials[1].probabilities).all()

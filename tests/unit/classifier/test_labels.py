@@ -4,7 +4,7 @@ from shapely import Point, Polygon, box
 from landpulse_classifier.features.labels import label_cells
 from landpulse_shared.city import LABELS, Layer
 from landpulse_shared.errors import TooLarge
-from landpulse_shared.grid import pack
+from landpulse_shared.grid.packing import pack
 from tests.towns import GRID, layer_of
 
 

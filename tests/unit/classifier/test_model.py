@@ -12,7 +12,8 @@ from landpulse_classifier.models.training import train
 from landpulse_classifier.names import has_xgboost
 from landpulse_shared.city import BUILDINGS, STREETS, City
 from landpulse_shared.errors import Conflict, InputError, TooLarge, TooLittleData
-from landpulse_shared.grid import cell_names, pack
+from landpulse_shared.grid import cell_names
+from landpulse_shared.grid.packing import pack
 from landpulse_shared.model_files import pack_model, unpack_model
 from tests.needs import need
 from tests.towns import COLUMN, GRID, ROW, TYPICAL, layer_of, places_at, town

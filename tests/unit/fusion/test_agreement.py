@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from landpulse_fusion.agreement import Figures, figures, fuse, moments, objection, window_maximum
-from landpulse_shared.grid import pack
+from landpulse_shared.grid.packing import pack
 from tests.unit.patterns.scenes import GRID
 
 scores = st.sampled_from([0.0, 0.5, 1.0]) | st.integers(0, 10_000).map(lambda n: n / 10_000)

@@ -4,7 +4,7 @@ import pytest
 import shapely
 
 from benchmarks.regions import RANKINGS, judge
-from landpulse.studies.city import survey
+from landpulse.studies.city import read_city
 from landpulse_fusion.regions.finding import Region, find_regions
 from landpulse_patterns.language.library import builtin_patterns
 from landpulse_patterns.scoring.scorer import Scorer
@@ -114,7 +114,7 @@ def test_a_map_with_no_scores_has_no_regions():
 
 @pytest.mark.parametrize("city", ["tempe", "vancouver"])
 def test_plazas_match_the_known_shopping_areas_of_a_real_city(data, city):
-    result = judge(survey([data / f"osm/{city}.osm.pbf"]))
+    result = judge(read_city(data / f"osm/{city}.osm.pbf"))
     found = result["landpulse"]
     assert found["touched"] >= 0.9 * result["known"] > 0
     assert found["malls"] == result["named_malls"]

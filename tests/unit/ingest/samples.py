@@ -4,8 +4,10 @@ from datetime import datetime
 
 import polars as pl
 
-from landpulse_ingest.formats.files import ReadOptions, Source, read
+from landpulse_ingest.formats.files import read
+from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.records.batch import SCHEMAS
+from landpulse_ingest.records.options import ReadOptions
 
 PLACES = pl.DataFrame(
     {

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from landpulse_ingest.feeds import follow, replay
-from landpulse_ingest.formats.files import ReadOptions
+from landpulse_ingest.records.options import ReadOptions
 from landpulse_shared.errors import InputError
 from tests.unit.ingest.samples import batches, write
 

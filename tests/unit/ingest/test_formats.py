@@ -13,8 +13,8 @@ import pytest
 import shapely
 import xlsxwriter
 
-from landpulse_ingest.formats.files import read, sources
-from landpulse_ingest.formats.sources import Source
+from landpulse_ingest.formats.files import read
+from landpulse_ingest.formats.sources import Source, sources
 from landpulse_ingest.formats.text import encoding_of
 from landpulse_shared.errors import InputError, TooLarge
 from tests.unit.ingest.samples import PLACES, batches, rejected, rows, write

@@ -15,10 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from landpulse_ingest.formats.delimited import Dialect, split_rows
-from landpulse_ingest.formats.files import read_taxonomy
 from landpulse_ingest.formats.json_stream import Scanner
 from landpulse_ingest.formats.posts import parse_records
 from landpulse_ingest.records.batch import SCHEMAS
+from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError
 from tests.unit.ingest import test_formats, test_osm, test_taxonomies, test_times
 from tests.unit.ingest.samples import batches, write

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 import shapely
 
-from landpulse_ingest.formats import osm_files as opl
+from landpulse_ingest.formats import osm_files
 from landpulse_ingest.osm.tree import osm_path, osm_taxonomy
 from landpulse_shared.errors import InputError
 from tests.unit.ingest.samples import batches, micros, rejected, rows, write
@@ -115,7 +115,7 @@ def test_streets_buildings_and_labels(extract):
 def test_node_positions_on_disk_give_the_same_shapes(tmp_path, monkeypatch):
     path = write(tmp_path, document())
     expected = rows(path)
-    monkeypatch.setattr(opl, "_IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr(osm_files, "_IN_MEMORY_BYTES", 0)
     assert rows(path).equals(expected)
 
 

@@ -3,8 +3,11 @@
 import polars as pl
 import pytest
 
-from landpulse_ingest.formats.files import ReadOptions, read_boundary, read_taxonomy, sources
+from landpulse_ingest.formats.areas import read_boundary
+from landpulse_ingest.formats.sources import sources
 from landpulse_ingest.loading.inspection import inspect_sources
+from landpulse_ingest.records.options import ReadOptions
+from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError
 
 COUNTS = {

@@ -4,14 +4,11 @@ import polars as pl
 import pytest
 import shapely
 
-from landpulse_ingest.formats.files import (
-    ReadOptions,
-    Source,
-    excluded,
-    read_areas,
-    read_boundary,
-    read_labels,
-)
+from landpulse_ingest.formats.areas import read_areas, read_boundary
+from landpulse_ingest.formats.files import read_labels
+from landpulse_ingest.formats.sources import Source
+from landpulse_ingest.records.options import ReadOptions
+from landpulse_ingest.records.selection import excluded
 from landpulse_shared.errors import InputError
 from tests.unit.ingest.samples import PLACES, batches, micros, rejected, rows, write
 

@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 
-from landpulse_ingest.formats.files import read_taxonomy
+from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError
 from landpulse_shared.taxonomy import Taxonomy
 from tests.unit.ingest.samples import write

@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
-from landpulse.outputs import EXTENSIONS, check_output, write_cells
-from landpulse.outputs.destinations import atomically
+from landpulse.outputs.destinations import EXTENSIONS, atomically, check_output
+from landpulse.outputs.writing import write_cells
 from landpulse_shared.errors import InputError, LandpulseError
 from tests.sheets import CREDIT, flat_block
 

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import polars as pl
 
-from landpulse_api.queries import cell_table as extras
+from landpulse_api.queries import cell_table
 from landpulse_shared.store.features import FACETS
-from landpulse_shared.store.results import to_frame
+from landpulse_shared.store.results import Results
 
 CELLS = pl.DataFrame({"cell": [1, 2, 3], "land_use": ["Park", None, "park"]})
 
@@ -16,11 +16,12 @@ def table(trees=(), labels=None):
         cell: json.dumps({"cell": cell, "probabilities": classes}).encode()
         for cell, classes in (labels or {}).items()
     }
+    redis = SimpleNamespace(hmget=lambda key, cells: list(map(stored.get, cells)))
     store = SimpleNamespace(
         features=SimpleNamespace(tiles=list, read=lambda facet, tiles: rows),
-        labels=SimpleNamespace(read=lambda cells: to_frame([stored.get(c) for c in cells])),
+        labels=Results(SimpleNamespace(redis=redis), "labels"),
     )
-    found = extras.cell_table(store, SimpleNamespace(cells=CELLS), True, True)
+    found = cell_table.cell_table(store, SimpleNamespace(cells=CELLS), True, True)
     return found.drop(CELLS.columns).to_dict(as_series=False)
 
 
@@ -36,7 +37,7 @@ def test_counts_add_up_paths_and_partitions():
 
 
 def test_rare_categories_share_a_column(monkeypatch):
-    monkeypatch.setattr(extras, "MOST_CATEGORIES", 1)
+    monkeypatch.setattr(cell_table, "MOST_CATEGORIES", 1)
     assert table([(1, "A", 1), (1, "B", 5), (1, "C", 2)]) == {
         "count_b": [5, 0, 0],
         "count_all_other_categories": [3, 0, 0],
@@ -44,7 +45,7 @@ def test_rare_categories_share_a_column(monkeypatch):
 
 
 def test_probabilities_are_null_where_unknown(monkeypatch):
-    monkeypatch.setattr(extras, "_LABELS_AT_ONCE", 1)
+    monkeypatch.setattr(cell_table, "_LABELS_AT_ONCE", 1)
     labels = {1: {"Park": 0.75, "Open Space": 0.25}, 2: {"Park": 1.0}, 3: {"park": 1.0}}
     assert table(labels=labels) == {
         "probability_open_space": [0.25, None, None],

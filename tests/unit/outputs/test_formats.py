@@ -14,7 +14,8 @@ import pyogrio
 import pytest
 import shapely
 
-from landpulse.outputs import formats, write_cells, write_regions, write_table
+from landpulse.outputs import formats
+from landpulse.outputs.writing import write_cells, write_regions, write_table
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.grid import Grid
 from tests.sheets import CREDIT, flat_block

@@ -4,11 +4,12 @@ import polars as pl
 import pytest
 from PIL import Image, ImageColor
 
-from landpulse.outputs import write_cells
 from landpulse.outputs.colouring import colouring_of
 from landpulse.outputs.layout import Layout
+from landpulse.outputs.writing import write_cells
 from landpulse_shared.errors import InputError
-from landpulse_shared.grid import Grid, pack
+from landpulse_shared.grid import Grid
+from landpulse_shared.grid.packing import pack
 from landpulse_shared.results.palette import DIVERGING, SEQUENTIAL, land_use_colours
 from tests.sheets import CREDIT, flat_block
 

@@ -5,7 +5,8 @@ import polars as pl
 import shapely
 
 from landpulse_shared.city import PLACES, STREETS, City, Layer
-from landpulse_shared.grid import Grid, pack
+from landpulse_shared.grid import Grid
+from landpulse_shared.grid.packing import pack
 
 GRID = Grid("EPSG:32618", 200.0, -74.0, 40.7)
 CELL = pack(2925, 22560)

@@ -3,7 +3,7 @@ import pytest
 
 from landpulse_patterns.topics.similarity import apart, most_like, zones
 from landpulse_shared.errors import InputError
-from landpulse_shared.grid import pack
+from landpulse_shared.grid.packing import pack
 from tests.unit.patterns.scenes import GRID
 
 COLUMNS, ROWS = np.divmod(np.arange(36), 3)

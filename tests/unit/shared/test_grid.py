@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from landpulse_shared.errors import InputError
-from landpulse_shared.grid import Grid, cell_names, pack, parse_cell
+from landpulse_shared.grid import Grid, cell_names, parse_cell
+from landpulse_shared.grid.packing import pack
 
 GRID = Grid.around_points([10], [50])
 CELLS = st.lists(st.tuples(st.integers(-9, 9), st.integers(-9, 9)), max_size=6).map(

@@ -1,6 +1,11 @@
+import json
+
 import click
 
-from landpulse.maps.client import Client, client_options
+from landpulse.cli.options import (
+    connected,
+    map_options,
+)
 
 
 @click.group("dead-letters")
@@ -11,26 +16,23 @@ def command() -> None:
 @command.command("list")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=100, show_default=True)
 @click.option("--offset", type=click.IntRange(0), default=0, help="Skip this many.")
-@client_options
-def list_letters(limit: int, offset: int, client: Client) -> None:
+@map_options
+def list_letters(limit: int, offset: int, url: str | None, token: str | None) -> None:
     """Print the newest, one JSON object a line."""
-    import json
-
-    from landpulse.maps.connecting import target
-
-    for letter in target(client).letters(limit, offset):
+    with connected(url, token) as city:
+        letters = city.dead_letters(limit, offset)
+    for letter in letters:
         click.echo(json.dumps(letter))
 
 
 @command.command()
 @click.argument("ids", nargs=-1)
-@client_options
-def resend(ids: tuple[str, ...], client: Client) -> None:
+@map_options
+def resend(ids: tuple[str, ...], url: str | None, token: str | None) -> None:
     """Send the letters with these IDS again, or all of them."""
-    from landpulse.maps.connecting import target
-
-    counts = target(client).resend(list(ids) or None)
+    with connected(url, token) as city:
+        sent = city.resend(ids or None)
     click.echo(
-        f"{counts['accepted']:,} accepted, {counts['rejected']:,} rejected again, "
-        f"{counts['skipped']:,} had no record to send"
+        f"{sent.accepted:,} accepted, {sent.rejected:,} rejected again, "
+        f"{sent.skipped:,} had no record to send"
     )

@@ -1,13 +1,19 @@
+import signal
+import threading
 from pathlib import Path
+from typing import Any
 
 import click
 
-from landpulse.cli.options import Inputs, input_options
-from landpulse.maps.client import Client, client_options
+from landpulse.cli.options import (
+    connected,
+    input_options,
+    map_options,
+)
 
 
 @click.command("ingest")
-@client_options
+@map_options
 @click.option("--wait", is_flag=True, help="Return only when the map has caught up.")
 @click.option("--follow", is_flag=True, help="Keep reading a growing file or a drop folder.")
 @click.option(
@@ -29,36 +35,29 @@ from landpulse.maps.client import Client, client_options
 )
 @input_options
 def command(
-    client: Client,
-    wait: bool,
+    files: tuple[str, ...],
+    url: str | None,
+    token: str | None,
     follow: bool,
     poll: float | None,
     replay: float | None,
     checkpoint: Path | None,
-    inputs: Inputs,
+    **options: Any,
 ) -> None:
     """Feed files to a running map.
 
     They go over HTTP to --url; or, with no --url and LANDPULSE_KAFKA set, straight to Kafka.
     """
     feeds = sum(map(bool, (follow, poll, replay)))
-    if feeds > 1 or (feeds and len(inputs.files) != 1):
+    if feeds > 1 or (feeds and len(files) != 1):
         raise click.UsageError("--follow, --poll or --replay goes with one FILE, folder or URL")
-    if poll and not inputs.files[0].lower().startswith(("http://", "https://")):
-        raise click.UsageError("--poll takes an http(s) URL; for a file or folder, use --follow")
-    if not (inputs.files or inputs.city or inputs.labels):
+    if not (files or options["city"] or options["labels"]):
         raise click.UsageError("give a FILE, or --city NAME")
-    from landpulse.cli.terminal import wait_until_settled, working
-    from landpulse.maps.connecting import target
-    from landpulse.maps.loading import load, loader_for, run_feed
-
-    running = target(client)
-    with working() as progress:
-        loader = loader_for(running.target, inputs, progress)
-        if feeds:
-            run_feed(loader, inputs.files[0], checkpoint, poll, replay)
-        else:
-            with loader.holding():
-                load(loader, inputs)
-        if wait:
-            wait_until_settled(running.target.status, progress)
+    with connected(url, token) as city:
+        if not feeds:
+            city.ingest(*files, **options)
+            return
+        stop = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+        city.feed(files[0], poll=poll, replay=replay, checkpoint=checkpoint, stop=stop, **options)

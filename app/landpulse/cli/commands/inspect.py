@@ -1,18 +1,12 @@
-"""`landpulse inspect`"""
-
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
+from typing import Any
 
 import click
 
+import landpulse
 from landpulse.cli.reading import reading_options
-
-if TYPE_CHECKING:
-    from landpulse_ingest.records.options import ReadOptions
-
-__all__ = ["command"]
+from landpulse.notes import printable
 
 _COUNTS = {
     "places": "Places",
@@ -32,36 +26,17 @@ _SHARES = {"categories": "Categories", "unknown_categories": "Unknown", "land_us
 @click.option("--timezone", metavar="ZONE", help="The zone of times with none, as in Asia/Tokyo.")
 @click.option("--json", "as_json", is_flag=True, help="Print the whole report as JSON.")
 @reading_options
-def command(
-    files: tuple[str, ...],
-    taxonomy: str | None,
-    timezone: str | None,
-    as_json: bool,
-    reading: "ReadOptions",
-) -> None:
+def command(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show what Landpulse understands in FILES.
 
     Each is a file, a folder, a URL, or - for standard input.
     """
-    from landpulse_ingest.formats.files import read_taxonomy, sources
-    from landpulse_ingest.loading.inspection import survey
-
-    try:
-        ZoneInfo(timezone or "UTC")
-    except (KeyError, ValueError, OSError):
-        raise click.BadParameter(
-            f"{timezone!r} is not a time zone", param_hint="--timezone"
-        ) from None
-    report = survey(
-        sources(files), reading, read_taxonomy(taxonomy) if taxonomy else None, timezone
-    )
+    report = landpulse.inspect(*files, **options)
     if as_json:
         click.echo(json.dumps(report, indent=2))
         return
     for heading, text in _lines(report):
-        # A file's text must not be able to drive the terminal.
-        shown = "".join(letter if letter.isprintable() else "?" for letter in text)
-        click.echo(f"{click.style(heading.ljust(11), bold=True)} {shown}")
+        click.echo(f"{click.style(heading.ljust(11), bold=True)} {printable(text)}")
 
 
 def _lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -1,61 +1,47 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from landpulse.cli.options import Inputs, Policy, freeze_option, input_options, policy_options
-from landpulse.cli.writing import output_options
-from landpulse_shared.errors import InputError
-
-if TYPE_CHECKING:
-    from landpulse.cli.writing import Outputs
+import landpulse
+from landpulse.cli.options import (
+    export_options,
+    freeze_option,
+    input_options,
+    policy_options,
+    require_input,
+)
+from landpulse.cli.terminal import working
+from landpulse.options import files_named
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("map")
-@output_options
+@export_options
 @click.option("--save-model", type=_FILE, help="Save the land-use model, for --model.")
 @click.option("--save-topic-model", type=_FILE, help="Save the topic model.")
 @freeze_option
 @policy_options
 @input_options
 def command(
-    outputs: "Outputs",
+    files: tuple[str, ...],
+    output: tuple[Path, ...],
     save_model: Path | None,
     save_topic_model: Path | None,
-    freeze_models: bool,
-    policy: Policy,
-    inputs: Inputs,
+    **options: Any,
 ) -> None:
     """Make a map file from files of places, in one go."""
-    if not (inputs.files or inputs.city):
-        raise click.UsageError("give a FILE of places, or --city NAME")
-    outputs.check()
-    saving = {
-        k: path for k, path in (("land_use", save_model), ("topics", save_topic_model)) if path
-    }
-    for path in saving.values():
-        if not path.parent.is_dir():
-            raise InputError(f"cannot write the model to {path}: there is no folder {path.parent}")
-    from landpulse.maps.building import live_map, settle
-    from landpulse.outputs.destinations import atomically
-    from landpulse_api.queries.cell_table import cell_table
-    from landpulse_shared.store import DocumentKind
-    from landpulse_shared.workers.training import Schedule
+    from landpulse.outputs.export import Export
 
-    with live_map(None, inputs, policy, freeze_models) as system:
-        status, store, reader = settle(system), system.store, system.reader
-        if not status.places:
-            raise InputError("the files hold no open place, so there is nothing to map")
-        edition = reader.edition()
-        regions = [r for name in edition.overview.functions for r in reader.regions(name)]
-        outputs.write(
-            cell_table(store, edition, outputs.counts, outputs.probabilities),
-            store.grid,
-            status.attribution,
-            [region.to_feature(store.grid) for region in regions],
-        )
-        for kind, path in saving.items():
-            with atomically(path) as draft:
-                draft.write_bytes(Schedule(store, DocumentKind(kind)).saved())
+    require_input(files, options)
+    written = {name: options.pop(name) for name in ("regions", "counts", "probabilities", "show")}
+    Export(output, **written).check(files_named(files, options), [save_model, save_topic_model])
+    with working() as progress, landpulse.build(*files, progress=progress, **options) as city:
+        if not city.status().places:
+            raise click.ClickException("the files hold no open place, so there is nothing to map")
+        city.export(*output, **written)
+        if save_model:
+            city.save_model(save_model)
+        if save_topic_model:
+            city.save_model(save_topic_model, "topics")

@@ -1,8 +1,12 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from landpulse.maps.client import Client, client_options
+from landpulse.cli.options import (
+    connected,
+    map_options,
+)
 
 _KIND = click.option(
     "--kind",
@@ -21,26 +25,18 @@ def command() -> None:
 @command.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @_KIND
-@client_options
-def save(file: Path, kind: str, client: Client) -> None:
+@map_options
+def save(file: Path, kind: Any, url: str | None, token: str | None) -> None:
     """Write the current model to FILE."""
-    from landpulse.cli.terminal import say
-    from landpulse.maps.connecting import target
-    from landpulse.outputs.destinations import atomically
-
-    with atomically(file) as draft:
-        draft.write_bytes(target(client).model(kind))
-    say(f"Wrote the {kind} model to {file}")
+    with connected(url, token) as city:
+        city.save_model(file, kind)
 
 
 @command.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @_KIND
-@client_options
-def load(file: Path, kind: str, client: Client) -> None:
+@map_options
+def load(file: Path, kind: Any, url: str | None, token: str | None) -> None:
     """Serve the model in FILE, until `landpulse train` replaces it."""
-    from landpulse.cli.terminal import say
-    from landpulse.maps.connecting import target
-
-    target(client).adopt(kind, file.read_bytes())
-    say(f"Loaded the {kind} model from {file}")
+    with connected(url, token) as city:
+        city.load_model(file, kind)

@@ -1,16 +1,14 @@
-import signal
-from contextlib import ExitStack
+from typing import Any
 
 import click
 
 from landpulse.cli.options import (
-    Inputs,
-    Policy,
     freeze_option,
     grid_options,
     host_option,
     policy_options,
 )
+from landpulse.cli.signals import on_stop, until_stopped
 
 _NAMES = ["ingest", "features", "classifier", "patterns", "fusion", "api"]
 
@@ -26,40 +24,13 @@ _NAMES = ["ingest", "features", "classifier", "patterns", "fusion", "api"]
 @freeze_option
 @policy_options
 @grid_options
-def command(
-    name: str,
-    port: int | None,
-    host: str | None,
-    freeze_models: bool,
-    policy: Policy,
-    inputs: Inputs,
-) -> None:
+def command(name: str, port: int | None, host: str | None, **options: Any) -> None:
     """Run one service on Kafka and Redis.
 
     NAME is ingest, features, classifier, patterns, fusion or api. Reads LANDPULSE_KAFKA
     (host:port), LANDPULSE_REDIS (a URL) and LANDPULSE_SECRET.
     """
-    from landpulse.wiring.serving import listen, serving, until_stopped
+    with until_stopped():
+        from landpulse.maps.service import run_service
 
-    with until_stopped(), ExitStack() as stack:
-        from landpulse.cli.terminal import log_to_terminal, say
-        from landpulse.maps.loading import adopt_models, loader_for, set_policy
-        from landpulse.wiring.cluster import connect, join, run_worker
-
-        log_to_terminal()
-        system = connect(host=host)
-        port = 8000 if port is None and name == "api" else port
-        if port is not None:
-            listener = stack.enter_context(listen(system.settings.host, port))
-            app = system.app(read=name == "api", write=name == "ingest")
-        if port is not None and name != "ingest":  # probes answer while the servers are awaited
-            say(f"{name} is listening at {stack.enter_context(serving(app, listener))}")
-        join(system, patient=True)
-        loader_for(system.intake, inputs)
-        set_policy(system, policy)
-        adopt_models(system, policy, once=True)
-        if port is not None and name == "ingest":  # no write before its grid options are known
-            say(f"{name} is listening at {stack.enter_context(serving(app, listener))}")
-        while name == "api":
-            signal.pause()
-        run_worker(system, name, freeze_models)
+        run_service(name, port, host, on_stop, **options)

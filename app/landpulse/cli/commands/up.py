@@ -1,17 +1,20 @@
 import signal
 from pathlib import Path
+from typing import Any
 
 import click
 
+import landpulse
 from landpulse.cli.options import (
-    Inputs,
-    Policy,
     freeze_option,
     host_option,
     input_options,
     policy_options,
     port_option,
 )
+from landpulse.cli.signals import until_stopped
+from landpulse.cli.terminal import working
+from landpulse.notes import notes
 
 
 @click.command("up")
@@ -28,21 +31,17 @@ from landpulse.cli.options import (
 @freeze_option
 @policy_options
 @input_options
-def command(
-    data_dir: Path, port: int, host: str | None, freeze_models: bool, policy: Policy, inputs: Inputs
-) -> None:
-    """Run a live map, with its page and API, and keep its data."""
-    from landpulse.wiring.serving import until_stopped
-
+def command(files: tuple[str, ...], **options: Any) -> None:
+    """Run a live map, with its page and API, and keep its data. Ctrl-C stops it."""
     with until_stopped():
-        from landpulse.cli.terminal import say
-        from landpulse.maps.building import live_map, settle
-
-        with live_map(data_dir, inputs, policy, freeze_models, (host, port)) as system:
-            status = settle(system)
-            if status.places:
-                say(f"Ready: {status.places:,} places and {status.checkins:,} check-ins.")
+        with working() as progress:
+            city = landpulse.build(*files, progress=progress, **options)
+        with city:
+            if (status := city.intake.status()).places:
+                notes.info(f"Ready: {status.places:,} places and {status.checkins:,} check-ins.")
             else:
-                say("The map is empty. Feed it with `landpulse ingest FILE` or POST /v1/places.")
+                notes.info(
+                    "The map is empty. Feed it with `landpulse ingest FILE` or POST /v1/places."
+                )
             while True:
                 signal.pause()

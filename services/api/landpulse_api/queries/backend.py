@@ -1,4 +1,4 @@
-"""What the API needs of the other services. The command wires them in; nothing here imports one."""
+"""What the API needs of the other services. `landpulse` wires them in; nothing here imports one."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass

@@ -8,9 +8,9 @@ import shapely
 from fastapi import Depends, Query
 
 from landpulse_shared.errors import InputError
-from landpulse_shared.grid import MAX_DISTANCE, Cells, Grid, pack, unpack
+from landpulse_shared.grid import MAX_DISTANCE, Cells, Grid
 
-__all__ = ["Box", "BoxQuery", "outline_of", "rows_near", "rows_touching"]
+__all__ = ["Box", "BoxQuery", "outline_of", "rows_touching"]
 
 _NUMBER = r" *[-+]?([0-9]{1,3}(\.[0-9]*)?|\.[0-9]+)([eE]-[0-9]{1,3})? *"
 _REACH = 1.1 * MAX_DISTANCE / 111_000  # degrees of latitude in which a map can have cells
@@ -64,20 +64,11 @@ def outline_of(grid: Grid, box: Box) -> shapely.Geometry | None:
     return shapely.multipolygons(parts) if parts else None
 
 
-def rows_near(grid: Grid, cells: Cells, bounds: tuple[float, ...], block: int = 1) -> Cells:
-    """Positions in sorted `cells` of those in a box of grid metres, widened to whole blocks."""
-    left, bottom, right, top = (math.floor(v / grid.size / block) * block for v in bounds)
-    right, top = right + block - 1, top + block - 1
-    start, stop = cells.searchsorted([pack(left, bottom), pack(right, top) + 1])
-    rows = unpack(cells[start:stop])[1]
-    return start + np.flatnonzero((rows >= bottom) & (rows <= top))
-
-
 def rows_touching(grid: Grid, cells: Cells, box: Box) -> Cells:
     """Positions in sorted `cells` of those that meet a box."""
     if (outline := outline_of(grid, box)) is None:
         return np.empty(0, np.int64)
-    rows = rows_near(grid, cells, outline.bounds)
+    rows = grid.rows_near(cells, outline.bounds)
     x, y = grid.centres(cells[rows])
     # Only a cell whose centre is just outside needs its square drawn.
     wider = outline.buffer(grid.size, quad_segs=2)

@@ -1,14 +1,13 @@
 """The columns that an export has on request: category counts and class probabilities."""
 
-import re
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 import polars as pl
 
+from landpulse_api.queries.backend import Edition
 from landpulse_shared.categories import SEPARATOR
-from landpulse_shared.results.columns import COUNT, PROBABILITY, distinct
+from landpulse_shared.results.columns import COUNT, PROBABILITY, column_word, distinct
 from landpulse_shared.store import Store
 
 __all__ = ["MOST_CATEGORIES", "cell_table"]
@@ -16,11 +15,6 @@ __all__ = ["MOST_CATEGORIES", "cell_table"]
 MOST_CATEGORIES = 250  # with no taxonomy every name is a top category, and there may be thousands
 _OTHERS = "all other categories"
 _LABELS_AT_ONCE = 20_000
-
-
-class Edition(Protocol):
-    @property
-    def cells(self) -> pl.DataFrame: ...
 
 
 def cell_table(store: Store, edition: Edition, counts: bool, probabilities: bool) -> pl.DataFrame:
@@ -67,6 +61,6 @@ def _probabilities(store: Store, cells: pl.DataFrame) -> Sequence[pl.Series]:
 
 
 def _extended(cells: pl.DataFrame, prefix: str, columns: Sequence[pl.Series]) -> pl.DataFrame:
-    words = (re.sub(r"\W+", "_", column.name.lower()).strip("_") for column in columns)
+    words = (column_word(column.name) for column in columns)
     names = distinct((prefix + (word or "unnamed") for word in words), taken=cells.columns)
     return cells.hstack([column.alias(name) for column, name in zip(columns, names, strict=True)])

@@ -9,10 +9,10 @@ import polars as pl
 from fastapi import APIRouter, Response
 
 from landpulse_api.queries.backend import Backend
+from landpulse_api.queries.mixtures import Mixtures
 from landpulse_api.routes import schemas
 from landpulse_api.routes.lookups import CellId, cell_on_map, every_cell
 from landpulse_api.routes.replies import Stamp, iso
-from landpulse_api.routes.topics import Mixtures
 from landpulse_shared.categories import node_counts, split_path
 from landpulse_shared.errors import InputError, NotFound, TooLittleData, Unavailable
 from landpulse_shared.store.features import WITNESSES

@@ -1,6 +1,5 @@
 """Cells by position or by id. These go straight to Redis, and never wait for the whole map."""
 
-import math
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -20,7 +19,7 @@ from landpulse_api.queries.limits import MAX_POINTS, MAX_POINTS_BYTES
 from landpulse_api.routes import schemas
 from landpulse_api.routes.replies import GEOJSON, UNCHANGED, Stamp, etag_of, features
 from landpulse_shared.errors import NotFound, TooLarge
-from landpulse_shared.grid import MAX_DISTANCE, Cells, Grid, cell_names, pack, parse_cell, unpack
+from landpulse_shared.grid import MAX_DISTANCE, Cells, Grid, cell_names, parse_cell
 from landpulse_shared.store import Store
 from landpulse_shared.web import body_of, gives, json_of, takes
 
@@ -48,7 +47,7 @@ class Lookups:
         if not grid.covers(x, y):
             await run_in_threadpool(self._store.check)
             raise NotFound(_OFF_MAP)
-        return await self.of(request, pack(math.floor(x / grid.size), math.floor(y / grid.size)))
+        return await self.of(request, grid.cell_at(x, y))
 
     async def of(self, request: Request, cell: int) -> Response:
         record, overview, updated = await self.fetcher.fetch(cell)
@@ -60,7 +59,7 @@ class Lookups:
         """A cell's Feature, left open for its `meta`, and its ETag."""
         overview = self._reader.parse_overview(stored)
         flat = self._reader.parse_cell(cell, record, overview)
-        polygon = {"type": "Polygon", "coordinates": [_ring(self._store.grid, cell)]}
+        polygon = {"type": "Polygon", "coordinates": [self._store.grid.ring(cell)]}
         feature = {"type": "Feature", "id": flat["cell_id"], "geometry": polygon}
         body = msgspec.json.encode(feature | {"properties": flat})
         return body[:-1] + b',"meta":', etag_of(body + msgspec.json.encode(overview.models))
@@ -138,9 +137,7 @@ def lookup_routes(backend: Backend, lookups: Lookups) -> APIRouter:
 
 def cell_on_map(store: Store, cell_id: str) -> int:
     grid, cell = _grid_of(store), parse_cell(cell_id)
-    column, row = unpack(cell)
-    corners = ((column + i) * grid.size for i in (0, 1)), [(row + i) * grid.size for i in (0, 1)]
-    if not any(grid.covers(x, y) for x in corners[0] for y in corners[1]):
+    if not grid.covers(*grid.corners(np.array([cell]))).any():
         raise NotFound("the map has no such cell")
     return cell
 
@@ -161,15 +158,6 @@ def _grid_of(store: Store) -> Grid:
     if not store.has_grid():
         raise NotFound("the map is empty; send it some places first")
     return store.grid
-
-
-def _ring(grid: Grid, cell: int) -> Any:
-    """`Grid.rings` of one cell, without the cost of arrays."""
-    column, row = unpack(cell)
-    corners = (column, row), (column + 1, row), (column + 1, row + 1), (column, row + 1)
-    degrees = [grid.unproject(across * grid.size, up * grid.size) for across, up in corners]
-    ring = [(round(lon * 1e7) / 1e7, round(lat * 1e7) / 1e7) for lon, lat in degrees]
-    return [*ring, ring[0]]
 
 
 def _at_points(backend: Backend, body: bytes) -> Response:

@@ -12,6 +12,7 @@ from landpulse_api.routes import schemas
 from landpulse_api.routes.lookups import every_cell
 from landpulse_api.routes.replies import GEOJSON, Paged, Paging, Stamp, features, iso
 from landpulse_shared.errors import NotFound
+from landpulse_shared.results.scores import Score
 from landpulse_shared.web import gives
 
 __all__ = ["ranking_routes"]
@@ -67,7 +68,9 @@ def ranking_routes(backend: Backend) -> APIRouter:
         and sign. A cell's details say which side objects, and why.
         """
         edition = reader.edition()
-        columns = {f"{name}_disagreement": name for name in _chosen(edition.overview, function)}
+        columns = {
+            Score.DISAGREEMENT.of(name): name for name in _chosen(edition.overview, function)
+        }
         scores, size = edition.take(slice(None), ["places", *columns]), pl.col("disagreement").abs()
         ranked = pl.concat(
             scores.select("cell", "places", function=pl.lit(name), disagreement=column).filter(

@@ -10,18 +10,17 @@ from fastapi.concurrency import run_in_threadpool
 from msgspec import UNSET, Struct, UnsetType
 
 from landpulse_api.queries.backend import Backend
-from landpulse_api.queries.boxes import Box, outline_of
 from landpulse_api.queries.limits import MAX_AREAS, MAX_AREAS_BYTES, MAX_RADIUS
 from landpulse_api.routes import schemas
 from landpulse_api.routes.replies import GEOJSON, Stamp
+from landpulse_api.summaries.ground import ground_of
 from landpulse_api.summaries.overlay import Overlay, Shapes, blurred_places, rows_under
 from landpulse_shared.errors import InputError, TooLarge, TooLittleData
-from landpulse_shared.grid import Grid
 from landpulse_shared.web import body_of, gives, json_of, takes
 
 __all__ = ["summary_routes"]
 
-_DEFAULT_RADIUS = 500  # metres around a site that is given none
+
 _OWN_RADIUS = ("radius", "radius_m")
 _SITE = {"type": "Point", "coordinates": [24.94, 60.17]}
 _EXAMPLE = {
@@ -84,7 +83,7 @@ def _summarise(backend: Backend, body: bytes, radius: float | None) -> Response:
         raise TooLittleData("the map is empty; send it some places first")
     grid, edition = store.grid, backend.reader.edition()
     radii = np.array([radius or _radius(number, area) for number, area in enumerate(areas, 1)])
-    shapes = _ground(grid, _shapes(areas), radii)
+    shapes = ground_of(grid, _shapes(areas), radii)
     rows = rows_under(grid, edition.ids, shapes)
     visits = store.features.read("visits", np.unique(grid.tiles_of(edition.ids[rows])))
     places = blurred_places(grid, backend.city_reader.around(edition.ids[rows], 0).places, visits)
@@ -123,25 +122,4 @@ def _shapes(areas: list[Area]) -> Shapes:
             raise InputError(f"the geometry of area {number + 1} is not valid GeoJSON")
         if beyond[number]:
             raise InputError(f"area {number + 1} is not in longitude and latitude (WGS 84)")
-    return shapes
-
-
-def _ground(grid: Grid, shapes: Shapes, radii: Any) -> Shapes:
-    """The ground that each shape stands for, in grid metres; None if none of it is on the map."""
-    broken = ~shapely.is_valid(shapes)
-    shapes[broken] = shapely.make_valid(shapes[broken], method="structure")
-    reach = grid.unproject_shapes(outline_of(grid, Box(-180, -90, 180, 90)))
-    if reach is not None and reach.is_valid:  # far from the map, its projection means nothing
-        shapely.prepare(reach)
-        outside = ~shapely.contains(reach, shapes)
-        shapes[outside] = shapely.intersection(shapes[outside], reach)
-    radii = np.where((radii == 0) & (shapely.get_dimensions(shapes) < 2), _DEFAULT_RADIUS, radii)
-    long = shapely.length(shapes) > 0.1  # straight in degrees is curved in metres
-    shapes[long] = shapely.segmentize(shapes[long], shapely.length(shapes[long]) / 200)
-    shapes = grid.project_shapes(shapes)
-    shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
-    shapes[radii > 0] = shapely.buffer(shapes[radii > 0], radii[radii > 0], quad_segs=32)
-    broken = ~shapely.is_valid(shapes)
-    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
-    shapes[~(shapely.area(shapes) > 0)] = None
     return shapes

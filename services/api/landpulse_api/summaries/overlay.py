@@ -8,16 +8,16 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from landpulse_api.queries.boxes import rows_near
 from landpulse_api.queries.limits import MAX_COVERED_CELLS, MAX_COVERED_PLACES
 from landpulse_shared.categories import is_private_home, node_counts
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.grid import Cells, Floats, Grid
+from landpulse_shared.results.scores import COUNTS, LAND_USE
 
 __all__ = ["Overlay", "Shapes", "blurred_places", "rows_under"]
 
 Shapes = NDArray[np.object_]
-_PLAIN = ("cell", "cell_id", "places", "checkins", "land_use", "land_use_confidence")
+_PLAIN = ("cell", "cell_id", *COUNTS, *LAND_USE)
 _DIRECT_WORK = 50_000  # vertices times squares, above which a shape is cut up first
 
 
@@ -25,7 +25,7 @@ def rows_under(grid: Grid, cells: Cells, shapes: Shapes) -> Cells:
     """Positions in sorted `cells` of those in the bounding box of any shape."""
     under, total = np.zeros(len(cells), bool), 0
     for bounds in shapely.bounds(shapes[~shapely.is_missing(shapes)]):
-        under[rows := rows_near(grid, cells, bounds)] = True
+        under[rows := grid.rows_near(cells, bounds)] = True
         if (total := total + len(rows)) > MAX_COVERED_CELLS:
             raise TooLarge(f"the areas span over {MAX_COVERED_CELLS:,} cells; send them in parts")
     return np.flatnonzero(under)
@@ -77,7 +77,7 @@ class Overlay:
             if shape is None:
                 yield blank
                 continue
-            near = rows_near(self._grid, self._places["cell"], shape.bounds)
+            near = self._grid.rows_near(self._places["cell"], shape.bounds)
             if (looked_at := looked_at + len(near)) > MAX_COVERED_PLACES:
                 raise TooLarge(f"the areas span over {MAX_COVERED_PLACES:,} places; send fewer")
             shapely.prepare(shape)
@@ -85,7 +85,7 @@ class Overlay:
 
     def _by_area(self, shape: shapely.Geometry) -> dict[str, Any]:
         """Shares and means count each cell by its overlap, and only where it has a value."""
-        rows = rows_near(self._grid, self._cells, shape.bounds)
+        rows = self._grid.rows_near(self._cells, shape.bounds)
         overlaps = _overlaps(shape, self._grid.squares(self._cells[rows]))
         by_class = np.bincount(self._labels[rows], overlaps, len(self._classes) + 1)[:-1]
         labelled = round(float(by_class.sum() / shape.area), 4)

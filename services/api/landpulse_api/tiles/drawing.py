@@ -10,10 +10,10 @@ import shapely
 from numpy.polynomial import polynomial
 
 from landpulse_api.queries.backend import Edition
-from landpulse_api.queries.boxes import Box, outline_of, rows_near
+from landpulse_api.queries.boxes import Box, outline_of
 from landpulse_api.tiles.mvt import EXTENT, LINES, POLYGONS, encode_layer
 from landpulse_shared.city import Layer
-from landpulse_shared.grid import Floats, Grid, pack, unpack
+from landpulse_shared.grid import Floats, Grid
 
 __all__ = ["Streets", "Tile", "cell_tile"]
 
@@ -77,15 +77,15 @@ def cell_tile(grid: Grid, edition: Edition, tile: Tile, fields: Sequence[str] | 
     if (outline := outline_of(grid, tile.box())) is None:
         return b""
     block = 2 ** max(math.ceil(math.log2(_LEAST_PIXELS * tile.pixel(grid) / grid.size)), 0)
-    if not len(rows := rows_near(grid, edition.ids, outline.bounds, block)):
+    if not len(rows := grid.rows_near(edition.ids, outline.bounds, block)):
         return b""
     if block == 1:
         cells = edition.take(rows, None if fields is None else ["cell_id", *fields])
     else:
-        cells = _merged(edition.take(rows, fields).drop("cell_id", strict=False), block)
-    columns, lines = unpack(cells["cell"].to_numpy()[:, None])
-    side = grid.size * block
-    x, y = (columns + np.array([0, 0, 1, 1])) * side, (lines + np.array([0, 1, 1, 0])) * side
+        cells = edition.take(rows, fields).drop("cell_id", strict=False)
+        cells = _merged(cells.with_columns(cell=grid.blocks_of(edition.ids[rows], block)))
+    around = grid.resized(grid.size * block).corners(cells["cell"].to_numpy())
+    x, y = (values[:, [0, 3, 2, 1]] for values in around)
     corners = tile.place(grid, x.ravel(), y.ravel()).reshape(-1, 4, 2)
     (ax, ay), (bx, by) = corners[0, 1] - corners[0, 0], corners[0, 2] - corners[0, 1]
     if ax * by < ay * bx:  # a CRS whose axes are mirrored
@@ -99,10 +99,8 @@ def cell_tile(grid: Grid, edition: Edition, tile: Tile, fields: Sequence[str] | 
     return encode_layer("cells", POLYGONS, points, starts, cells.filter(shown).drop("cell"))
 
 
-def _merged(cells: pl.DataFrame, block: int) -> pl.DataFrame:
-    """Blocks of cells, with their commonest land use and the mean of every number."""
-    columns, rows = unpack(cells["cell"].to_numpy())
-    cells = cells.with_columns(cell=pack(columns // block, rows // block))
+def _merged(cells: pl.DataFrame) -> pl.DataFrame:
+    """One row for each `cell`, with the commonest land use and the mean of every number."""
     numbers = pl.exclude("cell", "land_use")
     blocks = cells.group_by("cell").agg(numbers.mean()).with_columns(numbers.round(4))
     if "land_use" in cells:

@@ -15,7 +15,7 @@ from landpulse_classifier.names import DEFAULT_MODEL, check_model_name
 from landpulse_classifier.trees.geotrees import Ints
 from landpulse_shared.city import City
 from landpulse_shared.errors import InputError, TooLittleData
-from landpulse_shared.grid import Cells, Floats
+from landpulse_shared.grid import Cells, Floats, Grid
 from landpulse_shared.progress import Progress, silent
 
 __all__ = ["Trial", "at_size", "evaluate", "folds_of"]
@@ -88,12 +88,12 @@ class Trial:
 
 def at_size(city: City, size: float) -> City:
     """The same city on a grid of another cell size."""
-    grid = replace(city.grid, size=float(size))
+    grid = city.grid.resized(size)
     cells = grid.cells_at(city.places["x"], city.places["y"])
     return replace(city, grid=grid, places=city.places.with_columns(cell=cells))
 
 
-def folds_of(cells: Cells, size: float, split: str, seed: int) -> list[tuple[Ints, Any, Ints]]:
+def folds_of(cells: Cells, grid: Grid, split: str, seed: int) -> list[tuple[Ints, Any, Ints]]:
     """Rows to train on, to validate on (if the split sets some aside) and to test on."""
     if split == "paper":
         training, validation, test = paper_split(len(cells), seed)
@@ -101,7 +101,7 @@ def folds_of(cells: Cells, size: float, split: str, seed: int) -> list[tuple[Int
     if split == "random":
         return [(rest, None, held) for rest, held in random_folds(len(cells), FOLDS, seed)]
     if split == "blocks":
-        return [(rest, None, held) for rest, held in block_folds(cells, size, FOLDS, seed)]
+        return [(rest, None, held) for rest, held in block_folds(cells, grid, FOLDS, seed)]
     raise InputError(f"{split!r} is not a split: use random, blocks or paper")
 
 
@@ -121,7 +121,7 @@ def evaluate(
     examples = Examples.of(city, labelled, name)
     if (placed := (examples.evidence.places > 0).sum()) < MIN_CELLS:
         raise TooLittleData(f"only {placed} labelled cells hold a place; {MIN_CELLS} are needed")
-    folds = [(s, *f) for s in seeds for f in folds_of(examples.cells, city.grid.size, split, s)]
+    folds = [(s, *f) for s in seeds for f in folds_of(examples.cells, city.grid, split, s)]
     rows = []
     for number, (seed, training, validation, test) in enumerate(folds):
         progress(f"{name} at {city.grid.size:g} m: fold {number + 1} of {len(folds)}")

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse_classifier.learners.boosting import Singles
 from landpulse_classifier.trees.geotrees import GeoTrees, Ints, Taxonomy, offsets_of
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
@@ -17,6 +16,7 @@ __all__ = [
     "Concepts",
     "Evidence",
     "Mask",
+    "Singles",
     "batches",
     "in_box",
     "nodes_of",
@@ -25,6 +25,7 @@ __all__ = [
 ]
 
 Mask = NDArray[np.bool_]
+Singles = NDArray[np.float32]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from landpulse_classifier.names import DEFAULT_MODEL
 from landpulse_classifier.trees.geotrees import Ints
 from landpulse_shared.city import City
 from landpulse_shared.errors import InputError, TooLarge, TooLittleData
-from landpulse_shared.grid import Cells, Floats
+from landpulse_shared.grid import Cells, Floats, Grid
 
 __all__ = ["Describer", "Examples"]
 
@@ -23,6 +23,7 @@ MIN_CELLS, MAX_CLASSES = 10, 50
 
 @dataclass(frozen=True)
 class Examples:
+    grid: Grid
     describer: Describer
     classes: list[str]
     cells: Cells  # sorted
@@ -48,7 +49,9 @@ class Examples:
         shares = (
             _shares(labelled, classes) if "shares" in labelled else np.eye(len(classes))[labels]
         )
-        found = cls(describer, classes, cells, labels, shares, describer.describe(city, cells))
+        found = cls(
+            city.grid, describer, classes, cells, labels, shares, describer.describe(city, cells)
+        )
         present = labels[found.evidence.present]
         _require(len(present), [classes[label] for label in np.unique(present)])
         if not found.evidence.vectors.any():
@@ -60,7 +63,7 @@ class Examples:
 
     def __getitem__(self, rows: Ints) -> "Examples":
         arrays = self.cells[rows], self.labels[rows], self.shares[rows]
-        return Examples(self.describer, self.classes, *arrays, self.evidence[rows])
+        return Examples(self.grid, self.describer, self.classes, *arrays, self.evidence[rows])
 
     def usable(self, rows: Ints) -> "Examples":
         """Those of `rows` that have evidence."""

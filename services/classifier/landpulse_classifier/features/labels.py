@@ -7,7 +7,7 @@ import shapely
 from landpulse_classifier.features.lattice import squares_under
 from landpulse_shared.city import Layer
 from landpulse_shared.errors import TooLarge
-from landpulse_shared.grid import Grid, pack
+from landpulse_shared.grid import Grid
 
 __all__ = ["label_cells"]
 
@@ -65,7 +65,7 @@ def _overlay(polygons: Layer, grid: Grid) -> pl.DataFrame:
             f"the label polygons span over {MAX_PIECES:,} cells; use --boundary or larger cells"
         )
     owners, columns, rows = squares_under(bounds, grid.size)
-    cells = pack(columns, rows)
+    cells = grid.cells_at((columns + 0.5) * grid.size, (rows + 0.5) * grid.size)
     pieces, squares = shapes[owners], grid.squares(cells)
     shapely.prepare(shapes)
     filled = shapely.contains(pieces, squares)

@@ -27,7 +27,7 @@ _LEAST_GAP = 300.0
 _UNMAPPED = 0.8  # of its confidence, what a cell keeps without one of the layers
 _LEEWAY = 2  # times the usual squared distance, past which confidence falls
 _STANDARDISED = ("places density", "check-ins rhythm", "streets alignment")
-# A group's say in the distance between cells, where it is not 1. Raw counts serve only the trees.
+# A group's weight in the distance between cells, if not 1. Raw counts serve only the trees.
 _WEIGHTS = {"places mix 0": 0.5, "places mix 1": 0.7, "places counts": 0.0, "streets length": 2.0}
 
 
@@ -97,7 +97,7 @@ class Surroundings:
 
     @cached_property
     def weights(self) -> Floats:
-        """Each column's say in the distance between cells."""
+        """Each column's weight in the distance between cells."""
         return self._by_column([_WEIGHTS.get(group.name, 1.0) for group in self.groups])
 
     def columns_of(self, source: str) -> Mask:

@@ -7,11 +7,12 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from landpulse_classifier.features.evidence import Singles
 from landpulse_shared.grid import Floats
 
-__all__ = ["Singles", "Trees", "boost"]
+__all__ = ["Trees", "boost"]
 
-Singles = NDArray[np.float32]
+
 _BINS = 16
 _MAX_ROWS = 20_000  # that one round looks at
 

@@ -1,6 +1,6 @@
 """The `context` model: a kernel machine and boosted trees on a cell's surroundings, blended."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,12 +29,13 @@ class Blend:
     machine: Machine
     trees: Trees
     prior: Floats  # the logarithms of the classes' frequencies
-    say: Floats  # of the machine, the trees and the prior
+    # Of the machine, the trees and the prior.
+    weights: Floats = field(metadata={"stored_as": "say"})
     uses_activity: bool
 
     def scores(self, evidence: Evidence) -> Floats:
         shares, logits = self.machine.outputs(evidence), self.trees(evidence.vectors)
-        return _opinions(shares, logits, self.prior) @ self.say
+        return _opinions(shares, logits, self.prior) @ self.weights
 
 
 def fit_context(
@@ -45,7 +46,7 @@ def fit_context(
     assert isinstance(describer, Surroundings)
     hard = np.eye(len(examples.classes))[examples.labels]
     targets = _SOFTNESS * examples.shares + (1 - _SOFTNESS) * hard
-    splits = block_folds(examples.cells, describer.cell_size, _FOLDS, seed)
+    splits = block_folds(examples.cells, examples.grid, _FOLDS, seed)
     folds = [held for _, held in splits]
 
     def ridge(weights: Floats, landmarks: int) -> tuple[Machine, Floats]:
@@ -68,8 +69,8 @@ def fit_context(
         logits[held] = grown[-1](evidence.vectors[held])
     prior = np.log((hard.sum(axis=0) + 0.5) / len(hard))
     opinions = _opinions(outputs, logits, prior)
-    say = fit_blend(opinions, examples.labels)
-    return Blend(machine, Trees.mean(grown), prior, say, uses_activity), opinions @ say
+    factors = fit_blend(opinions, examples.labels)
+    return Blend(machine, Trees.mean(grown), prior, factors, uses_activity), opinions @ factors
 
 
 def _opinions(shares: Floats, logits: Floats, prior: Floats) -> Floats:

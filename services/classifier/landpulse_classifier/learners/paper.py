@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from landpulse_classifier.features.evidence import Evidence
+from landpulse_classifier.features.evidence import Evidence, Singles
 from landpulse_classifier.features.examples import Examples
-from landpulse_classifier.learners.boosting import Singles, Trees
+from landpulse_classifier.learners.boosting import Trees
 from landpulse_classifier.learners.machines import Kernel, Machine, fit_ridge, fit_svm
 from landpulse_classifier.learners.metrics import accuracy, confusion, macro_f1
 from landpulse_classifier.learners.splits import Split

@@ -3,7 +3,7 @@
 import numpy as np
 
 from landpulse_classifier.trees.geotrees import Ints
-from landpulse_shared.grid import Cells, pack, unpack
+from landpulse_shared.grid import Cells, Grid
 
 __all__ = ["Split", "block_folds", "block_side", "paper_split", "random_folds"]
 
@@ -17,17 +17,17 @@ def random_folds(count: int, folds: int, seed: int) -> list[Split]:
     return _splits(np.random.default_rng(seed).permutation(count) % folds)
 
 
-def block_side(cells: Cells, cell_size: float) -> float:
+def block_side(cells: Cells, grid: Grid) -> float:
     """A kilometre, halved until a small town has enough blocks to share out."""
     side = BLOCK_METRES
-    while side > cell_size and len(np.unique(_blocks(cells, cell_size, side))) < _MIN_BLOCKS:
+    while side > grid.size and len(np.unique(_blocks(cells, grid, side))) < _MIN_BLOCKS:
         side /= 2
-    return max(side, cell_size)
+    return max(side, grid.size)
 
 
-def block_folds(cells: Cells, cell_size: float, folds: int, seed: int) -> list[Split]:
+def block_folds(cells: Cells, grid: Grid, folds: int, seed: int) -> list[Split]:
     """Folds of whole blocks. In random order, each block joins the fold that has fewest cells."""
-    blocks = _blocks(cells, cell_size, block_side(cells, cell_size))
+    blocks = _blocks(cells, grid, block_side(cells, grid))
     _, block, sizes = np.unique(blocks, return_inverse=True, return_counts=True)
     fold, filled = np.empty(len(sizes), np.int64), np.zeros(folds, np.int64)
     for chosen in np.random.default_rng(seed).permutation(len(sizes)):
@@ -42,8 +42,8 @@ def paper_split(count: int, seed: int) -> list[Ints]:
     return [np.sort(part) for part in np.split(shuffled, [count * 3 // 5, count * 4 // 5])]
 
 
-def _blocks(cells: Cells, cell_size: float, side: float) -> Cells:
-    return pack(*(((n + 0.5) * cell_size // side).astype(np.int64) for n in unpack(cells)))
+def _blocks(cells: Cells, grid: Grid, side: float) -> Cells:
+    return grid.resized(side).cells_at(*grid.centres(cells))
 
 
 def _splits(fold: Ints) -> list[Split]:

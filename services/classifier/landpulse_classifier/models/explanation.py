@@ -1,78 +1,30 @@
 """Why a cell has its label."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from landpulse_classifier.features.evidence import Evidence
-from landpulse_classifier.features.examples import Examples
-from landpulse_classifier.features.surroundings import Surroundings
 from landpulse_classifier.learners.context import Blend
-from landpulse_classifier.learners.machines import Kernel, Machine
-from landpulse_classifier.trees.geotrees import GeoTrees, Ints, offsets_of
-from landpulse_classifier.trees.kernels import TreeKernel
+from landpulse_classifier.learners.machines import Machine
+from landpulse_classifier.models.land_use import LandUseModel
+from landpulse_classifier.models.precedents import Reasons
+from landpulse_classifier.trees.geotrees import GeoTrees, offsets_of
 from landpulse_shared.categories import SEPARATOR
 from landpulse_shared.city import City
-from landpulse_shared.grid import Cells, Floats, cell_names
+from landpulse_shared.grid import Floats
 
-if TYPE_CHECKING:
-    from landpulse_classifier.models.land_use import LandUseModel
+__all__ = ["explain"]
 
-__all__ = ["Precedents", "explain"]
 
-Reasons = list[dict[str, Any]]
-
-_SHOWN, _SIMILAR = 8, 5
+_SHOWN = 8
 _TRIED = {"cell": 20, "nearby": 10}  # categories, the commonest first
-_MAX_PRECEDENTS, _AXES = 20_000, 32
 
 
-@dataclass(frozen=True)
-class Precedents:
-    """Labelled cells in brief, to compare others with."""
-
-    cells: Cells
-    labels: Ints
-    kernel: Kernel
-    trees: GeoTrees
-    points: np.ndarray
-
-    @classmethod
-    def of(cls, examples: Examples) -> Self:
-        kept = examples[np.arange(0, len(examples), len(examples) // _MAX_PRECEDENTS + 1)]
-        describer, evidence = kept.describer, kept.evidence
-        weights, tree_weight = np.ones(evidence.vectors.shape[1]), 1.0
-        if isinstance(describer, Surroundings):
-            weights, tree_weight = describer.weights * ~describer.columns_of("check-ins"), 0.25
-        axes = evidence.main_axes(weights, _AXES)
-        kernel = Kernel(TreeKernel("ptk"), "rbf", gamma=0.5, tree_weight=tree_weight, axes=axes)
-        points = kernel.points(evidence).astype(np.float32)
-        return cls(kept.cells, kept.labels, kernel, evidence.trees, points)
-
-    @cached_property
-    def _machine(self) -> Machine:
-        points = self.points.astype(np.float64)
-        return Machine(self.kernel, self.trees, points, np.empty((0, 0)), np.empty(0))
-
-    def most_like(self, evidence: Evidence, cell: int, classes: list[str]) -> Reasons:
-        likeness = self._machine.similarities(evidence)[0] / (1 + self.kernel.tree_weight)
-        rows = np.argsort(-likeness, kind="stable")[: _SIMILAR + 1]
-        rows = rows[self.cells[rows] != cell][:_SIMILAR]
-        return [
-            {
-                "cell_id": name,
-                "land_use": classes[self.labels[row]],
-                "similarity": round(float(likeness[row]), 4),
-            }
-            for name, row in zip(cell_names(self.cells[rows]), rows, strict=True)
-        ]
-
-
-def explain(model: "LandUseModel", city: City, cell: int) -> dict[str, Reasons]:
+def explain(model: LandUseModel, city: City, cell: int) -> dict[str, Reasons]:
     """A category's or an input's weight is the probability that the label loses without it."""
     cells = np.array([cell])
     (x,), (y,) = city.grid.centres(cells)
@@ -136,7 +88,7 @@ def _with_average(describer: Any, source: str, evidence: Evidence) -> Evidence:
     return replace(evidence, vectors=evidence.vectors * ~describer.columns_of(source))
 
 
-def _fragments(model: "LandUseModel", evidence: Evidence, label: int) -> Iterator[dict[str, Any]]:
+def _fragments(model: LandUseModel, evidence: Evidence, label: int) -> Iterator[dict[str, Any]]:
     """Each node with its children, and what the fragments rooted there add for the label."""
     machine = model.scorer.machine if isinstance(model.scorer, Blend) else model.scorer
     if not isinstance(machine, Machine) or not (kernel := machine.kernel.tree):

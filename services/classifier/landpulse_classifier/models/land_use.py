@@ -14,7 +14,7 @@ from landpulse_classifier.learners.calibration import probabilities_of
 from landpulse_classifier.learners.context import Blend
 from landpulse_classifier.learners.machines import Kernel, Machine
 from landpulse_classifier.learners.paper import Boosted, Linear
-from landpulse_classifier.models.explanation import Precedents, explain
+from landpulse_classifier.models.precedents import Precedents
 from landpulse_classifier.models.review import Doubts
 from landpulse_classifier.models.storage import freeze, thaw
 from landpulse_classifier.trees.geotrees import GeoTrees, Taxonomy
@@ -120,7 +120,3 @@ class LandUseModel:
                 "probabilities": by_class.to_struct(),
             }
         )
-
-    def explain(self, city: City, cell: int) -> dict[str, list[dict[str, Any]]]:
-        """What spoke for the cell's label, and the labelled cells that are most like it."""
-        return explain(self, city, cell)

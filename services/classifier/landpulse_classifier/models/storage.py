@@ -1,4 +1,7 @@
-"""A model's parts, which are dataclasses of plain values and arrays, to and from an archive."""
+"""A model's parts, which are dataclasses of plain values and arrays, to and from an archive.
+
+The names of those classes and of their fields are part of the stored format.
+"""
 
 import dataclasses
 from collections.abc import Callable, Iterable
@@ -23,8 +26,8 @@ def freeze(model: Any) -> bytes:
             arrays[name] = np.ascontiguousarray(value)
             return {"array": name}
         if dataclasses.is_dataclass(value):
-            names = [field.name for field in dataclasses.fields(value)]
-            fields = {n: plain(getattr(value, n), f"{name}.{n}") for n in names}
+            names = _stored_names(value).items()
+            fields = {n: plain(getattr(value, own), f"{name}.{n}") for n, own in names}
             return {"part": type(value).__name__, "fields": fields}
         if isinstance(value, list) and value and dataclasses.is_dataclass(value[0]):
             return {"parts": [plain(item, f"{name}.{n}") for n, item in enumerate(value)]}
@@ -40,7 +43,8 @@ def thaw(data: bytes, parts: Iterable[type], check: Callable[[Any], None]) -> An
 
     def built(found: dict[str, Any]) -> Any:
         if "part" in found:
-            return allowed[found["part"]](**{n: built(v) for n, v in found["fields"].items()})
+            names = _stored_names(part := allowed[found["part"]])
+            return part(**{names[n]: built(v) for n, v in found["fields"].items()})
         if "parts" in found:
             return [built(item) for item in found["parts"]]
         return arrays[found["array"]] if "array" in found else found["value"]
@@ -58,3 +62,8 @@ def thaw(data: bytes, parts: Iterable[type], check: Callable[[Any], None]) -> An
     ):
         raise InputError("this land-use model is damaged, or from another release") from None
     return model
+
+
+def _stored_names(part: Any) -> dict[str, str]:
+    """A part's fields, by the names that they have in a file."""
+    return {f.metadata.get("stored_as", f.name): f.name for f in dataclasses.fields(part)}

@@ -12,8 +12,8 @@ from landpulse_classifier.learners.context import fit_context
 from landpulse_classifier.learners.metrics import figures
 from landpulse_classifier.learners.paper import Settings, fit_named, tune
 from landpulse_classifier.learners.splits import block_folds, block_side
-from landpulse_classifier.models.explanation import Precedents
 from landpulse_classifier.models.land_use import LandUseModel, Scorer
+from landpulse_classifier.models.precedents import Precedents
 from landpulse_classifier.models.review import Doubts
 from landpulse_classifier.names import DEFAULT_MODEL, check_model_name
 from landpulse_shared.city import City
@@ -71,7 +71,7 @@ def fit(
     else:
         progress(f"tuning {name}")
         if validation is None:
-            splits = block_folds(examples.cells, examples.describer.cell_size, _TUNING_FOLDS, seed)
+            splits = block_folds(examples.cells, examples.grid, _TUNING_FOLDS, seed)
         else:
             rows, judged = np.setdiff1d(rows, validation), validation
             splits = [(rows, judged)]
@@ -90,7 +90,7 @@ def _quality(examples: Examples, fitted: Fitted) -> dict[str, Any]:
         return {"cells": int(chosen.sum()), **{n: round(v, 4) for n, v in found.items()}}
 
     placed = examples.evidence.places > 0
-    side = block_side(examples.cells, examples.describer.cell_size)
+    side = block_side(examples.cells, examples.grid)
     return {
         **of(placed if placed.any() else ~placed),
         "without_places": None if placed.all() else of(~placed),

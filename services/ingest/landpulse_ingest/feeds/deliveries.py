@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from landpulse_ingest.formats.files import ReadOptions, Source, read
+from landpulse_ingest.formats.files import read
+from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch
+from landpulse_ingest.records.options import ReadOptions
 from landpulse_shared.errors import InputError
 from landpulse_shared.store.documents import digest_of
 

@@ -10,9 +10,9 @@ import msgspec
 
 from landpulse_ingest.feeds import checkpoints
 from landpulse_ingest.feeds.deliveries import read_or_reject
-from landpulse_ingest.formats.files import ReadOptions, Source
-from landpulse_ingest.formats.sources import folder_files
+from landpulse_ingest.formats.sources import Source, folder_files
 from landpulse_ingest.records.batch import Batch
+from landpulse_ingest.records.options import ReadOptions
 
 __all__ = ["follow_folder"]
 

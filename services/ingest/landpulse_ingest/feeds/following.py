@@ -17,11 +17,12 @@ from landpulse_ingest.feeds import checkpoints
 from landpulse_ingest.feeds.deliveries import rejection
 from landpulse_ingest.feeds.folder import follow_folder
 from landpulse_ingest.formats.detection import format_of, tables
-from landpulse_ingest.formats.files import ReadOptions, Source, TableReader
-from landpulse_ingest.formats.sources import naming
+from landpulse_ingest.formats.files import TableReader
+from landpulse_ingest.formats.sources import Source, naming
 from landpulse_ingest.formats.text import encoding_of
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.limits import MAX_RECORD_CHARS
+from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.tables.table import Table
 from landpulse_shared.errors import InputError
 

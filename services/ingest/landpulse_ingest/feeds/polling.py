@@ -16,10 +16,10 @@ import msgspec
 from landpulse_ingest.feeds import checkpoints
 from landpulse_ingest.feeds.deliveries import read_or_reject
 from landpulse_ingest.feeds.paging import next_page
-from landpulse_ingest.formats.files import ReadOptions, Source
-from landpulse_ingest.formats.sources import public_url, scratch_folder
+from landpulse_ingest.formats.sources import Source, public_url, scratch_folder
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.limits import MAX_BODY_BYTES
+from landpulse_ingest.records.options import ReadOptions
 from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["poll"]

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import shapely
 
 from landpulse_ingest.formats.detection import files_in, tables
-from landpulse_ingest.formats.sources import naming, sources
+from landpulse_ingest.formats.sources import Input, naming, sources
 from landpulse_ingest.records.geometry import Shapes, is_area, points
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.values import texts
@@ -24,10 +23,15 @@ from landpulse_shared.taxonomy import fold
 __all__ = ["read_areas", "read_boundary"]
 
 
-def read_areas(name: str | Path, options: ReadOptions | None = None) -> tuple[pl.DataFrame, Shapes]:
-    """A file's own columns, untouched, and each row's shape in WGS 84, or None if it has none."""
+def read_areas(
+    name: Input, options: ReadOptions | None = None, blanks: bool = False
+) -> tuple[pl.DataFrame, Shapes]:
+    """A file's own columns, untouched, and each row's shape in WGS 84, or None if it has none.
+
+    Empty rows are left out, unless `blanks`.
+    """
     options = replace(options or ReadOptions(), bbox=None, boundary=None)
-    parts = list(_parts(name, options))
+    parts = list(_parts(name, options, blanks))
     if not any(len(shapes) for _, shapes in parts):
         raise InputError(f"{name}: the file has no rows")
     frames = [frame for frame, _ in parts]
@@ -36,7 +40,9 @@ def read_areas(name: str | Path, options: ReadOptions | None = None) -> tuple[pl
     )
 
 
-def _parts(name: str | Path, options: ReadOptions) -> Iterator[tuple[pl.DataFrame, Shapes]]:
+def _parts(
+    name: Input, options: ReadOptions, blanks: bool
+) -> Iterator[tuple[pl.DataFrame, Shapes]]:
     for source in sources([name]):
         with naming(source.name):
             for table in (
@@ -55,7 +61,9 @@ def _parts(name: str | Path, options: ReadOptions) -> Iterator[tuple[pl.DataFram
                     placed = (lon.abs() <= 180) & (lat.abs() <= 90) & ((lon != 0) | (lat != 0))
                     shapes[~(placed & chunk[PROBLEM].is_null()).fill_null(False).to_numpy()] = None
                     own = chunk.drop(LINE, PROBLEM)
-                    filled = own.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+                    filled = (
+                        own.select(pl.any_horizontal(pl.all().is_not_null())).to_series() | blanks
+                    )
                     own = own.drop(table.geometry or [])
                     if not own.width:
                         own = chunk.select(row=LINE)
@@ -63,7 +71,7 @@ def _parts(name: str | Path, options: ReadOptions) -> Iterator[tuple[pl.DataFram
 
 
 def read_boundary(
-    name: str | Path, where: str | None = None, crs: str | None = None
+    name: Input, where: str | None = None, crs: str | None = None
 ) -> shapely.Geometry:
     """The union of a file's polygons. `where` picks some: `Manhattan` or `BoroName=Manhattan`."""
     rows, shapes = read_areas(name, ReadOptions(input_crs=crs))

@@ -1,4 +1,4 @@
-"""Users' files as batches. This is the module that the rest of Landpulse reads through."""
+"""Users' files as batches of records, whatever their format."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -7,34 +7,21 @@ from functools import cache
 
 import polars as pl
 
-from landpulse_ingest.formats.areas import read_areas, read_boundary
 from landpulse_ingest.formats.detection import OSM_FORMATS, files_in, tables
 from landpulse_ingest.formats.osm_files import osm_file_objects, osm_file_time
-from landpulse_ingest.formats.sources import Source, naming, sources
+from landpulse_ingest.formats.sources import Source, naming
 from landpulse_ingest.osm.objects import osm_batches, osm_keys
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.options import DateOrder, ReadOptions
-from landpulse_ingest.records.selection import excluded, selected
+from landpulse_ingest.records.selection import selected
 from landpulse_ingest.records.times import parse_times, settle_date_order
 from landpulse_ingest.tables.conversion import Converter
 from landpulse_ingest.tables.recognition import Layout, recognise
 from landpulse_ingest.tables.requirements import Unrecognised
 from landpulse_ingest.tables.table import LINE, PROBLEM, Table
-from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError
 
-__all__ = [
-    "ReadOptions",
-    "Source",
-    "TableReader",
-    "excluded",
-    "read",
-    "read_areas",
-    "read_boundary",
-    "read_labels",
-    "read_taxonomy",
-    "sources",
-]
+__all__ = ["TableReader", "read", "read_labels"]
 
 # Hears a format and what was made of a table in it: its layout, or why it was passed over.
 Listener = Callable[[str, Layout | Unrecognised | None], None]

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import hashlib
 import lzma
+import os
 import shutil
 import sys
 import tempfile
@@ -20,7 +21,16 @@ from urllib.parse import urlsplit
 from landpulse_ingest.records.limits import MAX_ARCHIVE_FILES, MAX_EXPANSION
 from landpulse_shared.errors import InputError, TooLarge
 
-__all__ = ["Source", "folder_files", "naming", "public_url", "scratch_folder", "sources"]
+__all__ = [
+    "Input",
+    "Source",
+    "folder_files",
+    "naming",
+    "public_url",
+    "scratch_folder",
+    "sources",
+    "temporary_source",
+]
 
 _PACKINGS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -41,6 +51,9 @@ class Source:
 
     name: str
     path: Path
+
+    def __str__(self) -> str:
+        return self.name
 
     def digest(self) -> str:
         """A hash of the content, by which a file is known when it is sent again."""
@@ -111,6 +124,9 @@ class Source:
             raise InputError(f"the archive is truncated or damaged ({error})") from None
 
 
+Input = str | os.PathLike[str] | Source  # a file, a folder, a URL, or - for standard input
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A folder that only this user can read."""
@@ -118,7 +134,7 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def _temporary(name: str) -> Source:
+def temporary_source(name: str) -> Source:
     """An empty source whose file lasts as long as it does."""
     folder = tempfile.mkdtemp(prefix="landpulse-")
     source = Source(name, Path(folder) / "input")
@@ -143,11 +159,13 @@ def public_url(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def sources(names: Iterable[str | Path]) -> Iterator[Source]:
+def sources(names: Iterable[Input]) -> Iterator[Source]:
     """A source for each file, URL or `-`, and for each data file in a folder."""
-    for name in map(str, names):
-        path = Path(name)
-        if name == "-":
+    for given in names:
+        path = Path(name := str(given))
+        if isinstance(given, Source):
+            yield given
+        elif name == "-":
             yield _spooled("standard input", sys.stdin.buffer)
         elif name.lower().startswith(("http://", "https://")):
             yield _downloaded(name)
@@ -166,7 +184,7 @@ def sources(names: Iterable[str | Path]) -> Iterator[Source]:
 
 
 def _spooled(name: str, stream: IO[bytes]) -> Source:
-    source = _temporary(name)
+    source = temporary_source(name)
     with source.path.open("wb") as file:
         shutil.copyfileobj(stream, file)
     return source
@@ -176,7 +194,7 @@ def _downloaded(url: str) -> Source:
     import httpx  # slow to import, and rarely needed
 
     name = public_url(url)
-    source = _temporary(name)
+    source = temporary_source(name)
     try:
         with httpx.stream("GET", url, follow_redirects=True, timeout=60) as reply:
             if not reply.is_success:

@@ -14,12 +14,16 @@ import pyproj
 import shapely
 import tzfpy
 
-from landpulse_ingest.formats.files import ReadOptions, Source, excluded, read, read_taxonomy
+from landpulse_ingest.formats.files import read
+from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.osm.tree import osm_taxonomy
 from landpulse_ingest.records.batch import SCHEMAS, Batch
+from landpulse_ingest.records.options import ReadOptions
+from landpulse_ingest.records.selection import excluded
 from landpulse_ingest.tables.positions import REACH_KM, strays
 from landpulse_ingest.tables.recognition import Layout
 from landpulse_ingest.tables.requirements import Unrecognised
+from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.categories import SEPARATOR
 from landpulse_shared.errors import InputError
 from landpulse_shared.taxonomy import Taxonomy

@@ -1,9 +1,9 @@
-"""The target into a map: every batch, from a file, a request or a raw topic, passes through here."""
+"""The way into a map: every batch, from a file, a request or a raw topic, passes through here."""
 
 import threading
 import time
 import zoneinfo
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -23,11 +23,13 @@ from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.letters import LETTERS
 from landpulse_shared.store.offsets import documents_behind
+from landpulse_shared.store.rules import Rule
 from landpulse_shared.taxonomy import Taxonomy
 from landpulse_shared.workers.status import Status, read_status
 
 __all__ = ["Intake", "LoadTarget", "MapSettings", "Problem", "Receipt", "positions"]
 
+T = TypeVar("T")
 DEFAULT_CELL_SIZE = 200
 MAX_LISTED = 100  # errors and unknown categories in one receipt
 
@@ -56,13 +58,13 @@ class Receipt(msgspec.Struct):
 class LoadTarget(Protocol):
     """What loading needs of a map, whether it is in this process or behind HTTP."""
 
-    def agree(self, wishes: MapSettings) -> None: ...
+    def require(self, settings: MapSettings) -> None: ...
     def has_grid(self) -> bool: ...
     def status(self) -> Status: ...
     def first_stamp(self, digest: str, stamp: int) -> int: ...
     def wait_for_room(self, seconds: float) -> None: ...
     def accept(self, batch: Batch, origin: Origin) -> Receipt: ...
-    def set_rule(self, name: str, value: Any) -> None: ...
+    def set_rule(self, rule: Rule[T], value: T) -> None: ...
     def add_snapshot(self, snapshot: bytes) -> None: ...
     def set_loading(self, seconds: int) -> None: ...
 
@@ -91,21 +93,21 @@ class Intake:
     def set_loading(self, seconds: int) -> None:
         self._store.set_loading(seconds)
 
-    def agree(self, wishes: MapSettings) -> None:
+    def require(self, settings: MapSettings) -> None:
         self._store.check()
-        size = DEFAULT_CELL_SIZE if wishes.cell_size is None else wishes.cell_size
-        wished = Grid.around_points([0], [0], size, wishes.crs)
-        if wishes.cell_size:
+        size = DEFAULT_CELL_SIZE if settings.cell_size is None else settings.cell_size
+        wanted = Grid.around_points([0], [0], size, settings.crs)
+        if settings.cell_size:
             _same("cell size", f"{self._fix('cell-size', b'%g' % size).decode()} m", f"{size:g} m")
-        if wishes.crs:
-            _same("CRS", self._fix("crs", wished.crs.encode()).decode(), wished.crs)
-        if zone := wishes.timezone:
+        if settings.crs:
+            _same("CRS", self._fix("crs", wanted.crs.encode()).decode(), wanted.crs)
+        if zone := settings.timezone:
             if zone not in zoneinfo.available_timezones():
                 raise InputError(f"{zone!r} is not a time zone; write one like Europe/Helsinki")
             _same("time zone", self._fix("timezone", zone.encode()).decode(), zone)
-        if wishes.taxonomy is not None:
-            stored = Taxonomy.from_json(self._fix("taxonomy", wishes.taxonomy.to_json()))
-            if stored != wishes.taxonomy:
+        if settings.taxonomy is not None:
+            stored = Taxonomy.from_json(self._fix("taxonomy", settings.taxonomy.to_json()))
+            if stored != settings.taxonomy:
                 has = f"another taxonomy, of {len(stored)} categories" if stored else "no taxonomy"
                 raise Conflict(f"this map was made with {has}; {_NEW_MAP}")
 
@@ -148,10 +150,11 @@ class Intake:
         accepted = len(events.places if batch.kind == "places" else events.checkins)
         return self._receipt(batch, origin, accepted, events.rejected, events.unknown)
 
-    def set_rule(self, name: str, value: Any) -> None:
+    def set_rule(self, rule: Rule[T], value: T) -> None:
         behind = documents_behind(self._store.offsets.read())
-        if behind or self._store.documents.rules().get(name, ...) != value:
-            self._bus.publish_document(DocumentKind.RULE, name, about={"value": value})
+        rules = self._store.documents.rules()
+        if behind or rule not in rules or rules[rule] != value:
+            self._bus.publish_rule(rule, value)
 
     def add_snapshot(self, snapshot: bytes) -> None:
         """A snapshot replaces any older one of the same source and extent."""
@@ -242,6 +245,6 @@ _BEHIND = "the map is behind with what it has accepted; send this again shortly"
 _NEW_MAP = "leave the option out, or start a new map in another data directory or prefix"
 
 
-def _same(what: str, stored: str, wished: str) -> None:
-    if wished != stored:
-        raise Conflict(f"this map's {what} is {stored}, not {wished}; {_NEW_MAP}")
+def _same(what: str, stored: str, wanted: str) -> None:
+    if wanted != stored:
+        raise Conflict(f"this map's {what} is {stored}, not {wanted}; {_NEW_MAP}")

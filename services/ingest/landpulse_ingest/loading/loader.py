@@ -13,20 +13,23 @@ from pathlib import PurePath
 
 import msgspec
 
-from landpulse_ingest.formats.files import ReadOptions, Source, read, read_labels, sources
+from landpulse_ingest.formats.files import read, read_labels
+from landpulse_ingest.formats.sources import Input, Source, sources
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.intake import LoadTarget, Receipt, positions
 from landpulse_ingest.loading.listings import Listing, Numbering, prefixed
 from landpulse_ingest.records.batch import Batch
+from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.tables.positions import REACH_KM, strays
 from landpulse_shared.errors import InputError, LandpulseError
 from landpulse_shared.grid import Floats
 from landpulse_shared.progress import Progress, silent
 from landpulse_shared.store import TRANSIENT
+from landpulse_shared.store.rules import CREDIT, OTHER_PROVIDER, Provider
 
 __all__ = ["Loader", "Report"]
 
-CREDITS = {
+CREDITS: dict[Provider, str] = {
     "osm": "© OpenStreetMap contributors, ODbL",
     "foursquare": "Places © Foursquare",
     "overture": "Places © Overture Maps Foundation",
@@ -73,9 +76,9 @@ class Loader:
     snapshot: bool = False
     id_prefix: str = ""
     progress: Progress = silent
-    providers: set[str | None] = field(default_factory=set)  # of the places loaded so far
+    providers: set[Provider | None] = field(default_factory=set)  # of the places loaded so far
     _started: int = field(default_factory=lambda: time.time_ns() // 1000)
-    _credited: set[str | None] = field(default_factory=lambda: {None})
+    _credited: set[Provider] = field(default_factory=set)
     _numbering: Numbering = field(default_factory=Numbering)
     _listings: dict[str, Listing] = field(default_factory=lambda: defaultdict(Listing))
 
@@ -100,7 +103,7 @@ class Loader:
             with suppress(*TRANSIENT):
                 self.target.set_loading(0)
 
-    def load(self, names: Iterable[str]) -> Iterator[Report]:
+    def load(self, names: Iterable[Input]) -> Iterator[Report]:
         """Files that have no positions wait until another has placed the map and set its clock."""
         put_off = []
         for source in list(sources(names)):  # a missing file stops the load before it starts
@@ -119,16 +122,16 @@ class Loader:
             if snapshot := listing.snapshot(name, self.options):
                 self.target.add_snapshot(msgspec.msgpack.encode(snapshot))
 
-    def load_labels(self, name: str) -> Report:
+    def load_labels(self, name: Input) -> Report:
         """These replace the map's labels. The whole file is read before any is sent."""
-        report = Report(name)
+        report = Report(str(name))
         self.progress(f"reading {name}")
         options = replace(self.options, kind=None)
         parts = [batch for source in sources([name]) for batch in read_labels(source, options)]
         if not any(len(batch.rows) for batch in parts):
             raise InputError(f"{name}: no usable label: {parts[0].rejected['reason'][0]}")
         for number, batch in enumerate(parts):
-            self._send(batch, Origin(name, self._started, label_part=number), report)
+            self._send(batch, Origin(report.name, self._started, label_part=number), report)
         return report
 
     def feed(self, name: str, batches: Iterable[Batch]) -> Report:
@@ -167,17 +170,15 @@ class Loader:
         self.target.wait_for_room(math.inf)
         report.add(batch.kind, self.target.accept(prefixed(batch, self.id_prefix), origin))
         self.progress(str(report))
-        if batch.provider not in self._credited:
+        if batch.provider and batch.provider not in self._credited:
             self._credited.add(batch.provider)
-            self.target.set_rule(
-                f"credit-{batch.provider}", CREDITS.get(str(batch.provider), batch.provider)
-            )
+            self.target.set_rule(CREDIT[batch.provider], CREDITS[batch.provider])
         places = batch.kind == "places" or (batch.provider and batch.kind == "checkins")
         if places and len(batch.rows) and batch.provider not in self.providers:
             self.providers.add(batch.provider)
             # The user's own table stands in for OSM only when the two come in one command.
             if batch.provider not in ("osm", None) or {"osm", None} <= self.providers:
-                self.target.set_rule("other-provider", True)
+                self.target.set_rule(OTHER_PROVIDER, True)
 
 
 def _check_one_city(name: str, points: Floats) -> None:

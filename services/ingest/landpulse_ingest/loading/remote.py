@@ -4,7 +4,7 @@ Files are read where they are, and batches cross as Arrow. The format is private
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import polars as pl
@@ -14,17 +14,32 @@ from landpulse_ingest.loading.intake import Intake, MapSettings, Receipt
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch, RecordKind
 from landpulse_shared.errors import InputError
 from landpulse_shared.messages import decode, encode, from_arrow, to_arrow
+from landpulse_shared.store.rules import (
+    CREDIT,
+    MIX_SOURCES,
+    MODEL,
+    OTHER_PROVIDER,
+    SIMULATED,
+    Provider,
+    Rule,
+)
 from landpulse_shared.workers.status import Status
 
 __all__ = ["RemoteIntake", "answer"]
+
+
+T = TypeVar("T")
+# Those that a load may set. Others, such as the window, delete data.
+_OF_A_LOAD: list[Rule[Any]] = [MODEL, MIX_SOURCES, OTHER_PROVIDER, SIMULATED, *CREDIT.values()]
+_RULES = {rule.name: rule for rule in _OF_A_LOAD}
 
 
 class _Call(msgspec.Struct, tag=True):
     pass
 
 
-class _Agree(_Call):
-    wishes: MapSettings
+class _Require(_Call):
+    settings: MapSettings
 
 
 class _HasGrid(_Call):
@@ -42,14 +57,14 @@ class _Stamp(_Call):
 
 class _Accept(_Call):
     kind: RecordKind
-    provider: str | None
+    provider: Provider | None
     origin: Origin
     row_bytes: int
 
 
 class _Rule(_Call):
     name: str
-    value: bool | str
+    value: Any
 
 
 class _Snapshot(_Call):
@@ -60,15 +75,15 @@ class _Loading(_Call):
     seconds: int
 
 
-_AnyCall = _Agree | _HasGrid | _Status | _Stamp | _Accept | _Rule | _Snapshot | _Loading
+_AnyCall = _Require | _HasGrid | _Status | _Stamp | _Accept | _Rule | _Snapshot | _Loading
 
 
 class RemoteIntake:
     def __init__(self, post: Callable[[bytes], Any]) -> None:
         self._post = post
 
-    def agree(self, wishes: MapSettings) -> None:
-        self._call(_Agree(wishes))
+    def require(self, settings: MapSettings) -> None:
+        self._call(_Require(settings))
 
     def has_grid(self) -> bool:
         return self._call(_HasGrid())
@@ -87,8 +102,8 @@ class RemoteIntake:
         call = _Accept(batch.kind, batch.provider, origin, len(rows))
         return msgspec.convert(self._call(call, rows + to_arrow(batch.rejected)), Receipt)
 
-    def set_rule(self, name: str, value: Any) -> None:
-        self._call(_Rule(name, value))
+    def set_rule(self, rule: Rule[T], value: T) -> None:
+        self._call(_Rule(rule.name, value))
 
     def add_snapshot(self, snapshot: bytes) -> None:
         self._call(_Snapshot(), snapshot)
@@ -106,8 +121,8 @@ def answer(intake: Intake, body: bytes) -> Any:
         header, payload = decode(body)
         call = msgspec.json.decode(msgspec.json.encode(header["call"]), type=_AnyCall)
         match call:
-            case _Agree(wishes):
-                intake.agree(wishes)
+            case _Require(settings):
+                intake.require(settings)
             case _HasGrid():
                 return intake.has_grid()
             case _Status():
@@ -120,8 +135,8 @@ def answer(intake: Intake, body: bytes) -> Any:
                 if (rows.schema, rejected.schema) != (SCHEMAS[kind], REJECTED):
                     raise KeyError(kind)
                 return intake.accept(Batch(kind, rows, rejected, provider), origin)
-            case _Rule(name, value) if name != "window":
-                intake.set_rule(name, value)
+            case _Rule(name, value):
+                intake.set_rule(_RULES[name], msgspec.convert(value, type(_RULES[name].default)))
             case _Snapshot():
                 intake.add_snapshot(payload)
             case _Loading(seconds):

@@ -5,6 +5,8 @@ from typing import Literal
 
 import polars as pl
 
+from landpulse_shared.store.rules import Provider
+
 __all__ = ["REJECTED", "SCHEMAS", "Batch", "RecordKind"]
 
 RecordKind = Literal["places", "checkins", "streets", "buildings", "labels"]
@@ -58,5 +60,5 @@ class Batch:
     kind: RecordKind
     rows: pl.DataFrame
     rejected: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=REJECTED))
-    provider: str | None = None  # "osm", "foursquare" or "overture"; none for the user's own
+    provider: Provider | None = None  # none for the user's own
     as_of: int | None = None  # the snapshot time in the file's header, in microseconds

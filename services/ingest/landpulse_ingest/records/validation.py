@@ -6,6 +6,7 @@ import polars as pl
 
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch, RecordKind
 from landpulse_ingest.records.limits import MAX_CATEGORY_DEPTH, MAX_ID_CHARS, MAX_TEXT_CHARS
+from landpulse_shared.store.rules import Provider
 
 __all__ = ["NULL_ISLAND", "validated"]
 
@@ -17,7 +18,7 @@ _Rule = tuple[pl.Expr, pl.Expr | str]
 _lon, _lat, _open = pl.col("lon"), pl.col("lat"), ~pl.col("closed")
 
 
-def validated(kind: RecordKind, fields: pl.DataFrame, provider: str | None = None) -> Batch:
+def validated(kind: RecordKind, fields: pl.DataFrame, provider: Provider | None = None) -> Batch:
     """Sorts typed rows into good and rejected. A `problem` column holds what is already known."""
     schema = SCHEMAS[kind]
     completion, broken = _plan(kind, frozenset(fields.columns))

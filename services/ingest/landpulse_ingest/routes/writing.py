@@ -1,8 +1,7 @@
 """The HTTP write routes."""
 
 import time
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, Protocol
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -17,21 +16,26 @@ from landpulse_ingest.routes import schemas
 from landpulse_shared.bus import Bus
 from landpulse_shared.errors import InputError
 from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store.facts import ModelFacts, PatternFacts
+from landpulse_shared.store.rules import ModelKind
 from landpulse_shared.web import body_of, gives, json_of, json_reply, takes, writer_only
 from landpulse_shared.workers.training import Schedule
 
-__all__ = ["Vet", "write_routes"]
+__all__ = ["Checks", "write_routes"]
 
 MAX_UPLOAD_BYTES = 512 << 20  # a model, or one batch of `landpulse ingest`
 MAX_PATTERN_BYTES = MAX_CHOICE_BYTES = 1 << 20
 _FILE = "application/octet-stream"
 
-# Checks a pattern or model that a user sends, and gives what to record about it.
-Vet = Callable[[DocumentKind, bytes], dict[str, Any]]
-ModelKind = Literal["land_use", "topics"]
+
+class Checks(Protocol):
+    """Refuses a pattern or model that cannot be used, and else gives what to record about it."""
+
+    def check_pattern(self, content: bytes) -> PatternFacts: ...
+    def check_model(self, kind: DocumentKind, content: bytes) -> ModelFacts: ...
 
 
-def write_routes(store: Store, bus: Bus, intake: Intake, vet: Vet) -> APIRouter:
+def write_routes(store: Store, bus: Bus, intake: Intake, checks: Checks) -> APIRouter:
     guards = [Depends(writer_only), Depends(store.check)]
     router = APIRouter(prefix="/v1", dependencies=guards, tags=["write"])
     receipt = gives(Receipt, schemas.RECEIPT_EXAMPLE)
@@ -72,17 +76,17 @@ def write_routes(store: Store, bus: Bus, intake: Intake, vet: Vet) -> APIRouter:
     async def put_pattern(name: Annotated[str, Path(max_length=64)], request: Request) -> None:
         """Add or replace a function. The body is the text of its pattern file."""
         body = await body_of(request, MAX_PATTERN_BYTES)
-        about = await run_in_threadpool(vet, DocumentKind.PATTERN, body)
-        if about["name"] != name:
-            raise InputError(f"the pattern is named {about['name']!r}, not {name!r}")
-        await run_in_threadpool(bus.publish_document, DocumentKind.PATTERN, name, body, about)
+        facts = await run_in_threadpool(checks.check_pattern, body)
+        if facts.name != name:
+            raise InputError(f"the pattern is named {facts.name!r}, not {name!r}")
+        await run_in_threadpool(bus.publish_document, DocumentKind.PATTERN, name, body, facts)
 
     @router.put("/models/{kind}", status_code=202, openapi_extra=takes(bytes, media=[_FILE]))
     async def put_model(kind: ModelKind, request: Request) -> None:
         """Serve a saved model. Only `/v1/train` replaces it."""
         body = await body_of(request, MAX_UPLOAD_BYTES)
-        about = await run_in_threadpool(vet, DocumentKind(kind), body)
-        await run_in_threadpool(Schedule(store, DocumentKind(kind)).adopt, bus, body, about)
+        facts = await run_in_threadpool(checks.check_model, DocumentKind(kind), body)
+        await run_in_threadpool(Schedule(store, DocumentKind(kind)).adopt, bus, body, facts)
 
     @router.get("/models/{kind}", responses=gives(bytes, media=_FILE))
     def get_model(kind: ModelKind) -> Response:

@@ -24,6 +24,7 @@ from landpulse_ingest.tables.columns import (
 from landpulse_ingest.tables.requirements import Unrecognised, require, require_position
 from landpulse_ingest.tables.table import Table
 from landpulse_shared.errors import InputError
+from landpulse_shared.store.rules import Provider
 
 __all__ = ["Layout", "geographic_layout", "recognise"]
 
@@ -37,7 +38,7 @@ _USES: dict[RecordKind, tuple[str, ...]] = {
     "buildings": ("id", "geometry", "building", "levels"),
     "labels": ("id", *WHERE, "land_use", "area"),
 }
-_PROVIDERS = {
+_PROVIDERS: dict[Provider, set[str]] = {
     "foursquare": {
         "fsqplaceid",
         "fsqid",
@@ -71,7 +72,7 @@ class Layout:
     kind: RecordKind
     fields: dict[str, str]  # our field: the table's column
     crs: str | None = None
-    provider: str | None = None
+    provider: Provider | None = None
     scheme: Scheme = "own"
     tagged: bool = False  # a table of OSM objects, with a column for each tag
     posted: bool = False  # separate records, of which none says anything about another

@@ -2,13 +2,12 @@
 
 import csv
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from landpulse_ingest.formats.delimited import sniff
 from landpulse_ingest.formats.detection import files_in, tables
 from landpulse_ingest.formats.json_objects import Unreadable, decode, decode_lines
-from landpulse_ingest.formats.sources import Source, naming, sources
+from landpulse_ingest.formats.sources import Input, Source, naming, sources
 from landpulse_ingest.formats.text import encoding_of, opened
 from landpulse_ingest.osm.tree import osm_taxonomy
 from landpulse_ingest.records.limits import MAX_BODY_BYTES, MAX_TAXONOMY_NODES
@@ -24,14 +23,14 @@ __all__ = ["read_taxonomy"]
 _CHILDREN = ("categories", "children", "subcategories")
 
 
-def read_taxonomy(name: str | Path | Source, guess: bool = True) -> Taxonomy:
+def read_taxonomy(name: Input, guess: bool = True) -> Taxonomy:
     """The taxonomy in a file; the name `osm` stands for Landpulse's own tree.
 
     Unless `guess`, the file must clearly be one: with parents, or with paths under a header.
     """
     if name == "osm":
         return osm_taxonomy()
-    source = name if isinstance(name, Source) else next(sources([name]))
+    source = next(sources([name]))
     with naming(source.name):
         files = files_in(source)
         file, form = next(files)

@@ -7,8 +7,7 @@ import numpy as np
 import shapely
 
 from landpulse_patterns.language.pattern import Component, Source
-from landpulse_patterns.rules.measures import Mask
-from landpulse_patterns.windows.geometry import Indices, Shapes, distances_to, lay_out
+from landpulse_patterns.windows.geometry import Indices, Mask, Shapes, distances_to, lay_out
 from landpulse_patterns.windows.nearby import Nearby, Windows
 from landpulse_patterns.windows.selection import Matcher, Selection
 from landpulse_shared.city import City, Layer
@@ -21,8 +20,8 @@ __all__ = ["NearbyShapes", "WindowContents"]
 class WindowContents:
     """Windows whose members index the rows of `selections`, laid end to end.
 
-    `known` says, for each source that was loaded, which windows have any of it. A contents with
-    no `shapes` can only count.
+    `known` says, for each source that was loaded, which windows have any of it. With no
+    `shapes`, rules can only count.
     """
 
     windows: Windows

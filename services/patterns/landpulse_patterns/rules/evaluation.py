@@ -20,8 +20,7 @@ from landpulse_patterns.language.pattern import (
 )
 from landpulse_patterns.rules import measures
 from landpulse_patterns.rules.contents import WindowContents
-from landpulse_patterns.rules.measures import Mask
-from landpulse_patterns.windows.geometry import Indices
+from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_shared.grid import Floats
 
 __all__ = ["FAILS", "HOLDS", "UNKNOWN", "Evaluation", "States", "layers_of"]
@@ -36,7 +35,7 @@ def layers_of(rule: Rule) -> list[Source]:
 
 
 class Evaluation:
-    """The states of a pattern's functions in a contents's windows, each worked out only if needed."""
+    """The states of a pattern's functions in some windows, each worked out only if needed."""
 
     def __init__(self, pattern: Pattern, contents: WindowContents) -> None:
         self.pattern, self.contents = pattern, contents
@@ -58,7 +57,7 @@ class Evaluation:
         return standing
 
     def possible(self, which: Indices) -> Indices:
-        """The windows where no core function is sure to fail on what this contents knows."""
+        """The windows where no core function is sure to fail on what their contents show."""
         for function in self.pattern.functions:
             states = self.states[function] = np.full(self._count, UNKNOWN, dtype=np.int8)
             if function.core:
@@ -127,7 +126,7 @@ class Evaluation:
             with np.errstate(divide="ignore", invalid="ignore"):
                 return above / below
         windows, shapes = self.contents.windows, self.contents.shapes
-        assert shapes is not None, "`knows` keeps these rules from a contents that only counts"
+        assert shapes is not None, "`knows` keeps these rules from contents that only count"
         a, b = self.contents.mask(rule.operands[0]), self.contents.mask(rule.operands[-1])
         low, high = float(rule.bounds.low), float(rule.bounds.high)
         least, most = (low if low > -math.inf else high), (high if high < math.inf else low)

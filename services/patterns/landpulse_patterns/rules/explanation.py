@@ -20,7 +20,7 @@ def rounded(score: float) -> float | None:
 
 
 def explain_pattern(evaluation: Evaluation) -> dict[str, Any]:
-    """The score, functions and groups of the one window of an evaluation's contents."""
+    """The score, functions and groups of the one window of an evaluation."""
     score = evaluation.scores(evaluation.run(_ONLY, thorough=True))[0]
     functions, earned = [], dict[str, float]()
     for function, (state,) in evaluation.states.items():

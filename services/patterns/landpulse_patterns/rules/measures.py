@@ -9,15 +9,12 @@ import math
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from landpulse_patterns.windows.geometry import Indices, Shapes, distance, point_distance
+from landpulse_patterns.windows.geometry import Indices, Mask, Shapes, distance, point_distance
 from landpulse_patterns.windows.nearby import Windows
 from landpulse_shared.grid import Floats
 
 __all__ = ["contained", "count", "largest_chain", "nearest", "neighboured"]
-
-Mask = NDArray[np.bool_]
 
 
 @njit(cache=True, nogil=True)

@@ -5,8 +5,7 @@ import pyarrow as pa
 import shapely
 
 from landpulse_patterns.language.pattern import Pattern
-from landpulse_patterns.rules.measures import Mask
-from landpulse_patterns.windows.geometry import Indices
+from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby
 from landpulse_patterns.windows.selection import Selection
 from landpulse_shared.grid import Cells

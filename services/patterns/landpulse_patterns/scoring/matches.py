@@ -9,6 +9,7 @@ from landpulse_patterns.scoring.scorer import Scorer
 from landpulse_patterns.windows.nearby import Nearby
 from landpulse_patterns.windows.selection import Matcher, Selection
 from landpulse_shared.city import City
+from landpulse_shared.results.scores import Score
 
 __all__ = ["Matches", "count_matches"]
 
@@ -34,10 +35,10 @@ def count_matches(pattern: Pattern, city: City) -> Matches:
     ]
     scorer = Scorer([pattern], None, city.grid.size)
     scores = scorer.score(city, city.grid.within_reach(occupied, scorer.reach))
-    held = dict(scores[f"{pattern.name}_holds"].explode().value_counts().iter_rows())
+    held = dict(scores[Score.HOLDS.of(pattern.name)].explode().value_counts().iter_rows())
     return Matches(
         {c: sum(int(selection[c].sum()) for selection in selections) for c in pattern.components},
         int(places[pattern.seeds].sum()) if pattern.seeds else 0,
         {function.name: held.get(function.name, 0) for function in pattern.functions},
-        int((scores[f"{pattern.name}_pattern"] > 0).sum()),
+        int((scores[Score.PATTERN.of(pattern.name)] > 0).sum()),
     )

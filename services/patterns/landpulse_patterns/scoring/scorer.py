@@ -13,15 +13,15 @@ from landpulse_patterns.language.pattern import Pattern, Rule, Source
 from landpulse_patterns.rules.contents import NearbyShapes, WindowContents
 from landpulse_patterns.rules.evaluation import HOLDS, Evaluation, layers_of
 from landpulse_patterns.rules.explanation import explain_pattern, rounded
-from landpulse_patterns.rules.measures import Mask
 from landpulse_patterns.rules.outlines import lists_of, outline_parts
 from landpulse_patterns.topics.inference import mixtures
 from landpulse_patterns.topics.model import Reader, TopicModel
-from landpulse_patterns.windows.geometry import Indices
+from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby, covering
 from landpulse_patterns.windows.selection import Matcher, Selection
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
+from landpulse_shared.results.scores import Score
 
 __all__ = ["Scorer"]
 
@@ -87,10 +87,10 @@ class Scorer:
         for evaluation, possible in self._evaluations(city, places, selection, cells, screen=True):
             pattern, name = evaluation.pattern, evaluation.pattern.name
             scores = evaluation.scores(evaluation.run(possible))
-            columns[f"{name}_pattern"] = _column(scores)
-            columns[f"{name}_topic"] = _column(self._topic(name, masses))
-            columns[f"{name}_holds"] = _holding(evaluation, scores > 0)
-            columns[f"{name}_outline"] = outline_parts(
+            columns[Score.PATTERN.of(name)] = _column(scores)
+            columns[Score.TOPIC.of(name)] = _column(self._topic(name, masses))
+            columns[Score.HOLDS.of(name)] = _holding(evaluation, scores > 0)
+            columns[Score.OUTLINE.of(name)] = outline_parts(
                 pattern, places, selection, cells, scores > 0
             )
         shares = mixtures(masses, self.topics.alpha) if self.topics else masses
@@ -115,7 +115,7 @@ class Scorer:
         Counting places rules out most windows, so shapes are fetched only for the rest.
         """
         (x, y), everywhere = city.grid.centres(cells), np.arange(len(cells))
-        staged, shaped = np.zeros(len(cells), dtype=bool), np.zeros(len(selection), dtype=bool)
+        shortlisted, shaped = np.zeros(len(cells), dtype=bool), np.zeros(len(selection), dtype=bool)
         plans = []
         for pattern, radius in self._radii.items():
             windows = places.windows(x, y, radius, _operands(selection, pattern.rules))
@@ -124,13 +124,13 @@ class Scorer:
             measured = [rule for rule in pattern.rules if rule.measure not in ("count", "ratio")]
             seen = windows.members[np.repeat(_mask(possible, len(cells)), np.diff(windows.starts))]
             shaped |= _mask(seen, len(selection)) & _operands(selection, measured)
-            staged[possible] = True
+            shortlisted[possible] = True
             plans.append((pattern, windows, possible))
         around = NearbyShapes(
-            city, (places, selection, shaped), cells[staged], self._layers, self._matcher
+            city, (places, selection, shaped), cells[shortlisted], self._layers, self._matcher
         )
         for pattern, windows, possible in plans:
-            contents = around.contents(windows, np.flatnonzero(staged), self._radii[pattern])
+            contents = around.contents(windows, np.flatnonzero(shortlisted), self._radii[pattern])
             yield Evaluation(pattern, contents), possible
 
     def _topic(self, function: str, masses: Floats) -> Floats:

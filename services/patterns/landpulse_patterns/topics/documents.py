@@ -8,8 +8,7 @@ import numpy as np
 from numba import njit
 
 from landpulse_patterns.language.vocabulary import keys_of
-from landpulse_patterns.rules.measures import Mask
-from landpulse_patterns.windows.geometry import Indices
+from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby, Windows
 from landpulse_shared.grid import Floats
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from gensim.models import LdaModel
 
-from landpulse_patterns.rules.measures import Mask
 from landpulse_patterns.topics.documents import Documents
 from landpulse_patterns.topics.inference import infer, masses, mixtures
+from landpulse_patterns.windows.geometry import Mask
 from landpulse_shared.grid import Floats
 
 __all__ = ["Fit", "fit", "perplexity"]

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from landpulse_patterns.language.pattern import Pattern
-from landpulse_patterns.rules.measures import Mask
 from landpulse_patterns.topics.documents import Documents, Weighting, documents
 from landpulse_patterns.topics.inference import masses, mixtures
 from landpulse_patterns.topics.model import MAX_RADIUS, MAX_TOPICS, MIN_RADIUS, Reader, TopicModel
+from landpulse_patterns.windows.geometry import Mask
 from landpulse_patterns.windows.nearby import Nearby, covering
 from landpulse_patterns.windows.selection import seeds_among
 from landpulse_shared.city import City

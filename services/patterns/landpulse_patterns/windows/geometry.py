@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from landpulse_shared.grid import Floats
 
-__all__ = ["Shapes", "distance", "distances_to", "lay_out", "point_distance"]
+__all__ = ["Indices", "Mask", "Shapes", "distance", "distances_to", "lay_out", "point_distance"]
 
 Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 class Shapes(NamedTuple):

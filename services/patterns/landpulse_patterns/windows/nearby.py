@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from landpulse_patterns.windows.geometry import Indices
 from landpulse_shared.categories import is_private_home
 from landpulse_shared.city import City
-from landpulse_shared.grid import Cells, Floats, pack
+from landpulse_shared.grid import Cells, Floats
 
 __all__ = ["Nearby", "Windows", "covering"]
 
-_ORIGIN, _COLUMN = pack(0, 0), pack(1, 0) - pack(0, 0)
+
 _NUMBERS = ("key", "x", "y", "cell", "visitor_step")
 
 
@@ -80,7 +80,7 @@ class Nearby:
 
     def any_within(self, x: Floats, y: Floats, radius: float) -> NDArray[np.bool_]:
         """Which centres have a place within `radius`."""
-        runs = _runs(self.cells, x, y, radius, self.grid.size)
+        runs = self.grid.runs_near(self.cells, x, y, radius)
         return _any_within(runs, self.x, self.y, x, y, radius)
 
     def windows(
@@ -88,37 +88,8 @@ class Nearby:
     ) -> Windows:
         """The places within `radius` of each centre, out of all or only those in `among`."""
         rows = np.arange(len(self.x)) if among is None else np.flatnonzero(among)
-        runs = _runs(self.cells[rows], x, y, radius, self.grid.size)
+        runs = self.grid.runs_near(self.cells[rows], x, y, radius)
         return Windows(*_gather(runs, rows, self.x[rows], self.y[rows], x, y, radius))
-
-
-@njit(cache=True, nogil=True)
-def _runs(cells: Cells, x: Floats, y: Floats, radius: float, size: float) -> Indices:
-    """For each centre and each column of cells near it, the range of sorted places to look at."""
-    runs = np.zeros((len(x), int(2 * radius / size) + 2, 2), np.int64)
-    for i in range(len(x)):
-        west = math.floor((x[i] - radius) / size)
-        for column in range(west, math.floor((x[i] + radius) / size) + 1):
-            gap = max(column * size - x[i], x[i] - (column + 1) * size, 0.0)
-            height = math.sqrt(max(radius * radius - gap * gap, 0.0))
-            slot, foot = column - west, _ORIGIN + column * _COLUMN
-            lowest, highest = math.floor((y[i] - height) / size), math.floor((y[i] + height) / size)
-            runs[i, slot, 0] = first = _seek(cells, foot + lowest, runs[max(i - 1, 0), slot, 0])
-            runs[i, slot, 1] = _seek(cells, foot + highest + 1, first)
-    return runs
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _seek(cells: Cells, cell: int, hint: int) -> int:
-    """`searchsorted`, quick if the answer is a little past `hint`, as it is for sorted centres."""
-    low = high = hint if hint and cells[hint - 1] < cell else 0
-    step = 1
-    while high < len(cells) and cells[high] < cell:
-        low, high, step = high + 1, min(high + step, len(cells)), 2 * step
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
-    return low
 
 
 @njit(cache=True, nogil=True)

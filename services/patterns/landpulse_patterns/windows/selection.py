@@ -22,8 +22,7 @@ from landpulse_patterns.language.pattern import (
     TypeFilter,
 )
 from landpulse_patterns.language.vocabulary import Terms, keys_of
-from landpulse_patterns.rules.measures import Mask
-from landpulse_patterns.windows.geometry import Indices
+from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby
 from landpulse_shared.activity import steps
 from landpulse_shared.city import Layer

@@ -6,7 +6,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_features.columns import Columns, Slots
-from landpulse_features.hashing import KeyIndex, mix
+from landpulse_features.deduplication import SeenCheckins
 from landpulse_shared.activity import DAYPART_OF_HOUR, DAYPARTS, HOURS, steps
 from landpulse_shared.store.features import WITNESSES
 
@@ -34,7 +34,7 @@ def hour_of_week(seconds: Counts, timezone: str) -> NDArray[np.int64]:
 class Visits:
     def __init__(self, timezone: str) -> None:
         self._timezone = timezone
-        self._checkins, self._visits = KeyIndex(), KeyIndex()
+        self._seen = SeenCheckins()
         self.oldest = 1 << 32
         self.of = Columns(
             checkins=np.uint32,
@@ -45,17 +45,14 @@ class Visits:
         )
 
     def __len__(self) -> int:
-        return len(self._checkins)
+        return len(self._seen)
 
     def add(self, checkins: NDArray[np.void], slots: Slots) -> NDArray[np.bool_]:
         """Count the check-ins that are new, and say which those are."""
-        user, time = checkins["user"], checkins["time"]
-        visits = mix(checkins["key"] ^ mix(user))
-        new, _ = self._checkins.add(mix(visits + time))
+        new, first = self._seen.add(checkins)
         if new.any():
-            time = time[new]
-            first, _ = self._visits.add(visits[new])
-            witnesses = (user[new] >> 32).astype(np.uint32)
+            time = checkins["time"][new]
+            witnesses = (checkins["user"][new] >> 32).astype(np.uint32)
             hours = hour_of_week(time, self._timezone)
             _count(slots[new], hours, first, witnesses, *self.of.values())
             self.oldest = min(self.oldest, int(time.min()))

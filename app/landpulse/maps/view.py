@@ -1,0 +1,198 @@
+"""What can be asked of a map."""
+
+import io
+import json
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+from urllib.parse import quote
+
+import msgspec
+import polars as pl
+import shapely
+
+from landpulse.maps.client import Client
+from landpulse.maps.summaries import Summaries
+from landpulse.notes import counted, notes
+from landpulse.options import Data, File, ReadingOptions, checked, files_named
+from landpulse.outputs.destinations import check_outputs
+from landpulse.outputs.document import html_map
+from landpulse.outputs.export import Export
+from landpulse.outputs.frames import NotebookPage, geo_frame
+from landpulse.outputs.geometry import Shapes, outlines
+from landpulse.outputs.layout import Layout
+from landpulse.outputs.writing import region_rows, write_table
+from landpulse.wiring.waiting import wait_until_settled
+from landpulse_shared.errors import TooLittleData
+from landpulse_shared.grid import Grid
+from landpulse_shared.progress import Progress
+from landpulse_shared.results.columns import COUNT, PROBABILITY
+from landpulse_shared.results.scores import COUNTS, LAND_USE
+from landpulse_shared.store.facts import ModelFacts
+from landpulse_shared.workers.status import Status
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+__all__ = ["MapView"]
+
+
+class MapView:
+    """Frames are in WGS 84, and have the data's credit in `attrs["attribution"]`."""
+
+    def __init__(self, client: Client, progress: Progress, inputs: Sequence[File]) -> None:
+        self._client, self._progress = client, progress
+        self._inputs = list(inputs)  # which no output may replace
+
+    def status(self) -> Status:
+        """Totals, models, and whether the map has `settled`."""
+        return msgspec.convert(self._client.get("/v1/status"), Status)
+
+    def wait(self) -> Status:
+        """Return once everything that the map has accepted shows in it."""
+        return wait_until_settled(self.status, self._progress)
+
+    def cells(self, counts: bool = False, probabilities: bool = False) -> "GeoDataFrame":
+        """Every cell; on request with its places by category, and each land use's probability."""
+        cells, grid, attribution = self._cells(counts, probabilities)
+        shapes = shapely.from_wkb(outlines(grid, cells["cell"].to_numpy()).wkb().to_numpy())
+        return geo_frame(cells.drop("cell"), shapes, attribution)
+
+    def regions(self, function: str | None = None) -> "GeoDataFrame":
+        """The regions of every function or of one, the most confident first."""
+        rows, cores = region_rows(self._client.features("/v1/regions", function=function))
+        return geo_frame(rows, cores.shapes, self.status().attribution)
+
+    def cell_at(self, *, lat: float, lon: float) -> dict[str, Any]:
+        """The columns of the cell at a position."""
+        return self._client.get("/v1/cells/at", lat=lat, lon=lon)["properties"]
+
+    def explain(self, cell_id: str) -> dict[str, Any]:
+        """All that is known of a cell, and why it has its land use and its scores."""
+        return self._client.get(f"/v1/cells/{quote(cell_id, safe='')}/details")
+
+    def similar(self, cell_id: str, limit: int = 10) -> "GeoDataFrame":
+        """The cells whose mix of places is most like this one's."""
+        path = f"/v1/cells/{quote(cell_id, safe='')}/similar"
+        return geo_frame(*self._listed(path, {"similarity": float}, limit=limit))
+
+    def topics(self) -> list[dict[str, Any]]:
+        """Each topic with its likeliest categories, and the function that it stands for."""
+        return self._client.get("/v1/topics")["topics"]
+
+    def zones(
+        self, count: int = 8, method: Literal["kmeans", "delaunay"] = "kmeans"
+    ) -> "GeoDataFrame":
+        """Cells with their `zone`, clustered by topics. `delaunay` keeps a zone in one piece."""
+        return geo_frame(*self._listed("/v1/zones", {"zone": int}, count=count, method=method))
+
+    def disagreements(self, function: str | None = None, threshold: float = 0.5) -> "GeoDataFrame":
+        """The cells where pattern and topic disagree most, one for each cluster."""
+        columns = {"function": str, "disagreement": float}
+        return geo_frame(
+            *self._listed("/v1/disagreements", columns, function=function, threshold=threshold)
+        )
+
+    def review(self) -> "GeoDataFrame":
+        """The cells whose official label the model disputes, the surest first."""
+        return geo_frame(*self._review())
+
+    def summarize(
+        self,
+        areas: Data,
+        radius: float | None = None,
+        categories: str | Iterable[str] = (),
+        brands: str | Iterable[str] = (),
+        **options: Unpack[ReadingOptions],
+    ) -> "GeoDataFrame":
+        """Your polygons or sites, each with land-use shares, scores, visits and counts of places.
+
+        A point stands for `radius` metres around it, else its own `radius` column's, else 500.
+        """
+        found = Summaries(
+            self._client, self._noted_status(), areas, checked(options, ReadingOptions)
+        )
+        return found.frame(radius, categories, brands)
+
+    def show(self, column: str | None = None, height: int = 600) -> NotebookPage:
+        """The map for a notebook, coloured by a column of `cells`."""
+        extras = (bool(column and column.startswith(start)) for start in (COUNT, PROBABILITY))
+        layout = Layout.of(*self._cells(*extras), self._client.features("/v1/regions"), column)
+        return NotebookPage(html_map(layout), height)
+
+    def export(
+        self,
+        *cells: File,
+        regions: File | None = None,
+        counts: bool = False,
+        probabilities: bool = False,
+        show: str | None = None,
+    ) -> None:
+        """Write the cells to each of some files, and the regions to another."""
+        export = Export(cells, regions, counts, probabilities, show)
+        export.check(self._inputs)
+        self._noted_status()
+        found = self._client.features("/v1/regions") if export.needs_regions else []
+        export.write(*self._cells(counts, probabilities), found)
+
+    def export_review(self, file: File) -> None:
+        """Write what `review` gives."""
+        check_outputs([(file, "table")], self._inputs)
+        rows, shapes, attribution = self._review()
+        write_table(file, rows, shapes, attribution)
+        notes.info(f"Wrote {counted(len(rows), 'cell')} to review to {file}")
+
+    def export_summary(
+        self,
+        areas: Data,
+        file: File,
+        radius: float | None = None,
+        categories: str | Iterable[str] = (),
+        brands: str | Iterable[str] = (),
+        **options: Unpack[ReadingOptions],
+    ) -> None:
+        """Write what `summarize` gives."""
+        check_outputs([(file, "table")], [*self._inputs, *files_named([areas], options)])
+        found = Summaries(
+            self._client, self._noted_status(), areas, checked(options, ReadingOptions)
+        )
+        found.write(file, radius, categories, brands)
+
+    def _repr_html_(self) -> str | None:
+        return None if self._client.closed else self.show()._repr_html_()
+
+    def _noted_status(self) -> Status:
+        if not (status := self.status()).settled:
+            notes.warning(
+                "The system is still at work, so this is the map as it stood a moment ago."
+            )
+        return status
+
+    def _cells(
+        self, counts: bool, probabilities: bool
+    ) -> tuple[pl.DataFrame, Grid | None, list[str]]:
+        extras = {"counts": counts, "probabilities": probabilities}
+        content = self._client.request("GET", "/v1/export", params=extras).content
+        about = json.loads(pl.read_parquet_metadata(io.BytesIO(content))["landpulse"])
+        grid = Grid(**about["grid"]) if about["grid"] else None
+        return pl.read_parquet(content), grid, about["attribution"]
+
+    def _review(self) -> tuple[pl.DataFrame, Any, list[str]]:
+        model = self.status().models["land_use"]
+        if not model.version or msgspec.convert(model.about, ModelFacts).imported:
+            raise TooLittleData(
+                "the map has no land-use model trained on its own labels; "
+                "run `landpulse train --labels FILE`"
+            )
+        columns = {"official": str, "predicted": str, "confidence": float}
+        rows, shapes, attribution = self._listed("/v1/review", columns)
+        return rows.drop(*LAND_USE), shapes, attribution
+
+    def _listed(
+        self, path: str, columns: dict[str, Any], **query: Any
+    ) -> tuple[pl.DataFrame, Any, list[str]]:
+        """A list of cells, with its own `columns`: rows, shapes and attribution."""
+        found = self._client.features(path, **query)
+        schema = {"cell_id": str, **columns, **COUNTS, **LAND_USE}
+        rows = pl.DataFrame([feature["properties"] for feature in found], schema)
+        shapes = Shapes.from_geojson([feature["geometry"] for feature in found]).shapes
+        return rows, shapes, self.status().attribution

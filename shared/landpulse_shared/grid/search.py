@@ -1,0 +1,42 @@
+"""Compiled search among sorted cells. It stands apart because Numba is slow to import."""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from landpulse_shared.grid.packing import NEXT_COLUMN, ORIGIN
+
+__all__ = ["runs_near"]
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+
+@njit(cache=True, nogil=True)
+def runs_near(cells: Ints, x: Floats, y: Floats, radius: float, size: float) -> Ints:
+    runs = np.zeros((len(x), int(2 * radius / size) + 2, 2), np.int64)
+    for i in range(len(x)):
+        west = math.floor((x[i] - radius) / size)
+        for column in range(west, math.floor((x[i] + radius) / size) + 1):
+            gap = max(column * size - x[i], x[i] - (column + 1) * size, 0.0)
+            height = math.sqrt(max(radius * radius - gap * gap, 0.0))
+            slot, foot = column - west, ORIGIN + column * NEXT_COLUMN
+            lowest, highest = math.floor((y[i] - height) / size), math.floor((y[i] + height) / size)
+            runs[i, slot, 0] = first = _seek(cells, foot + lowest, runs[max(i - 1, 0), slot, 0])
+            runs[i, slot, 1] = _seek(cells, foot + highest + 1, first)
+    return runs
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _seek(cells: Ints, cell: int, hint: int) -> int:
+    """`searchsorted`, quick if the answer is a little past `hint`, as it is for sorted centres."""
+    low = high = hint if hint and cells[hint - 1] < cell else 0
+    step = 1
+    while high < len(cells) and cells[high] < cell:
+        low, high, step = high + 1, min(high + step, len(cells)), 2 * step
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
+    return low
