@@ -9,7 +9,17 @@ import click
 
 from benchmarks.harness import PeakMemory, Row
 
-SUITES = ("startup", "kernels", "scoring", "osm", "exports", "serving", "ingestion", "live")
+SUITES = (
+    "startup",
+    "kernels",
+    "scoring",
+    "osm",
+    "exports",
+    "serving",
+    "ingestion",
+    "live",
+    "libraries",
+)
 LONG_SUITES = ("tenfold", "soak")
 
 

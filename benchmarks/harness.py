@@ -11,7 +11,7 @@ import psutil
 
 __all__ = ["PeakMemory", "Row", "gigabytes", "timed"]
 
-_LESS_IS_BETTER = ("s", "ms", "µs", "us", "seconds", "MB", "GB")
+_LESS_IS_BETTER = ("s", "ms", "µs", "us", "seconds", "MB", "GB", "nats")
 
 
 @dataclass(frozen=True)

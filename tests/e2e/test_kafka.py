@@ -69,7 +69,8 @@ def test_dead_letters_name_source_and_reason_but_no_user(cluster):
     letters = list(map(json.loads, listed.splitlines()))
     assert len(letters) == 2
     assert all(one["source"].startswith("raw-checkins[") and one["reason"] for one in letters)
-    assert any(one["visitor"] and "p1" in one["record"] for one in letters)
+    assert any("p1" in (one["record"] or "") for one in letters)
+    assert not any(one.get("visitor") for one in letters)
     assert "ann@" not in listed + str(published(cluster, "dead-letters")) + cluster.output()
     assert "1 rejected again, 1 had no record" in cluster.run("dead-letters", "resend").stdout
 

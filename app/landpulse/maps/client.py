@@ -1,6 +1,5 @@
 """Calls a map's HTTP routes, and turns their refusals back into Landpulse's errors."""
 
-import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -64,23 +63,30 @@ class Client:
 
     def request(self, method: str, path: str, **options: Any) -> "httpx.Response":
         """A successful reply. A 429 is waited out; any other refusal raises with its reason."""
-        import httpx
+        import tenacity
 
         self.check_open()
-        deadline = time.monotonic() + _PATIENCE
-        while True:
-            try:
-                reply = self._http.request(method, self._url + path, **options)
-            except (httpx.TransportError, httpx.InvalidURL) as error:
-                raise errors.Unavailable(
-                    f"no Landpulse answers at {self._url} ({error}); "
-                    "start one with `landpulse up`, or give its --url"
-                ) from None
-            if reply.is_success:
-                return reply
-            if reply.status_code != 429 or time.monotonic() > deadline:
-                raise _ERRORS.get(reply.status_code, errors.LandpulseError)(_reason(reply))
-            time.sleep(1)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(errors.Busy),
+            stop=tenacity.stop_after_delay(_PATIENCE),
+            wait=tenacity.wait_fixed(1),
+            reraise=True,
+        )
+        return retrying(self._send, method, path, options)
+
+    def _send(self, method: str, path: str, options: dict[str, Any]) -> "httpx.Response":
+        import httpx
+
+        try:
+            reply = self._http.request(method, self._url + path, **options)
+        except (httpx.TransportError, httpx.InvalidURL) as error:
+            raise errors.Unavailable(
+                f"no Landpulse answers at {self._url} ({error}); "
+                "start one with `landpulse up`, or give its --url"
+            ) from None
+        if not reply.is_success:
+            raise _ERRORS.get(reply.status_code, errors.LandpulseError)(_reason(reply))
+        return reply
 
     def get(self, path: str, **query: Any) -> Any:
         """A JSON reply. What is None is left out of the query."""

@@ -1,11 +1,12 @@
 """Joining a map that lives on Kafka and Redis."""
 
 import logging
-import time
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 import redis
+import tenacity
 
 from landpulse.wiring.system import System
 from landpulse_shared.bus.kafka import KafkaBus
@@ -29,18 +30,22 @@ def cluster(**given: Any) -> System:
 
 def join(system: System, patient: bool) -> None:
     """Open the map, or start it if Kafka has never seen one. Services wait as long as it takes."""
-    said = None
-    while True:
-        try:
-            return _open(system)
-        except redis.AuthenticationError:
-            raise InputError("Redis refused the password; set LANDPULSE_REDIS_PASSWORD") from None
-        except TRANSIENT as error:
-            if not patient:
+    warn_once = lru_cache(1)(lambda why: log.warning("waiting: %s", why))
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(Unavailable if patient else ()),
+        wait=tenacity.wait_fixed(1),
+        before_sleep=lambda tried: warn_once(str(tried.outcome and tried.outcome.exception())),
+    )
+    for attempt in retrying:
+        with attempt:
+            try:
+                _open(system)
+            except redis.AuthenticationError:
+                raise InputError(
+                    "Redis refused the password; set LANDPULSE_REDIS_PASSWORD"
+                ) from None
+            except TRANSIENT as error:
                 raise Unavailable(str(error)) from None
-            if said != (said := str(error)):
-                log.warning("waiting: %s", error)
-            time.sleep(1)
 
 
 def _open(system: System) -> None:

@@ -83,7 +83,7 @@ def test_the_command_widens_the_users_own_table(live, town, tmp_path):
     table, output = write_csv(tmp_path / "sites.csv", sites), tmp_path / "out.parquet"
     wishes = "--category", "bakery", "--brand", "corner & co"
     done = landpulse("summarize", table, "-o", output, *wishes, "--url", live.url)
-    assert "No results for 1 of them" in done.stderr
+    assert "No results for 1 row" in done.stderr
     rows, near = pl.read_parquet(output), within(town, 300)
     assert rows["Site"].to_list() == [site["Site"] for site in sites]
     assert rows["places"].to_list() == [len(near), len(within(town, 500)), None, *[len(near)] * 297]

@@ -1,7 +1,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import precision_recall_fscore_support
 
 from landpulse_classifier.evaluation.trials import evaluate, folds_of
 from landpulse_classifier.learners.calibration import fit_sharpness, probabilities_of
@@ -51,16 +50,9 @@ def test_models_are_compared_on_the_same_cells_and_placeless_ones_stand_apart():
     assert rich.summary()["without_places"]["cells"] == (~rich.placed).sum() > 0
 
 
-def test_figures_are_scikit_learns():
-    rng = np.random.default_rng(0)
-    labels, chances = rng.integers(4, size=200), rng.dirichlet([1, 1, 1, 1e-3], 200)
-    expected = precision_recall_fscore_support(
-        labels, chances.argmax(axis=1), average="macro", zero_division=0
-    )
-    found = figures(labels, chances)
-    assert [found[f"macro_{n}"] for n in ("precision", "recall", "f1")] == pytest.approx(
-        expected[:3]
-    )
+def test_macro_averages_leave_out_a_class_that_no_cell_has():
+    found = figures(np.array([0, 0, 1, 1]), np.eye(3)[[0, 2, 1, 1]])
+    assert (found["accuracy"], found["macro_recall"], found["macro_precision"]) == (0.75, 0.75, 1)
 
 
 def test_calibration_undoes_overconfidence():

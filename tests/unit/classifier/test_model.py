@@ -7,6 +7,7 @@ import shapely
 from polars.testing import assert_frame_equal
 
 from landpulse_classifier.evaluation.trials import at_size
+from landpulse_classifier.models.explanation import explain
 from landpulse_classifier.models.land_use import LandUseModel
 from landpulse_classifier.models.training import train
 from landpulse_classifier.names import has_xgboost
@@ -127,7 +128,7 @@ def test_an_explanation_names_what_is_typical_of_the_label(name):
     city = City(
         GRID, filled_with(["Work > Factory", "Work > Depot", "Work > Depot", "Food > Cafe"])
     )
-    why = train(City(GRID, PLACES), LABELLED, name).explain(city, MIDDLE)
+    why = explain(train(City(GRID, PLACES), LABELLED, name), city, MIDDLE)
     assert why["categories"][0]["category"].startswith("Work")
     assert why["categories"][0]["where"] == "cell"
     assert "Food > Cafe" not in [reason["category"] for reason in why["categories"]]
@@ -137,7 +138,7 @@ def test_an_explanation_names_what_is_typical_of_the_label(name):
 
 
 def test_an_empty_cell_has_nothing_to_explain(city, model):
-    assert not any(model.explain(city, int(pack(0, 0))).values())
+    assert not any(explain(model, city, int(pack(0, 0))).values())
 
 
 def test_the_review_list_finds_a_cell_that_has_changed():

@@ -190,6 +190,22 @@ def test_a_field_that_first_appears_late_in_a_json_file_counts(tmp_path):
     assert rows(write(tmp_path, json.dumps(records)))["closed"].arg_true().to_list() == [25_000]
 
 
+@pytest.mark.parametrize(
+    ("text", "refusal"),
+    [
+        ('[\n{"id": 1},\n{"id": SECRET}]', "not valid JSON on line 3: invalid char in json text$"),
+        ('[{"id": ' + "[" * 100_000, "nested more than 64 deep"),
+        ('{"data": ' * 100_000, "nested more than 64 deep"),
+        ('[{"id": "' + "ab" * 10_000_000 + '"}]', "longer than 16 MB"),
+        ('[{"id": ' + "9" * 100_000 + "}]", "number"),
+    ],
+    ids=["a bare word", "deep lists", "deep objects", "a long text", "a long number"],
+)
+def test_a_json_document_that_cannot_be_read_says_why(tmp_path, text, refusal):
+    with pytest.raises(InputError, match=refusal):
+        rows(write(tmp_path, text))
+
+
 def test_one_bad_ndjson_line_spoils_no_other(tmp_path):
     path = write(tmp_path, '{"id": \n' + PLACES.write_ndjson() + "[]\n")
     assert rows(path)["line"].to_list() == [2, 3, 4]

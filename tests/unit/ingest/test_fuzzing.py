@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from landpulse_ingest.formats.delimited import Dialect, split_rows
-from landpulse_ingest.formats.json_stream import Scanner
+from landpulse_ingest.formats.json_stream import document_records
 from landpulse_ingest.formats.posts import parse_records
 from landpulse_ingest.records.batch import SCHEMAS
 from landpulse_ingest.taxonomy.files import read_taxonomy
@@ -80,13 +80,14 @@ def test_delimited_text_splits_as_the_csv_module_wrote_it(table, lines_a_block):
     st.integers(1, 80),
     st.sampled_from([None, 1]),
 )
-def test_the_scanner_agrees_with_json_wherever_the_text_is_cut(records, size, indent):
+def test_a_document_reads_as_json_does_wherever_the_text_is_cut(records, size, indent):
     text = json.dumps(
         {"n": 1.25e-7, "data": records, "after": [{"id": 1}, {"id": 2}]}, indent=indent
     )
     header = {}
-    found = list(Scanner(text[i : i + size] for i in range(0, len(text), size)).records(header))
-    assert json.dumps(found) == json.dumps(records)
+    parts = [text[i : i + size] for i in range(0, len(text), size)]
+    expected = json.loads(text, parse_constant=lambda _: None)["data"]
+    assert json.dumps(list(document_records(lambda: parts, header))) == json.dumps(expected)
     assert header == {"n": 1.25e-7, "after": [{"id": 1}, {"id": 2}]}
 
 

@@ -1,6 +1,7 @@
 """Mapbox Vector Tiles 2.1, written from arrays. No Python runs for each feature.
 
-This is NumPy rather than Numba so that the first map of a fresh install waits for no compiler.
+That makes it over twenty times faster than mapbox-vector-tile (docs/performance.md).
+It is NumPy rather than Numba so that the first map of a fresh install waits for no compiler.
 """
 
 from typing import Any, NamedTuple

@@ -37,9 +37,10 @@ class Trial:
 
     def summary(self, districts: pl.Series | None = None) -> dict[str, Any]:
         """The figures, for JSON. `districts` names the district of each row."""
-        table = self.confusion()
+        chosen = self.probabilities[self.placed].argmax(axis=1)
+        of_classes = by_class(self.labels[self.placed], chosen, range(len(self.classes)))
         per_fold = [self._figures(part) for part in self._parts(self.placed, self.fold)]
-        per_class = {name: values.round(4).tolist() for name, values in by_class(table).items()}
+        per_class = {name: values.round(4).tolist() for name, values in of_classes.items()}
         found = self._mean(self.placed) | {
             "spread": {n: round(float(np.std([f[n] for f in per_fold])), 4) for n in per_fold[0]},
             "classes": {
@@ -47,7 +48,7 @@ class Trial:
                 | {figure: values[n] for figure, values in per_class.items()}
                 for n, name in enumerate(self.classes)
             },
-            "confusion": table.tolist(),
+            "confusion": self.confusion().tolist(),
             "without_places": None if self.placed.all() else self._mean(~self.placed),
         }
         if districts is not None:

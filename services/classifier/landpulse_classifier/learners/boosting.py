@@ -1,4 +1,8 @@
-"""Gradient-boosted trees that learn from class shares and are stored as three arrays."""
+"""Gradient-boosted trees that learn from class shares and are stored as three arrays.
+
+They train five times faster than LightGBM or XGBoost on a city's cells, and a model needs neither
+library to run. docs/performance.md has the comparison.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -66,7 +70,6 @@ def boost(
     """Minimise the cross-entropy to `targets`, whose rows are class shares, by Newton steps.
 
     Each tree sees a `sampled` part of the rows and `tried` random features at each level.
-    scikit-learn's booster takes only hard labels, and XGBoost is optional.
     """
     cuts = np.quantile(vectors[:: len(vectors) // 5000 + 1], np.arange(1, _BINS) / _BINS, axis=0)
     cuts = np.nextafter(cuts.T.astype(np.float32), np.float32(np.inf))

@@ -1,40 +1,34 @@
 """How good some predictions are (section 5.1), and how honest their confidence is."""
 
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
+
 import numpy as np
 
 from landpulse_classifier.trees.geotrees import Ints
 from landpulse_shared.grid import Floats
 
-__all__ = ["accuracy", "by_class", "calibration_error", "confusion", "figures", "macro_f1"]
+__all__ = ["by_class", "calibration_error", "confusion", "figures"]
 
 _BINS = 10
+_PER_CLASS = "precision", "recall", "f1"
+
+
+def _sklearn() -> Any:
+    return import_module("sklearn.metrics")  # slow to import, and only training needs it
 
 
 def confusion(labels: Ints, chosen: Ints, classes: int) -> Ints:
     """Cells by label (rows) and prediction (columns)."""
-    return np.bincount(labels * classes + chosen, minlength=classes**2).reshape(classes, classes)
+    return _sklearn().confusion_matrix(labels, chosen, labels=range(classes))
 
 
-def accuracy(table: Ints) -> float:
-    return float(table.trace() / table.sum())
-
-
-def by_class(table: Ints) -> dict[str, Floats]:
-    right, labelled, chosen = table.diagonal(), table.sum(axis=1), table.sum(axis=0)
-    return {
-        "precision": right / np.maximum(chosen, 1),
-        "recall": right / np.maximum(labelled, 1),
-        "f1": 2 * right / np.maximum(labelled + chosen, 1),
-    }
-
-
-def _macro(table: Ints, name: str) -> float:
-    """The mean over the classes that some cell has."""
-    return float(by_class(table)[name][table.any(axis=1)].mean())
-
-
-def macro_f1(table: Ints) -> float:
-    return _macro(table, "f1")
+def by_class(labels: Ints, chosen: Ints, classes: Iterable[int]) -> dict[str, Floats]:
+    found = _sklearn().precision_recall_fscore_support(
+        labels, chosen, labels=list(classes), zero_division=0
+    )
+    return dict(zip(_PER_CLASS, found[:3], strict=True))
 
 
 def calibration_error(labels: Ints, probabilities: Floats) -> float:
@@ -46,9 +40,11 @@ def calibration_error(labels: Ints, probabilities: Floats) -> float:
 
 
 def figures(labels: Ints, probabilities: Floats) -> dict[str, float]:
-    table = confusion(labels, probabilities.argmax(axis=1), probabilities.shape[1])
+    """Macro averages are over the classes that some cell has."""
+    chosen = probabilities.argmax(axis=1)
+    per_class = by_class(labels, chosen, np.unique(labels))
     return {
-        "accuracy": accuracy(table),
-        **{f"macro_{name}": _macro(table, name) for name in ("precision", "recall", "f1")},
+        "accuracy": float(_sklearn().accuracy_score(labels, chosen)),
+        **{f"macro_{name}": float(values.mean()) for name, values in per_class.items()},
         "calibration_error": calibration_error(labels, probabilities),
     }

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from landpulse_classifier.features.evidence import Evidence, Singles
 from landpulse_classifier.features.examples import Examples
 from landpulse_classifier.learners.boosting import Trees
 from landpulse_classifier.learners.machines import Kernel, Machine, fit_ridge, fit_svm
-from landpulse_classifier.learners.metrics import accuracy, confusion, macro_f1
+from landpulse_classifier.learners.metrics import figures
 from landpulse_classifier.learners.splits import Split
 from landpulse_classifier.names import kernels_named
 from landpulse_classifier.trees.geotrees import Ints
@@ -77,8 +78,8 @@ def tune(name: str, examples: Examples, splits: list[Split]) -> tuple[Settings, 
 
     def trial(settings: Settings) -> tuple[float, Settings, Floats]:
         scores = _held_out(name, settings, examples, thinned)
-        table = confusion(examples.labels[rows], scores[rows].argmax(axis=1), scores.shape[1])
-        return accuracy(table) + macro_f1(table), settings, scores
+        found = figures(examples.labels[rows], softmax(scores[rows], axis=1))
+        return found["accuracy"] + found["macro_f1"], settings, scores
 
     choices = {n: _CHOICES[n] for part in name.split("+") for n in _TUNED[part]}
     best = trial({n: values[0] for n, values in choices.items()})

@@ -2,16 +2,17 @@
 
 import hashlib
 import logging
-import random
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import httpx
 import msgspec
+import tenacity
 
 from landpulse_ingest.feeds import checkpoints
 from landpulse_ingest.feeds.deliveries import read_or_reject
@@ -46,6 +47,14 @@ class _Round(msgspec.Struct, tag="poll"):
 
 class _Refused(InputError):
     """The server answered, and asking again will not help."""
+
+
+class _Trouble(Exception):
+    """Asking again may help, after at least `asked` seconds."""
+
+    def __init__(self, why: str, asked: float = 0) -> None:
+        super().__init__(why)
+        self.asked = asked
 
 
 def poll(
@@ -130,29 +139,36 @@ class _Poller:
         return page
 
     def _fetch(self, url: str, etag: str | None) -> tuple[httpx.Response, bytes] | None:
-        name, failures = public_url(url), 0
-        while not self.stop.is_set():
-            asked = 0.0
-            try:
-                with self.client.stream(
-                    "GET", url, headers={"If-None-Match": etag} if etag else {}
-                ) as reply:
-                    if reply.is_success or reply.status_code == 304:
-                        return reply, _body(reply, name)
-                    trouble = f"the server said {reply.status_code} {reply.reason_phrase}"
-                    if not reply.is_server_error and reply.status_code not in _TRANSIENT:
-                        raise _Refused(f"{name}: {trouble}")
-                    asked = _retry_after(reply.headers.get("retry-after", ""))
-            except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
-                raise _Refused(f"{name}: {error}") from None
-            except httpx.HTTPError as error:
-                trouble = str(error) or type(error).__name__
-            back_off = min(min(self.every, 1) * 2 ** min(failures, 20), _LONGEST_BACK_OFF)
-            wait = max(asked, back_off * random.uniform(0.75, 1))
-            log.warning("%s: %s; trying again in %.0f s", name, trouble, wait)
-            failures += 1
-            self.stop.wait(wait)
-        return None
+        first = min(self.every, 1)
+        back_off = tenacity.wait_exponential_jitter(first, _LONGEST_BACK_OFF, jitter=first / 4)
+
+        def wait(attempt: Any) -> float:
+            trouble = attempt.outcome.exception()
+            seconds = max(trouble.asked, back_off(attempt))
+            log.warning("%s: %s; trying again in %.0f s", public_url(url), trouble, seconds)
+            return seconds
+
+        retrying = tenacity.Retrying(
+            tenacity.sleep_using_event(self.stop),
+            retry=tenacity.retry_if_exception_type(_Trouble),
+            wait=wait,
+        )
+        return retrying(lambda: None if self.stop.is_set() else self._get(url, etag))
+
+    def _get(self, url: str, etag: str | None) -> tuple[httpx.Response, bytes]:
+        name, headers = public_url(url), {"If-None-Match": etag} if etag else {}
+        try:
+            with self.client.stream("GET", url, headers=headers) as reply:
+                if reply.is_success or reply.status_code == 304:
+                    return reply, _body(reply, name)
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
+            raise _Refused(f"{name}: {error}") from None
+        except httpx.HTTPError as error:
+            raise _Trouble(str(error) or type(error).__name__) from None
+        why = f"the server said {reply.status_code} {reply.reason_phrase}"
+        if reply.is_server_error or reply.status_code in _TRANSIENT:
+            raise _Trouble(why, _retry_after(reply.headers.get("retry-after", "")))
+        raise _Refused(f"{name}: {why}")
 
 
 def _linked(pages: dict[str, _Page], url: str) -> dict[str, _Page]:

@@ -15,7 +15,7 @@ from landpulse_ingest.formats.json_objects import (
     object_columns,
     only_objects,
 )
-from landpulse_ingest.formats.json_stream import Scanner, is_record
+from landpulse_ingest.formats.json_stream import document_records, is_record
 from landpulse_ingest.formats.overpass import element_records
 from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.formats.text import blocks, pieces
@@ -27,6 +27,7 @@ from landpulse_shared.errors import InputError
 __all__ = ["json_table", "numbered", "records_table"]
 
 _CHUNK = 20_000  # Python objects are large
+_PIECE = 1 << 14  # characters, all of whose parser events are held at once
 _Numbered = tuple[list[Any], list[int]]
 
 
@@ -116,7 +117,7 @@ def _lines(source: Source, encoding: str) -> Iterator[_Numbered]:
 
 
 def _document(source: Source, encoding: str, header: dict[str, Any]) -> Iterator[_Numbered]:
-    found = Scanner(pieces(source, encoding)).records(header)
+    found = document_records(lambda: pieces(source, encoding, _PIECE), header)
     first = list(islice(found, 1))
     found = chain(first, found)
     if first and _is_element(first[0]):

@@ -1,149 +1,153 @@
 """Finds the records in a JSON document without holding the whole of it."""
 
-import json
 import re
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from decimal import Decimal
+from itertools import chain
+from sys import intern
 from typing import Any
 
-import msgspec
+import ijson
 
 from landpulse_ingest.records.limits import MAX_NESTING, MAX_RECORD_CHARS
 from landpulse_ingest.tables.columns import is_known
 from landpulse_shared.errors import InputError, TooLarge
 
-__all__ = ["Scanner", "is_record"]
+__all__ = ["document_records", "is_record"]
 
 # Where documents keep their records.
 _CONTAINERS = {
     *("features", "elements", "results", "venues", "places", "checkins", "data", "items"),
     *("records", "rows", "events", "pois", "businesses", "response", "groups"),
 }
-_START = re.compile(r'\{\s*"\w+":(?:\s*"Feature")?')
-_SPACE = re.compile(r"[\s\x1e]*")
+_OPENING = {"start_map", "start_array"}
+_BLANKED = bytes.maketrans(bytes(range(32)), b" " * 32)
+_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
+_DIGITS = 4000  # ijson's C parser crashes on a number that is too long for Python's `int`
+_UNUSUAL = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*"?)|NaN|-?Infinity|(\d+)', re.DOTALL)
 
 
-class Scanner:
-    """Walks the outer brackets of JSON text itself, and has `json` decode each record in them."""
+def document_records(text: Callable[[], Iterable[str]], header: dict[str, Any]) -> Iterator[Any]:
+    """The records of each document in some text. What stands beside them goes in `header`.
+
+    >>> list(document_records(lambda: ['{"data": [{"lat": NaN}, {"na', 'me": "NaN"}]}'], {}))
+    [{'lat': None}, {'name': 'NaN'}]
+    """
+    try:
+        yield from _Walk(text()).records(header)
+    except ijson.JSONError:
+        raise InputError(_fault(text())) from None
+
+
+class _Walk:
+    """Follows ijson's events through a document's outer brackets, and builds what they hold."""
 
     def __init__(self, parts: Iterable[str]) -> None:
-        self._parts = iter(parts)
-        self._text, self._at, self._lines = "", 0, 1
-        self._hopeful = True  # `_run` has not been tried on this buffer
-        self._decoder = json.JSONDecoder(
-            parse_int=lambda d: int(d) if len(d) < 300 else d, strict=False
-        )
+        self._unfinished = 0  # characters read since a record ended
+        source = ijson.from_iter(map(self._counted, _standard(parts)))
+        self._events = ijson.basic_parse(source, multiple_values=True)
 
     def records(self, header: dict[str, Any]) -> Iterator[Any]:
-        """The records of each document in the text. What stands beside them goes in `header`."""
-        while start := self._peek():
-            if start == "[":
-                yield from self._array()
-                continue
+        for event, _ in self._events:
             rest: dict[str, Any] = {}
-            if not (yield from self._object(rest, header, 1)):
+            if event == "start_array":
+                yield from self._items(1)
+            elif event != "start_map":
+                raise InputError("the JSON holds no objects")
+            elif not (yield from self._members(rest, header, 1)):
                 yield from _unwrapped(rest)
+            self._unfinished = 0
 
-    def _array(self) -> Iterator[Any]:
-        self._take("[")
-        while self._peek() != "]":
-            yield from self._run() or [self._value()]
-            if self._peek() != "]":
-                self._take(",")
-        self._take("]")
+    def _items(self, depth: int) -> Iterator[Any]:
+        for event, value in self._events:
+            if event == "end_array":
+                return
+            yield self._value(event, value, depth + 1)
+            self._unfinished = 0
 
-    def _run(self) -> list[Any]:
-        """The buffer's items in one call, up to the last object that starts like the next one.
-
-        If that is not one of this array's items, what comes before it is not a valid array.
-        """
-        start = _START.match(self._text, self._at) if self._hopeful else None
-        end = self._text.rfind(start[0], self._at + 1) if start else -1
-        self._hopeful = False
-        items = self._text[self._at : max(end, 0)].rstrip()
-        with suppress(msgspec.DecodeError, RecursionError):
-            if items.endswith(","):
-                run = msgspec.json.decode(f"[{items[:-1]}]")
-                self._at += len(items) - 1
-                return run
-        return []
-
-    def _object(
+    def _members(
         self, rest: dict[str, Any], header: dict[str, Any], depth: int
     ) -> Generator[Any, None, bool]:
-        """Yields the records that the object holds, and says whether it is a holder of any."""
-        if depth > MAX_NESTING:
-            raise TooLarge(f"the JSON is nested more than {MAX_NESTING} deep")
+        """Yields the records that an object holds, and says whether it is a holder of any."""
         holds = False
-        self._take("{")
-        while self._peek() != "}":
-            if self._peek() != '"':
-                raise self._error("expected a name in double quotes", self._at)
-            key = self._value()
-            self._take(":")
-            if key in _CONTAINERS and self._peek() == "[":
+        for event, key in self._events:
+            if event == "end_map":
+                break
+            event, value = next(self._events)
+            self._unfinished = 0
+            if key in _CONTAINERS and event == "start_array":
                 holds = True
-                for item in self._array():
-                    grouped = (
-                        key == "groups" and type(item) is dict and type(item.get("items")) is list
-                    )
-                    yield from item["items"] if grouped else [item]
-            elif key in _CONTAINERS and self._peek() == "{":
-                holds |= yield from self._object(
-                    rest.setdefault(key, {}) if type(rest.get(key, {})) is dict else {},
-                    header,
-                    depth + 1,
-                )
+                for item in self._items(depth + 1):
+                    group = item.get("items") if key == "groups" and type(item) is dict else None
+                    yield from group if type(group) is list else [item]
+            elif key in _CONTAINERS and event == "start_map" and depth < MAX_NESTING:
+                rest[key] = {}
+                holds |= yield from self._members(rest[key], header, depth + 1)
             else:
-                rest[key] = header[key] = self._value()
-            if self._peek() != "}":
-                self._take(",")
-        self._take("}")
+                rest[key] = header[key] = self._value(event, value, depth + 1)
         return holds
 
-    def _peek(self) -> str:
-        while True:
-            self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
-            if self._at < len(self._text) or not self._extend():
-                return self._text[self._at : self._at + 1]
+    def _value(self, event: str, value: Any, depth: int) -> Any:
+        if event not in _OPENING:
+            return float(value) if type(value) is Decimal else value
+        if depth > MAX_NESTING:
+            raise TooLarge(f"the JSON is nested more than {MAX_NESTING} deep")
+        events, items, members = self._events, [], {}
+        for event, value in events:
+            if event == "map_key":
+                event, inner = next(events)
+                plain = event == "string" or event == "null"
+                members[intern(value)] = inner if plain else self._value(event, inner, depth + 1)
+            elif event == "end_map" or event == "end_array":
+                break
+            else:
+                items.append(self._value(event, value, depth + 1))
+        return members if event == "end_map" else items
 
-    def _take(self, mark: str) -> None:
-        if self._peek() != mark:
-            raise self._error(f"expected {mark!r}", self._at)
-        self._at += 1
-
-    def _value(self) -> Any:
-        self._peek()
-        while True:
-            try:
-                value, end = self._decoder.raw_decode(self._text, self._at)
-            except RecursionError:
-                raise TooLarge("the JSON is nested too deeply") from None
-            except json.JSONDecodeError as error:
-                cut = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
-                if not (cut and self._extend()):
-                    raise self._error(error.msg, len(self._text) if cut else error.pos) from None
-                continue
-            # A number at the end of the buffer may go on in the next part.
-            if end < len(self._text) - 2 or not self._extend():
-                self._at = end
-                return value
-
-    def _extend(self) -> bool:
-        if len(self._text) - self._at > MAX_RECORD_CHARS:
+    def _counted(self, part: str) -> bytes:
+        if self._unfinished > MAX_RECORD_CHARS:
             raise TooLarge(f"one JSON value is longer than {MAX_RECORD_CHARS >> 20} MB")
-        if not (part := next(self._parts, "")):
-            return False
-        self._lines += self._text.count("\n", 0, self._at)
-        self._text, self._at = self._text[self._at :] + part, 0
-        self._hopeful = True
-        return True
+        self._unfinished += len(part)
+        return part.encode().translate(_BLANKED)
 
-    def _error(self, why: str, at: int) -> InputError:
-        line = self._lines + self._text.count("\n", 0, at)
-        if at >= len(self._text):
-            return InputError(f"the JSON is truncated or damaged at its end, on line {line}")
-        return InputError(f"not valid JSON on line {line}: {why.removesuffix(' at')}")
+
+def _standard(parts: Iterable[str]) -> Iterator[str]:
+    """The text with null for NaN and Infinity, which Python writes and ijson refuses."""
+    rest, quoted = "", False
+    for part in chain(parts, [""]):
+        text = rest + part
+        end = len(text.rstrip("\\NaInfity-0123456789")) if part else len(text)  # they may go on
+        if len(text) - end > MAX_RECORD_CHARS:
+            raise TooLarge(f"one JSON value is longer than {MAX_RECORD_CHARS >> 20} MB")
+        text, rest = text[:end], text[end:]
+        long = b"0" * _DIGITS in text.encode().translate(_ZEROED)
+        if long or "NaN" in text or "Infinity" in text:
+            text = _UNUSUAL.sub(_usual, '"' * quoted + text)[quoted:]
+        quoted ^= text.replace("\\\\", "").replace('\\"', "").count('"') % 2 == 1
+        if text:
+            yield text
+
+
+def _usual(token: re.Match[str]) -> str:
+    string, digits = token.groups()
+    if digits and len(digits) >= _DIGITS:
+        raise TooLarge(f"a number has {_DIGITS:,} digits or more")
+    return string or digits or "null"
+
+
+def _fault(parts: Iterable[str]) -> str:
+    """ijson does not say where a fault is, so the text is given to it again, line by line."""
+    events, line = ijson.sendable_list(), 1
+    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    for text in (text for part in _standard(parts) for text in part.splitlines(keepends=True)):
+        try:
+            parser.send(text.encode().translate(_BLANKED))
+        except ijson.JSONError as error:
+            why = re.split(r"[:.\n]", str(error))[1]  # the rest quotes the file
+            return f"not valid JSON on line {line}:{why}"
+        line += text.endswith("\n")
+        events.clear()
+    return f"the JSON is truncated or damaged at its end, on line {line}"
 
 
 def is_record(value: Any) -> bool:
