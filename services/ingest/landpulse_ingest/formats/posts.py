@@ -25,7 +25,7 @@ __all__ = ["parse_records"]
 
 _SHARED = ("lon", "lat", "category", "category_id", "time")
 _FIELDS = {
-    "places": ("id", *_SHARED, "name", "brand", "closed", "visitors"),
+    "places": ("id", *_SHARED, "name", "brand", "address", "closed", "visitors"),
     "checkins": ("place_id", "user_id", *_SHARED),
 }
 _OPTIONS = ReadOptions()

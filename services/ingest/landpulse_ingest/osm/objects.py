@@ -15,9 +15,17 @@ from landpulse_ingest.records.land_use import classes
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.streets import is_walkable
 from landpulse_ingest.records.validation import validated
-from landpulse_ingest.records.values import numbers
+from landpulse_ingest.records.values import numbers, street_address
 
-__all__ = ["TAGS", "OsmObjects", "joined_areas", "osm_batches", "osm_keys", "way_lines"]
+__all__ = [
+    "ADDRESS_TAGS",
+    "TAGS",
+    "OsmObjects",
+    "joined_areas",
+    "osm_batches",
+    "osm_keys",
+    "way_lines",
+]
 
 _KEYS: dict[RecordKind, tuple[str, ...]] = {
     "places": tuple(key for key in PLACE_KEYS if key != "highway"),
@@ -25,10 +33,12 @@ _KEYS: dict[RecordKind, tuple[str, ...]] = {
     "buildings": ("building",),
     "labels": ("landuse",),
 }
+ADDRESS_TAGS = ("addr:housenumber", "addr:street")
 TAGS = (
     *PLACE_KEYS,
     *("building", "landuse", "name", "brand", "cuisine", "building:levels", "area"),
     *("foot", "access", "sidewalk", "motorroad", "disused", "abandoned", "opening_hours"),
+    *ADDRESS_TAGS,
 )
 _EMPTY = ["vacant", "disused", "abandoned", "closed", "empty"]
 _GONE = (
@@ -125,6 +135,7 @@ def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool)
             "category",
             "name",
             "brand",
+            address=street_address(*map(pl.col, ADDRESS_TAGS)),
             lon=lon,
             lat=lat,
             footprint=as_wkb(only(outlined, shapes)),

@@ -3,7 +3,7 @@
 import polars as pl
 import shapely
 
-from landpulse_ingest.osm.objects import TAGS, OsmObjects
+from landpulse_ingest.osm.objects import ADDRESS_TAGS, TAGS, OsmObjects
 from landpulse_ingest.records.geometry import Shapes
 from landpulse_ingest.records.ids import content_id
 from landpulse_ingest.records.values import texts
@@ -31,9 +31,10 @@ def table_objects(
     element = pl.coalesce(initial).replace(_TYPES).fill_null(drawn_as)
     number = pl.coalesce(pl.col("id").str.replace(r"^[a-z]+/?(\d+)$", "$1"), "way_id")
     own = pl.format("osm:{}/{}", element, number) if osm_ids else pl.col("id")
+    described = pl.col(*(tag for tag in TAGS if tag not in ADDRESS_TAGS))
     rows = frame.with_columns(
         type=element,
-        id=own.fill_null(content_id(pl.col("lon", "lat").round(6), pl.col(*TAGS))),
+        id=own.fill_null(content_id(pl.col("lon", "lat").round(6), described)),
         deleted=False,
         new=True,
     )

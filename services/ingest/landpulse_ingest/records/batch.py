@@ -32,6 +32,7 @@ SCHEMAS: dict[RecordKind, pl.Schema] = {
             **_TIME,
             "name": pl.String,
             "brand": pl.String,
+            "address": pl.String,  # the house number and street, for matching
             "closed": pl.Boolean,
             "visitors": pl.UInt32,  # the provider's own count, such as `UsersCount`
             "footprint": pl.Binary,

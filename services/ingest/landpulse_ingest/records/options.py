@@ -30,6 +30,7 @@ class ReadOptions:
     kinds: frozenset[RecordKind] | None = None  # read only these
     layer: str | None = None  # of a GeoPackage, or a workbook's sheet
     encoding: str | None = None
+    needs_category: bool = True  # if not, a place without one is uncategorised
 
     def wants(self, kind: RecordKind) -> bool:
         return self.kinds is None or kind in self.kinds

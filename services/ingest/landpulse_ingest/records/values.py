@@ -5,7 +5,9 @@ import re
 
 import polars as pl
 
-__all__ = ["flags", "identifiers", "numbers", "quantities", "texts", "unwrapped"]
+from landpulse_ingest.records.limits import MAX_TEXT_CHARS
+
+__all__ = ["flags", "identifiers", "numbers", "quantities", "street_address", "texts", "unwrapped"]
 
 _MISSING = ["", "NULL", "null", "NaN", "nan", "None", "N/A", "n/a", "NA", "#N/A", "\\N", "<NA>"]
 _YES = [
@@ -118,6 +120,12 @@ def flags(column: pl.Series) -> pl.Series:
     words = texts(column).str.to_lowercase()
     yes = words.is_in(_YES)
     return yes.set(~(yes | words.is_in(_NO)), None)
+
+
+def street_address(*parts: pl.Expr) -> pl.Expr:
+    """A house number and a street as one text. It only helps matching, so a long one is cut."""
+    joined = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+    return joined.str.head(MAX_TEXT_CHARS).replace("", None)
 
 
 def unwrapped(column: pl.Series) -> pl.Series:

@@ -23,6 +23,7 @@ class Place(Struct):
     category: Category | None = None
     name: str | None = None
     brand: str | None = None
+    address: str | None = None
     time: Time | None = None
     closed: bool = False
     visitors: Annotated[int, Meta(ge=0)] | None = None

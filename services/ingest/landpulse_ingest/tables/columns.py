@@ -35,6 +35,10 @@ _NAMES = {
     "former_category": "categoriesprimary",
     "name": "name namesprimary placename venuename poiname businessname names title nom nombre",
     "brand": "brand brandnamesprimary brandname chain chainname chainsname",
+    "address": """address streetaddress addressesfreeform locationaddress locationaddress1 address1
+        addressline1 addrfull fulladdress formattedaddress vicinity addr adresse direccion endereco
+        indirizzo addrstreet streetname street""",
+    "house_number": "housenumber addrhousenumber streetnumber houseno hausnummer",
     "time": """time timestamp utctimestamp utctime timeutc timestamputc datetimeutc utcdatetime
         datetime checkintime checkinat checkedinat visittime visitedat eventtime localtime
         timelocal ts epoch unixtime updatedat lastupdated updated createdat""",

@@ -22,6 +22,7 @@ from landpulse_ingest.records.values import (
     identifiers,
     numbers,
     quantities,
+    street_address,
     texts,
     unwrapped,
 )
@@ -139,7 +140,12 @@ class Converter:
         if "visitors" in given:
             visitors = quantities(given["visitors"], fractions_below=0)
             fields["visitors"] = visitors.cast(pl.UInt32, strict=False)
-        if self.layout.provider and "category" in fields:
+        if "address" in given:
+            parts = (texts(given[name]) for name in ("house_number", "address") if name in given)
+            fields["address"] = pl.select(street_address(*map(pl.lit, parts))).to_series()
+        if not self.options.needs_category and "category" not in fields:
+            fields["category"] = pl.repeat(None, len(given["line"]), dtype=pl.String, eager=True)
+        if (self.layout.provider or not self.options.needs_category) and "category" in fields:
             # Providers list real places that they have not classified; those still count.
             others = (
                 texts(given[name]) for name in ("former_category", "category_id") if name in given

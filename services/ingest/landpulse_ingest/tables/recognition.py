@@ -31,7 +31,7 @@ __all__ = ["Layout", "geographic_layout", "recognise"]
 _USES: dict[RecordKind, tuple[str, ...]] = {
     "places": (
         *("id", *WHERE, *WHAT, "name", "brand", "time", "closed", "open", "status"),
-        *("former_category", "date_closed", "confidence", "visitors"),
+        *("former_category", "date_closed", "confidence", "visitors", "address", "house_number"),
     ),
     "checkins": ("place_id", "user_id", "time", "date", *WHERE, *WHAT, "name"),
     "streets": ("id", "geometry", "street", "walkable"),

@@ -35,7 +35,7 @@ def require(
             return  # closures
         require_position(fields, table, options)
         _check_named(set(used) - {"time", *(WHERE if table.geometry else ())}, table, options)
-        if "category_id" not in fields:
+        if options.needs_category and "category_id" not in fields:
             _need("category", fields, table, options)
     elif kind == "labels":
         require_position(fields, table, options)
