@@ -26,7 +26,8 @@ def places_at(x, y, categories, **columns):
 
 
 def layer_of(schema, shapes, **columns):
-    rows = pl.DataFrame({"key": range(len(shapes)), **columns}, schema=schema)
+    blank = dict.fromkeys(schema, [None] * len(shapes))
+    rows = pl.DataFrame(blank | {"key": range(len(shapes)), **columns}, schema=schema)
     return Layer(rows, np.array(shapes, dtype=object))
 
 

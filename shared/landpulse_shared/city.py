@@ -33,7 +33,16 @@ PLACES = pl.Schema(
 STREETS = pl.Schema({"key": pl.UInt64, "kind": pl.String, "walkable": pl.Boolean})
 BUILDINGS = pl.Schema({"key": pl.UInt64, "kind": pl.String, "levels": pl.Float64})
 # A point has the `area` of its lot in square metres, or none; a polygon has its own.
-LABELS = pl.Schema({"key": pl.UInt64, "land_use": pl.String, "area": pl.Float64})
+# An area from OSM has a `name`, and as `ground` its class among Landpulse's own.
+LABELS = pl.Schema(
+    {
+        "key": pl.UInt64,
+        "land_use": pl.String,
+        "area": pl.Float64,
+        "ground": pl.String,
+        "name": pl.String,
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,9 @@ class Layer:
     def index(self) -> shapely.STRtree:
         return shapely.STRtree(self.shapes)
 
+    def where(self, chosen: NDArray[np.bool_]) -> "Layer":
+        return Layer(self.rows.filter(chosen), self.shapes[chosen])
+
     def near(self, areas: NDArray[np.object_]) -> "Layer":
         """The part whose bounding boxes meet those of `areas`."""
         found = distinct(self.index.query(areas)[1])
@@ -68,6 +80,7 @@ class City:
     places: pl.DataFrame
     streets: Layer = field(default_factory=lambda: Layer.empty(STREETS))
     buildings: Layer = field(default_factory=lambda: Layer.empty(BUILDINGS))
+    ground: Layer = field(default_factory=lambda: Layer.empty(LABELS))  # OSM's mapped areas
 
     def occupied_cells(self) -> Cells:
         """The sorted cells that hold a place or the middle of a building."""

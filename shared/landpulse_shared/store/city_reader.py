@@ -45,12 +45,16 @@ class CityReader:
         self.buildings = Loaded(
             store, [DocumentKind.BUILDINGS], lambda parts: self._layer(parts, BUILDINGS)
         )
+        kinds = [DocumentKind.LABELS, DocumentKind.INPUT_LABELS]
+        self._areas = Loaded(store, kinds, self._labels_and_ground)
 
     def labels(self) -> Layer:
-        """The latest file of labels, or else those that came with the other inputs."""
-        given = self._store.documents.of(DocumentKind.LABELS)
-        latest = [part for part in given if part.stamp == given[-1].stamp]
-        return self._layer(latest or self._store.documents.of(DocumentKind.INPUT_LABELS), LABELS)
+        """The latest file of labels, else the user's own among the other inputs, else OSM's."""
+        return self._areas()[0]
+
+    def ground(self) -> Layer:
+        """The areas that OSM maps, whatever the labels are."""
+        return self._areas()[1]
 
     def city(self) -> City:
         """The whole city, its places sorted."""
@@ -69,7 +73,19 @@ class CityReader:
         return City(self._store.grid, cells, buildings=self.buildings()).occupied_cells()
 
     def _city(self, places: pl.DataFrame) -> City:
-        return City(self._store.grid, places.rechunk(), self.streets(), self.buildings())
+        layers = self.streets(), self.buildings(), self.ground()
+        return City(self._store.grid, places.rechunk(), *layers)
+
+    def _labels_and_ground(self, parts: list[Document]) -> tuple[Layer, Layer]:
+        files = [part for part in parts if part.kind is DocumentKind.LABELS]
+        given = self._layer([part for part in files if part.stamp == files[-1].stamp], LABELS)
+        found = self._layer([part for part in parts if part not in files], LABELS)
+        (_, given_ground), (own, ground) = (
+            (layer.where(~mapped), layer.where(mapped))
+            for layer in (given, found)
+            for mapped in [layer.rows["ground"].is_not_null().to_numpy()]
+        )
+        return given or own or ground, given_ground or ground
 
     def _places(self, tiles: Cells) -> pl.DataFrame:
         # Versions are read first, so a tile that changes meanwhile is fetched again next time.
@@ -85,10 +101,11 @@ class CityReader:
         if not parts:
             return Layer.empty(schema)
         read = self._store.documents.read
-        rows = pl.concat(
+        stored = (
             from_arrow(read(part)).with_columns(pl.col("time").fill_null(part.stamp))
             for part in parts
         )
+        rows = pl.concat([*stored, pl.DataFrame(schema=schema)], how="diagonal")
         rows = (
             rows.sort("time", maintain_order=True)
             .unique("key", keep="last")

@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
+import shapely
 from shapely import Point, Polygon, box
 
+from landpulse_classifier.features.ground import cover_by
 from landpulse_classifier.features.labels import label_cells
 from landpulse_shared.city import LABELS, Layer
 from landpulse_shared.errors import TooLarge
@@ -25,6 +28,7 @@ def test_one_large_lot_outweighs_many_small_ones():
             pack(0, 0),
             "park",
             [{"land_use": "park", "share": 0.75}, {"land_use": "homes", "share": 0.25}],
+            1,
         )
     ]
 
@@ -58,3 +62,38 @@ def test_no_labels_give_no_cells():
 def test_a_polygon_the_size_of_a_continent_is_refused():
     with pytest.raises(TooLarge, match="--boundary"):
         labelled((box(0, 0, 3e6, 3e6), "land"))
+
+
+def mapped(*rows):
+    shapes, uses = zip(*rows, strict=True)
+    return layer_of(LABELS, shapes, land_use=uses, ground=uses)
+
+
+def test_of_osms_areas_the_smallest_over_a_point_decides():
+    areas = mapped((box(220, 20, 380, 180), "Water"), (box(0, 0, 640, 200), "Park"))
+    found = label_cells(areas, GRID)
+    assert found["land_use"].to_list() == ["Park", "Water", "Park"]
+    assert [part["share"] for part in found["shares"][1]] == pytest.approx([0.64, 0.36])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sampled_cover_agrees_with_an_exact_overlay(seed):
+    rng = np.random.default_rng(seed)
+    discs = shapely.buffer(
+        shapely.points(rng.uniform(-600, 600, (12, 2))), rng.uniform(60, 300, 12)
+    )
+    shape = shapely.union_all(discs[:8]) - shapely.union_all(discs[8:])
+    cells = rng.permutation(GRID.within_reach(np.array([pack(0, 0)]), 900))[:50]
+    found = cover_by(mapped((shape, "Park")), "ground", ["Park"], GRID, cells)[:, 0]
+    exact = shapely.area(shapely.intersection(GRID.squares(cells), shape)) / GRID.size**2
+    assert exact.max() > 0.5
+    np.testing.assert_allclose(found, exact, atol=0.06)
+
+
+def test_a_large_lot_takes_the_ground_that_other_lots_leave_free():
+    park = box(400, 200, 800, 2200)
+    spots = (Point(x, y) for x in range(25, 1200, 50) for y in range(25, 2400, 50))
+    homes = [(spot, "homes", 1500.0) for spot in spots if not park.contains(spot)]
+    found = uses(*homes, (park.centroid, "park", park.area))
+    parks = {cell for cell, use in found.items() if use == "park"}
+    assert parks == {pack(column, row) for column in (2, 3) for row in range(1, 11)}

@@ -22,7 +22,7 @@ SHOPS = {
 }
 WAYS = {  # unsorted, as in some real extracts
     29: ([1, 2, 3, 4, 1], {"shop": "mall", "building": "retail", "building:levels": "2"}),
-    21: ([1, 2, 3, 4, 1], {"landuse": "recreation_ground", "leisure": "park"}),
+    21: ([1, 2, 3, 4, 1], {"landuse": "recreation_ground", "leisure": "park", "name": "Green"}),
     22: ([1, 2, 99], {"highway": "motorway"}),
     23: ([5, 6, 7, 8, 5], {"highway": "pedestrian", "area": "yes"}),
     24: ([1, 2, 3], {}),
@@ -91,7 +91,7 @@ def test_places(extract):
     parking, park, mall = shapely.from_wkb(places["footprint"][3:].to_list())
     assert (parking.area, mall.area) == pytest.approx((12e-6, 16e-6))
     assert shapely.contains_xy(parking, places["lon"][3], places["lat"][3])
-    assert park is None, "a label's outline must not become a feature"
+    assert park.area == pytest.approx(16e-6)
     assert rows(extract, kinds=frozenset({"places"})).sort("id").equals(places)
 
 
@@ -105,9 +105,10 @@ def test_streets_buildings_and_labels(extract):
     assert rows(extract, "buildings").select("id", "kind", "levels").rows() == [
         ("osm:way/29", "retail", 2)
     ]
-    assert rows(extract, "labels", kinds=frozenset({"labels"}))["land_use"].to_list() == [
-        "Open Space",
-        "Retail",
+    areas = rows(extract, "labels", kinds=frozenset({"labels"}), label_map={"retail": "Shops"})
+    assert areas.select("land_use", "ground", "name").rows() == [
+        ("Park", "Park", "Green"),
+        ("Shops", "Retail", None),
     ]
     assert {batch.provider for batch in batches(extract)} == {"osm"}
 

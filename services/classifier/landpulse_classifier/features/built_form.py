@@ -27,18 +27,16 @@ _OFF_GRID = [
     *("motorway", "motorway_link"),
 ]
 
-_remembered: dict[int, tuple[Sequence[str], Any]] = {}
+_remembered: dict[int, dict[Any, tuple[Any, Any]]] = {}
 
 
-def remembered(
-    make: Callable[[Layer, Sequence[str]], Any], layer: Layer, kinds: Sequence[str]
-) -> Any:
+def remembered(make: Callable[[Layer, Any], Any], layer: Layer, kinds: Any = None) -> Any:
     """`make(layer, kinds)`, kept while the layer lives: a city's layers serve call after call."""
-    known = _remembered.get(id(layer))
-    if known is None:
+    if id(layer) not in _remembered:
         weakref.finalize(layer, _remembered.pop, id(layer), None)
-    if known is None or known[0] != kinds:
-        known = _remembered[id(layer)] = kinds, make(layer, kinds)
+    made = _remembered.setdefault(id(layer), {})
+    if (known := made.get(make)) is None or known[0] != kinds:
+        known = made[make] = kinds, make(layer, kinds)
     return known[1]
 
 
@@ -60,15 +58,7 @@ class Streets(NamedTuple):
 
     @staticmethod
     def of(layer: Layer, kinds: Sequence[str]) -> "Streets":
-        outlines = np.where(
-            shapely.get_dimensions(layer.shapes) == 2, shapely.boundary(layer.shapes), layer.shapes
-        )
-        lines, owners = shapely.get_parts(outlines, return_index=True)
-        points, line = shapely.get_coordinates(shapely.segmentize(lines, _STEP), return_index=True)
-        starts = np.flatnonzero(line[1:] == line[:-1])
-        x, y = (points[starts] + points[starts + 1]).T / 2
-        dx, dy = (points[starts + 1] - points[starts]).T
-        length, bearing, owner = np.hypot(dx, dy), np.arctan2(dy, dx), owners[line[starts]]
+        x, y, length, bearing, owner = remembered(steps_of, layer)
         off_grid = layer.rows["kind"].is_in(_OFF_GRID).fill_null(False).to_numpy()
         waves = [length * wave(turns * bearing) for turns in (2, 4) for wave in (np.cos, np.sin)]
         by_kind = _numbered(layer, kinds)[owner] + len(waves), length
@@ -89,8 +79,7 @@ class Buildings(NamedTuple):
 
     @staticmethod
     def of(layer: Layer, kinds: Sequence[str]) -> "Buildings":
-        bounds, areas = shapely.bounds(layer.shapes), shapely.area(layer.shapes)
-        x, y, owner, area = cover(layer.shapes, *(bounds[:, :2] + bounds[:, 2:]).T / 2)
+        (x, y, owner, area), areas = remembered(cover_of, layer), shapely.area(layer.shapes)
         sprawl = shapely.length(layer.shapes) ** 2 / 16 / np.maximum(areas, 1)
         first_sprawl, first_kind = len(_SIZES) + 1, len(_SIZES) + len(_SPRAWLS) + 2
         channels = (
@@ -104,6 +93,23 @@ class Buildings(NamedTuple):
     @staticmethod
     def split(sums: Floats) -> list[Floats]:
         return np.split(sums, np.cumsum([len(_SIZES) + 1, len(_SPRAWLS) + 1]), axis=-1)
+
+
+def steps_of(streets: Layer, _: None) -> tuple[Floats, Floats, Floats, Floats, Ints]:
+    """Short steps along the streets: their middles, lengths and bearings, and their streets."""
+    shapes = streets.shapes
+    outlines = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
+    lines, owners = shapely.get_parts(outlines, return_index=True)
+    points, line = shapely.get_coordinates(shapely.segmentize(lines, _STEP), return_index=True)
+    starts = np.flatnonzero(line[1:] == line[:-1])
+    x, y = (points[starts] + points[starts + 1]).T / 2
+    dx, dy = (points[starts + 1] - points[starts]).T
+    return x, y, np.hypot(dx, dy), np.arctan2(dy, dx), owners[line[starts]]
+
+
+def cover_of(buildings: Layer, _: None) -> tuple[Floats, Floats, Ints, Floats]:
+    bounds = shapely.bounds(buildings.shapes)
+    return cover(buildings.shapes, *(bounds[:, :2] + bounds[:, 2:]).T / 2)
 
 
 def cover(shapes: Any, x: Floats, y: Floats) -> tuple[Floats, Floats, Ints, Floats]:

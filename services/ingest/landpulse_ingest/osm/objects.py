@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from landpulse_ingest.osm.tree import PLACE_KEYS, SUPPLEMENTS, osm_path
 from landpulse_ingest.records.batch import Batch, RecordKind
 from landpulse_ingest.records.geometry import Shapes, as_wkb, inner_points, is_area, only, repaired
-from landpulse_ingest.records.land_use import classes
+from landpulse_ingest.records.land_use import AREA_KEYS, osm_classes
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.streets import is_walkable
 from landpulse_ingest.records.validation import validated
 from landpulse_ingest.records.values import numbers, street_address
+from landpulse_shared.land_uses import GROUND
 
 __all__ = [
     "ADDRESS_TAGS",
@@ -31,15 +32,16 @@ _KEYS: dict[RecordKind, tuple[str, ...]] = {
     "places": tuple(key for key in PLACE_KEYS if key != "highway"),
     "streets": ("highway",),
     "buildings": ("building",),
-    "labels": ("landuse",),
+    "labels": AREA_KEYS,
 }
 ADDRESS_TAGS = ("addr:housenumber", "addr:street")
 TAGS = (
-    *PLACE_KEYS,
-    *("building", "landuse", "name", "brand", "cuisine", "building:levels", "area"),
+    *dict.fromkeys((*PLACE_KEYS, *AREA_KEYS)),
+    *("building", "name", "brand", "cuisine", "building:levels", "area"),
     *("foot", "access", "sidewalk", "motorroad", "disused", "abandoned", "opening_hours"),
     *ADDRESS_TAGS,
 )
+_GROUND = pl.coalesce("ground", "land_use")  # a value that only --label-map gives a class
 _EMPTY = ["vacant", "disused", "abandoned", "closed", "empty"]
 _GONE = (
     pl.any_horizontal(pl.col("shop", "amenity", "office").is_in(_EMPTY))
@@ -88,17 +90,18 @@ def osm_batches(
     """A batch of each kind that is wanted. In `changes`, what an object no longer is, is closed."""
     rows = objects.rows.with_columns(
         category=_categories(objects.rows),
-        land_use=classes(objects.rows["landuse"], "osm", options.label_map),
+        land_use=osm_classes(objects.rows, options.label_map),
+        ground=osm_classes(objects.rows, {}),
     )
     # A change file holds only the nodes that changed, so part of a way is not its new shape.
     shapes = only(objects.whole, objects.shapes) if changes else objects.shapes
     drawn = pl.col("type") != "node"
-    unlabelled = pl.col("land_use").is_null()
+    built = (pl.col("building") != "no").fill_null(False)
     being: dict[RecordKind, pl.Expr] = {
         "places": pl.any_horizontal(pl.col("^(category|problem)$").is_not_null()),
         "streets": drawn & (pl.col("highway") != "no"),
-        "buildings": drawn & (pl.col("building") != "no") & unlabelled,
-        "labels": drawn & ~unlabelled,
+        "buildings": drawn & built,
+        "labels": drawn & ~built & pl.col("land_use").is_not_null(),
     }
     for kind, test in being.items():
         if not options.wants(kind):
@@ -128,8 +131,9 @@ def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool)
     if kind == "places":
         shapes = _filled(shapes)
         lon, lat = inner_points(shapes)
-        # A label's outline would give the answer away to the classifier.
-        outlined = is_area(shapes) & rows["land_use"].is_null().to_numpy()
+        # The outline of a retail or industrial district is its land use's, and not the place's.
+        district = pl.col("building").is_null() & ~pl.col("ground").is_in(GROUND)
+        outlined = is_area(shapes) & ~rows.select(district.fill_null(False)).to_series().to_numpy()
         return rows.select(
             *shared,
             "category",
@@ -151,7 +155,8 @@ def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool)
         shapes = only(is_area(shapes), shapes)
         levels = pl.lit(numbers(rows["building:levels"]))
         building = {"kind": pl.col("building"), "levels": levels}
-        own = building if kind == "buildings" else {"land_use": pl.col("land_use")}
+        area = {name: pl.col(name) for name in ("land_use", "name")}
+        own = building if kind == "buildings" else area | {"ground": _GROUND}
     fields = rows.select(*shared, **own, geometry=as_wkb(shapes))
     return fields.filter(pl.col("geometry").is_not_null() | pl.col("closed"))
 

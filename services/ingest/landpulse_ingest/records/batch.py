@@ -44,7 +44,15 @@ SCHEMAS: dict[RecordKind, pl.Schema] = {
     ),
     "streets": pl.Schema({**_SHAPE, "kind": pl.String, "walkable": pl.Boolean}),
     "buildings": pl.Schema({**_SHAPE, "kind": pl.String, "levels": pl.Float64}),
-    "labels": pl.Schema({**_SHAPE, "land_use": pl.String, "area": pl.Float64}),
+    "labels": pl.Schema(
+        {
+            **_SHAPE,
+            "land_use": pl.String,
+            "area": pl.Float64,
+            "ground": pl.String,  # of an OSM area: its class before any --label-map
+            "name": pl.String,
+        }
+    ),
 }
 
 # `record` is a JSON object with the field names of the POST routes. The user id is kept apart,

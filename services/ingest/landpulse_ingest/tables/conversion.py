@@ -171,6 +171,9 @@ class Converter:
         else:
             given["land_use"] = texts(given["land_use"])
             fields["land_use"] = self._classes(given["land_use"])
+            if self.layout.scheme == "osm":
+                own = classes(given["land_use"], "osm", {})
+                fields["ground"] = own.fill_null(fields["land_use"])
             _unreadable("land_use", given, fields, "has no class; give it one with --label-map")
             area = quantities(given.get("area", blank))
             if (
