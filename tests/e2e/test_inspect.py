@@ -23,14 +23,16 @@ def test_the_report_on_standard_input(tmp_path):
     (tmp_path / "tree.txt").write_text("Food > Cafe\nFood > Bar\nNight > Bar\n")
     report = json.loads(inspect("-", "--json", "--taxonomy", tmp_path / "tree.txt").stdout)
     counts = {key: report[key] for key in ("places", "checkins", "streets", "labels", "rejected")}
-    assert counts == {"places": 3, "checkins": 3, "streets": 0, "labels": 0, "rejected": 2}
+    assert counts == {"places": 2, "checkins": 2, "streets": 0, "labels": 0, "rejected": 3}
     assert (report["first_time"], report["last_time"]) == (
         "2024-07-01T02:00:00Z",
         "2024-07-02T02:00:00Z",
     )
     assert report["unknown_categories"] == {"Pier": 1}
-    assert [row["line"] for row in report["rejected_rows"]] == [5, 6]
-    assert "500 km" in report["notes"][0] and "line 7" in report["notes"][0]
+    assert [row["line"] for row in report["rejected_rows"]] == [5, 6, 7]
+    assert "500 km" in report["rejected_rows"][2]["reason"]
+    fates = ("read", "loaded", "merged", "closed", "skipped", "rejected")
+    assert [report["accounts"][0][fate] for fate in fates] == [6, 2, 1, 0, 0, 3]
 
 
 def test_the_text_names_columns_rows_and_what_a_taxonomy_would_add():

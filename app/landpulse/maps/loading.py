@@ -13,7 +13,8 @@ from landpulse.options import Data, File, LoadOptions
 from landpulse_ingest.formats.files import read
 from landpulse_ingest.formats.sources import sources
 from landpulse_ingest.loading.intake import LoadTarget, MapSettings
-from landpulse_ingest.loading.loader import Loader, Report
+from landpulse_ingest.loading.loader import Loader
+from landpulse_ingest.loading.reports import Report, described
 from landpulse_ingest.records.times import parse_times
 from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError
@@ -59,7 +60,7 @@ class Load:
             files.insert(0, download_city(city, loader.progress))
         for report in loader.load(files):
             reports.append(report)
-            if not quiet or report.rejected:
+            if not quiet or report.rejected or report.log.doubts:
                 _note(report, flat="taxonomy" not in options and "osm" not in loader.providers)
         if "labels" in options:
             reports.append(loader.load_labels(as_input(options["labels"])))
@@ -107,16 +108,19 @@ def _stamp(given: str) -> int:
 
 
 def _note(report: Report, flat: bool) -> None:
-    tell = notes.warning if report.rejected or report.prefix else notes.info
+    tell = notes.warning if report.rejected or report.prefix or report.log.doubts else notes.info
     tell(str(report))
     for line in _remarks(report, flat):
         tell(f"  {line}")
 
 
 def _remarks(report: Report, flat: bool) -> Iterator[str]:
+    for heading, text in described(report.log.tables, report.account()):
+        yield f"{heading}: {text}"
     yield from report.errors
     if (more := report.rejected - len(report.errors)) > 0:
         yield f"and {more:,} more; `landpulse inspect` lists them"
+    yield from report.doubts()
     if report.prefix:
         yield f"An earlier file has other places by these ids, so they now start {report.prefix!r}"
     names = ", ".join(name for name, _ in report.unknown.most_common(3))

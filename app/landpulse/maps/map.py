@@ -20,7 +20,7 @@ from landpulse.outputs.writing import write_model
 from landpulse.wiring.waiting import wait_until_settled
 from landpulse_classifier.names import check_model_name
 from landpulse_ingest.loading.intake import LoadTarget
-from landpulse_ingest.loading.loader import Report
+from landpulse_ingest.loading.reports import Report
 from landpulse_ingest.loading.resending import Resent
 from landpulse_shared.errors import Conflict, InputError, TooLittleData
 from landpulse_shared.progress import Progress

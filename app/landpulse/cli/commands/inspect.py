@@ -14,7 +14,6 @@ _COUNTS = {
     "streets": "Streets",
     "buildings": "Buildings",
     "labels": "Labels",
-    "closed": "Closed",
     "taxonomy_nodes": "Nodes",
 }
 _SHARES = {"categories": "Categories", "unknown_categories": "Unknown", "land_uses": "Land uses"}
@@ -40,16 +39,11 @@ def command(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for table in report["files"]:
-        yield (
-            "File",
-            f"{table['file']} ({', '.join(filter(None, (table['format'], table['crs'])))})",
-        )
-        if table["columns"]:
-            yield (
-                "Columns",
-                ", ".join(f"{field}={name}" for field, name in table["columns"].items()),
-            )
+    from landpulse_ingest.loading.reports import described
+
+    for account in report["accounts"]:
+        yield "File", account["file"]
+        yield from described([t for t in report["files"] if t["input"] == account["file"]], account)
     yield "Kind", report["kind"] or "nothing usable"
     yield from ((heading, f"{report[key]:,}") for key, heading in _COUNTS.items() if report[key])
     if report["extent"]:
@@ -62,12 +56,9 @@ def _lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         if counts := [f"{name} {count:,}" for name, count in report[key].items()]:
             rest = f" and {len(counts) - 8:,} more" if len(counts) > 8 else ""
             yield heading, ", ".join(counts[:8]) + rest
-    yield "Rejected", f"{report['rejected']:,}"
-    if report["rejected"] > 10:
-        yield from (("", f"{count:,} × {why}") for why, count in report["rejected_reasons"].items())
     for row in report["rejected_rows"][: 10 if report["rejected"] <= 10 else 5]:
-        where = [row["file"]] * (len(report["files"]) > 1) + [f"line {row['line']}"] * bool(
+        where = [row["file"]] * (len(report["accounts"]) > 1) + [f"line {row['line']}"] * bool(
             row["line"]
         )
-        yield "", ": ".join([*where, row["reason"]])
+        yield "Rejected", ": ".join([*where, row["reason"]])
     yield from (("Note", note) for note in report["notes"])

@@ -1,6 +1,6 @@
 """Users' files as batches of records, whatever their format."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -12,24 +12,20 @@ from landpulse_ingest.formats.osm_files import osm_file_objects, osm_file_time
 from landpulse_ingest.formats.sources import Source, naming
 from landpulse_ingest.osm.objects import osm_batches, osm_keys
 from landpulse_ingest.records.batch import Batch
+from landpulse_ingest.records.geometry import crs_name
 from landpulse_ingest.records.options import DateOrder, ReadOptions
 from landpulse_ingest.records.selection import selected
 from landpulse_ingest.records.times import parse_times, settle_date_order
 from landpulse_ingest.tables.conversion import Converter
-from landpulse_ingest.tables.recognition import Layout, recognise
+from landpulse_ingest.tables.recognition import recognise
 from landpulse_ingest.tables.requirements import Unrecognised
 from landpulse_ingest.tables.table import LINE, PROBLEM, Table
 from landpulse_shared.errors import InputError
 
 __all__ = ["TableReader", "read", "read_labels"]
 
-# Hears a format and what was made of a table in it: its layout, or why it was passed over.
-Listener = Callable[[str, Layout | Unrecognised | None], None]
 
-
-def read(
-    source: Source, options: ReadOptions | None = None, listener: Listener = lambda *_: None
-) -> Iterator[Batch]:
+def read(source: Source, options: ReadOptions | None = None) -> Iterator[Batch]:
     """Everything in a file, in bounded batches.
 
     A workbook, GeoPackage or archive may hold notes beside its data, so a table that is not
@@ -41,7 +37,7 @@ def read(
     with naming(source.name):
         for file, form in files_in(source):
             if form in OSM_FORMATS:
-                listener(form, None)
+                options.log.table(file=file.name, format=form, columns={}, crs=None)
                 understood = True
                 yield from _osm(file, form, options)
                 continue
@@ -52,9 +48,9 @@ def read(
                     if error.nearly:
                         raise
                     failures.append(error)
-                    listener(form, error)
+                    options.log.doubt(f"A table was passed over: {error}")
                     continue
-                listener(form, reader.layout)
+                reader.describe(file.name, form)
                 understood = True
                 if reader.layout.tagged or options.wants(reader.layout.kind):
                     yield from reader.batches(table.chunks(reader.wanted))
@@ -83,10 +79,23 @@ class TableReader:
         self.wanted = set(self.layout.fields.values())
         self._converter = Converter(self.layout, options, cache(self._date_order))
 
+    def describe(self, file: str, form: str) -> None:
+        layout = self.layout
+        self._options.log.table(
+            file=file,
+            format=form,
+            layer=self._table.layer,
+            kind="OSM objects" if layout.tagged else layout.kind,
+            columns=layout.fields,
+            crs=layout.crs and crs_name(layout.crs),
+        )
+
     def batches(self, chunks: Iterable[pl.DataFrame]) -> Iterator[Batch]:
         for chunk in chunks:
             self._widen([name for name in chunk.columns if name not in (LINE, PROBLEM)])
-            yield from _kept(self._converter.batches(chunk), self._options, self._table.as_of)
+            batches = list(self._converter.batches(chunk))
+            _count(len(chunk), batches, self._options, self.layout.tagged)
+            yield from _kept(batches, self._options, self._table.as_of)
 
     def _widen(self, columns: list[str]) -> None:
         """Takes in the fields that a JSON record is the first to have."""
@@ -110,7 +119,21 @@ class TableReader:
 def _osm(source: Source, form: str, options: ReadOptions) -> Iterator[Batch]:
     as_of = osm_file_time(source.path, form)
     for objects in osm_file_objects(source.path, form, *osm_keys(options)):
-        yield from _kept(osm_batches(objects, options, changes=form == "osc"), options, as_of)
+        batches = list(osm_batches(objects, options, changes=form == "osc"))
+        _count(len(objects.rows), batches, options, tagged=True)
+        yield from _kept(batches, options, as_of)
+
+
+def _count(rows: int, batches: list[Batch], options: ReadOptions, tagged: bool) -> None:
+    """Notes how many rows gave no record, and how many records are not a row's first."""
+    used = records = sum(len(batch.rows) + len(batch.rejected) for batch in batches)
+    if tagged and batches:
+        ids = [batch.rows["id"] for batch in batches]
+        used -= sum(part.n_unique() for part in ids) - pl.concat(ids).n_unique()
+    used = min(used, rows)
+    options.log.rows += rows
+    options.log.extra += records - used
+    options.log.skip("no tag or shape that a map uses" if tagged else "blank", rows - used)
 
 
 def _kept(batches: Iterable[Batch], options: ReadOptions, as_of: str | None) -> Iterator[Batch]:

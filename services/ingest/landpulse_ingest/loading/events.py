@@ -1,7 +1,7 @@
 """Batches as the map needs them: on its grid and clock, in its taxonomy, with users hashed."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -12,7 +12,7 @@ from landpulse_ingest.loading.hashes import hashed_users, place_keys, source_key
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch
 from landpulse_ingest.records.selection import excluded
 from landpulse_shared.categories import UNCATEGORISED, is_private_home
-from landpulse_shared.grid import MAX_DISTANCE, Grid
+from landpulse_shared.grid import MAX_DISTANCE, Floats, Grid
 from landpulse_shared.messages import CHECKIN_EVENTS, PLACE_EVENTS
 from landpulse_shared.taxonomy import Taxonomy
 
@@ -40,7 +40,8 @@ class Events:
     places: pl.DataFrame
     checkins: pl.DataFrame
     rejected: pl.DataFrame
-    unknown: dict[str, int] = field(default_factory=dict)  # places by unknown category
+    unknown: dict[str, int]  # places by unknown category
+    left_out: list[int]  # the positions of the batch's rows that were rejected or excluded
 
 
 @dataclass(frozen=True)
@@ -53,29 +54,47 @@ class EventConverter:
     secret: str
 
     def events(self, batch: Batch, origin: Origin) -> Events:
-        rows = self._timed(batch.rows)
+        rows = self._timed(batch.rows).with_row_index("row")
         convert = self._places if batch.kind == "places" else self._checkins
         rows, places, checkins = convert(rows, origin)
-        unknown = self.taxonomy.unknown(places.filter(~pl.col("closed"))).value_counts()
         bad = rows.filter(pl.col("problem").is_not_null())
+        left_out = bad["row"].to_list()
+        if origin.exclude:
+            unwanted = excluded(pl.col("path"), origin.exclude)
+            left_out += places.filter(unwanted)["row"].to_list() if "row" in places else []
+            places = places.filter(~unwanted)
+        unknown = self.taxonomy.unknown(places.filter(~pl.col("closed"))).value_counts()
         rejected = pl.concat([batch.rejected, _as_rejected(bad)]) if len(bad) else batch.rejected
         return Events(
             self._place_events(places, origin),
             checkins,
             self._without_home_names(rejected),
             dict(unknown.iter_rows()),
+            left_out,
         )
 
-    def shapes(self, batch: Batch) -> tuple[pl.DataFrame, int]:
-        """Streets, buildings or labels in grid metres, and how many lie too far away."""
+    def distant(self, batch: Batch, points: Floats) -> tuple[pl.DataFrame, list[int]]:
+        """The rejections, with shapes whose `points` lie too far away; and those shapes' rows."""
+        drawn = batch.rows.with_row_index().drop_nulls("geometry")
+        near = self.grid.covers(*self.grid.project(*points.T)) if self.grid else True
+        far = drawn.filter(~pl.col("closed") & ~pl.Series(np.broadcast_to(near, len(drawn))))
+        reason = pl.lit(f"more than {MAX_DISTANCE / 1000:.0f} km from the map's centre")
+        letters = far.with_columns(reason=reason).select("reason", record="id")
+        return pl.concat([batch.rejected, letters], how="diagonal"), far["index"].to_list()
+
+    def shapes(self, batch: Batch) -> tuple[pl.DataFrame, pl.DataFrame, list[int]]:
+        """Streets, buildings or labels in grid metres, and what `distant` says of them."""
         assert self.grid
-        shapes = self.grid.project_shapes(shapely.from_wkb(batch.rows["geometry"].to_numpy()))
-        near = self.grid.covers(*shapely.bounds(shapes).T[:2]) | batch.rows["closed"].to_numpy()
+        shapes = shapely.from_wkb(batch.rows["geometry"].to_numpy())
+        rejected, far = self.distant(
+            batch, shapely.bounds(shapes[~shapely.is_missing(shapes)])[:, :2]
+        )
+        shapes = self.grid.project_shapes(shapes)
         rows = batch.rows.with_columns(
             key=place_keys(batch.rows["id"]),
             geometry=pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary),
         )
-        return rows.drop("id").filter(near), int(np.count_nonzero(~near))
+        return rows.drop("id").filter(~pl.int_range(pl.len()).is_in(far)), rejected, far
 
     def _places(self, rows: pl.DataFrame, origin: Origin) -> tuple[pl.DataFrame, ...]:
         rows = self._located(rows).with_columns(
@@ -154,8 +173,6 @@ class EventConverter:
         )
 
     def _place_events(self, places: pl.DataFrame, origin: Origin) -> pl.DataFrame:
-        if origin.exclude:
-            places = places.filter(~excluded(pl.col("path"), origin.exclude))
         if places.is_empty():
             return pl.DataFrame(schema=PLACE_EVENTS)
         is_open, public = ~pl.col("closed"), ~is_private_home(pl.col("path"))

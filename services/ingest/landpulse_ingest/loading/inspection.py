@@ -1,37 +1,34 @@
-"""What Landpulse understands in some files, without loading them into a map."""
+"""What Landpulse understands in some files: a load like any other, into a map that keeps counts."""
 
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any
-from zoneinfo import ZoneInfo
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
-import pyproj
-import shapely
 import tzfpy
 
-from landpulse_ingest.formats.files import read
 from landpulse_ingest.formats.sources import Source
+from landpulse_ingest.loading.events import EventConverter, Origin
+from landpulse_ingest.loading.intake import LoadTarget, Outcome, outcome_of, positions
+from landpulse_ingest.loading.loader import FEW_STRAYS, Loader, NotOneCity
+from landpulse_ingest.loading.reports import Distinct, Report, kept_rows
 from landpulse_ingest.osm.tree import osm_taxonomy
 from landpulse_ingest.records.batch import SCHEMAS, Batch
 from landpulse_ingest.records.options import ReadOptions
-from landpulse_ingest.records.selection import excluded
-from landpulse_ingest.tables.positions import REACH_KM, strays
-from landpulse_ingest.tables.recognition import Layout
 from landpulse_ingest.tables.requirements import Unrecognised
 from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.categories import SEPARATOR
 from landpulse_shared.errors import InputError
+from landpulse_shared.grid import Grid
 from landpulse_shared.taxonomy import Taxonomy
 
 __all__ = ["inspect_sources"]
 
 _EXAMPLES = 20
-_KIND = pl.Enum(list(SCHEMAS))
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -42,177 +39,142 @@ def inspect_sources(
     timezone: str | None = None,
 ) -> dict[str, Any]:
     """The report that `landpulse inspect --json` prints."""
-    tally = _Tally(options, taxonomy)
-    for source in sources:
-        tally.take(source)
-    return tally.report(timezone)
+    files = list(sources)
+
+    def summary(bounded: bool) -> dict[str, Any]:
+        run = _DryRun(taxonomy, timezone, bounded)
+        return run.summary(list(Loader(cast(LoadTarget, run), options).load(files)))
+
+    try:
+        found = summary(bounded=True)
+    except NotOneCity as refusal:
+        found = summary(bounded=False)
+        found["notes"].append(f"A new map refuses this: {refusal}")
+    except Unrecognised:
+        trees = {file: tree for file in files if (tree := _as_taxonomy(file))}
+        if not trees:
+            raise
+        found = inspect_sources([f for f in files if f not in trees], options, taxonomy, timezone)
+        found["notes"] += [f"{file} is a taxonomy; give it with --taxonomy." for file in trees]
+        kind = ", ".join(filter(None, (found["kind"], "taxonomy")))
+        return found | {"kind": kind, "taxonomy_nodes": sum(map(len, trees.values()))}
+    far = sum(count for why, count in found["rejected_reasons"].items() if " km from " in why)
+    if far > FEW_STRAYS:
+        found = summary(bounded=False) | {"accounts": found["accounts"]}
+        found["notes"].append(
+            f"This covers more than a city. The totals are of all of it, and a map rejects {far:,} "
+            "rows as too far from its centre; choose a city with --bbox or --boundary."
+        )
+    return found
 
 
 @dataclass
-class _Tally:
-    options: ReadOptions
+class _DryRun:
+    """A load's target that converts each batch as a new map would, and publishes nothing."""
+
     taxonomy: Taxonomy | None
-    tables: list[dict[str, Any]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    rows: Counter[str] = field(default_factory=Counter)
-    reasons: Counter[str] = field(default_factory=Counter)
-    examples: list[dict[str, Any]] = field(default_factory=list)
-    visits: list[np.ndarray] = field(default_factory=list)  # a hash of each check-in
-    things: list[pl.DataFrame] = field(default_factory=list)  # all else, with implied places
-    times: list[tuple[int, bool]] = field(default_factory=list)
+    timezone: str | None
+    bounded: bool  # to one city
+    grid: Grid | None = None
+    distinct: Distinct = field(default_factory=Distinct)
+    corners: list[np.ndarray] = field(default_factory=list)
+    times: list[Any] = field(default_factory=list)
+    unknown: set[str] = field(default_factory=set)
+    local: bool = False
     as_of: int | None = None
-    nodes: int = 0
 
-    def take(self, source: Source) -> None:
-        def hear(form: str, found: Layout | Unrecognised | None) -> None:
-            if isinstance(found, Unrecognised):
-                self.notes.append(f"{source.name}: a table was passed over: {found}")
-                return
-            crs = found and found.crs and _crs_name(found.crs)
-            columns = found.fields if found else {}
-            self.tables.append(
-                {"file": source.name, "format": form, "columns": columns, "crs": crs}
-            )
+    def __getattr__(self, name: str) -> Any:
+        """Whatever else a load tells a map needs no answer."""
+        return lambda *_, **__: None
 
-        notes = len(self.notes)
-        try:
-            for batch in read(source, self.options, hear):
-                self._count(source.name, batch)
-        except Unrecognised:
-            if not (tree := _as_taxonomy(source)):
-                raise
-            self.nodes += len(tree)
-            self.notes[notes:] = [f"{source.name} is a taxonomy; give it with --taxonomy."]
-            hear("taxonomy", None)
+    def has_grid(self) -> bool:
+        return self.grid is not None or not self.bounded
 
-    def _count(self, name: str, batch: Batch) -> None:
-        kind, rows, rejected = batch.kind, batch.rows, batch.rejected.select("line", "reason")
+    def accept(self, batch: Batch, origin: Origin) -> Outcome:
+        points = positions(batch)
+        if len(points) and not self.corners:
+            grid = Grid.around_points(*points.T)
+            self.grid = grid if self.bounded else None
+            self.timezone = self.timezone or tzfpy.get_tz(grid.lon, grid.lat) or "UTC"
+        if self.taxonomy is None and len(points) and "lon" in batch.rows:
+            self.taxonomy = osm_taxonomy() if batch.provider == "osm" else Taxonomy.empty()
         self.as_of = batch.as_of or self.as_of
-        self.rows[kind] += rows.height
-        if "category" in rows.columns:
-            tree = self.taxonomy or (
-                osm_taxonomy() if batch.provider == "osm" else Taxonomy.empty()
-            )
-            rows = rows.hstack(tree.resolve(rows["category"], rows["category_id"]))
-            refused = pl.col("problem").is_not_null()
-            rejected = pl.concat(
-                [rejected, rows.filter(refused).select("line", reason="problem")]
-            ).sort("line")
-            rows = rows.filter(~refused & ~excluded(pl.col("path"), self.options.exclude))
-            for local, part in rows.drop_nulls("time").group_by("local"):
-                self.times += [(part["time"].min(), *local), (part["time"].max(), *local)]  # type: ignore[list-item]
+        # Local times wait for a map's zone, which a file inspected alone may not give.
+        zone, tree = self.timezone or "UTC", self.taxonomy or Taxonomy.empty()
+        converter = EventConverter(self.grid, zone, tree, secret="")
+        if "geometry" in batch.rows:
+            outcome = outcome_of(batch, *converter.distant(batch, points))
         else:
-            x0, y0, x1, y1 = shapely.bounds(shapely.from_wkb(rows["geometry"].to_numpy())).T
-            label = pl.col("land_use") if kind == "labels" else pl.lit(None, pl.String)
-            lon, lat = (
-                pl.Series((x0 + x1) / 2, nan_to_null=True),
-                pl.Series((y0 + y1) / 2, nan_to_null=True),
-            )
-            rows = rows.with_columns(
-                lon=lon, lat=lat, path=label, known=True, line=pl.lit(None, pl.Int64)
-            )
-        if kind == "checkins":
-            self.visits.append(rows.select("place_id", "user_id", "time").hash_rows().to_numpy())
-            implied = rows.drop_nulls(["lon", "path"]).unique("place_id", keep="first")
-            # Any place record outranks the place that a check-in implies.
-            kind, rows = (
-                "places",
-                implied.with_columns(id="place_id", closed=False, time=pl.lit(-1, pl.Int64)),
-            )
-        # Hashes and categoricals, because a slice of text keeps its whole batch in memory.
-        own = (
-            pl.col("id").hash(),
-            pl.col("path").cast(pl.Categorical),
-            pl.lit(kind, _KIND).alias("kind"),
-        )
-        stamp = pl.col("time").fill_null(batch.as_of or 2**62)
-        self.things.append(rows.select(*own, stamp, "line", "lon", "lat", "known", "closed"))
-        if sum(map(len, self.things)) > 2 * len(self.things[0]):
-            self.things = [self._latest()]
-        general = (
-            rejected["reason"]
-            .str.replace(r" '.*' ", " ")
-            .str.replace(r"^lon \S+ lat \S+", "the position")
-        )
-        self.reasons.update(dict(general.value_counts().iter_rows()))
-        self.examples += [
-            {"file": name} | row for row in rejected.head(_EXAMPLES - len(self.examples)).to_dicts()
-        ]
+            events = converter.events(batch, origin)
+            outcome = outcome_of(batch, events.rejected, events.left_out, events.unknown)
+            self._places(events.places, origin)
+            self._span(events.checkins["time"].cast(pl.Int64) * 1_000_000)
+            self.unknown.update(events.unknown)
+            self.local |= batch.rows["local"].any()
+        rows = kept_rows(batch, outcome)
+        if batch.kind != "places":
+            paths = [pl.col("land_use").cast(pl.Categorical)] * (batch.kind == "labels")
+            self.distinct.add(batch.kind, rows, *paths)
+        if len(points := positions(Batch(batch.kind, rows)) if outcome.left_out else points):
+            self.corners += [points.min(axis=0), points.max(axis=0)]
+        return outcome
 
-    def _latest(self) -> pl.DataFrame:
-        ordered = pl.concat(self.things).sort("time", "closed", maintain_order=True)
-        return ordered.unique(["kind", "id"], keep="last", maintain_order=True)
+    def _places(self, events: pl.DataFrame, origin: Origin) -> None:
+        self._span(events.filter("recorded", pl.col("time") != origin.stamp)["time"])
+        # Any place record outranks the place that a check-in implies.
+        ranked = events.with_columns(id="key", time=pl.col("time") - 2**60 * ~pl.col("recorded"))
+        self.distinct.add("places", ranked, pl.col("category").cast(pl.Categorical))
 
-    def report(self, timezone: str | None) -> dict[str, Any]:
-        if not self.things:
-            self._count("", Batch("places", pl.DataFrame(schema=SCHEMAS["places"])))
-        everything = self._latest().cast({"path": pl.String})
-        things = everything.filter(~pl.col("closed"))
-        places = things.filter(kind="places")
-        counts = dict.fromkeys(SCHEMAS, 0) | dict(things["kind"].value_counts().iter_rows())
-        visits = np.concatenate([np.empty(0, np.uint64), *self.visits])
-        visits.sort()
-        counts["checkins"] = len(visits) - int((visits[1:] == visits[:-1]).sum())
-        extent = None
-        if things.height:
-            lon, lat = things["lon"].to_numpy(), things["lat"].to_numpy()
-            extent = [
-                round(float(edge), 6) for edge in (lon.min(), lat.min(), lon.max(), lat.max())
-            ]
-            timezone = timezone or tzfpy.get_tz(np.median(lon), np.median(lat))
-            self._note_strays(things["line"], lon, lat)
-        self._note_categories(places)
-        times = [_moment(time, timezone if local else None) for time, local in self.times]
-        if any(local for _, local in self.times):
-            self.notes.append(
-                f"Times with no zone are local time, here taken as {timezone or 'UTC'}."
-            )
-        kinds = [kind for kind in SCHEMAS if self.rows[kind]] + ["taxonomy"] * bool(self.nodes)
-        top = places["path"].str.split(SEPARATOR).list.first()
-        return {
-            "kind": ", ".join(kinds) or None,
-            **counts,
-            "closed": everything.height - things.height,
-            "rejected": self.reasons.total(),
-            "rows": self.rows.total(),
-            "first_time": _iso(min(times, default=None)),
-            "last_time": _iso(max(times, default=None)),
-            "as_of": _iso(_moment(self.as_of, None) if self.as_of else None),
-            "extent": extent,
-            "timezone": timezone,
-            "files": self.tables,
-            "taxonomy_nodes": self.nodes,
-            "categories": _frequencies(top),
-            "unknown_categories": _frequencies(self._unknown(places)),
-            "land_uses": _frequencies(things.filter(kind="labels")["path"]),
-            "rejected_reasons": dict(self.reasons.most_common(_EXAMPLES)),
-            "rejected_rows": self.examples,
-            "notes": self.notes,
-        }
+    def _span(self, times: pl.Series) -> None:
+        self.times += [times.min(), times.max()] if len(times) else []
 
-    def _note_strays(self, lines: pl.Series, lon: np.ndarray, lat: np.ndarray) -> None:
-        far = strays(lon, lat)
-        if far.any():
-            shown = ", ".join(map(str, lines.filter(far).drop_nulls().sort().head(5)))
-            where = f" (line {shown}{', ...' * int(far.sum() > 5)})" if shown else ""
-            self.notes.append(
-                f"More than {REACH_KM} km from the middle of the data: {far.sum():,} of "
-                f"{len(far):,} positions{where}. A map rejects those; choose a city with --bbox "
-                "or --boundary."
-            )
+    def _column(self, kind: Any, name: str) -> pl.Series:
+        rows = self.distinct.standing(kind)
+        return pl.Series(dtype=pl.String) if rows is None else rows[name].cast(pl.String)
 
-    def _unknown(self, places: pl.DataFrame) -> pl.Series:
-        """With no taxonomy, the places' own paths are the tree; with none of those, no tree."""
-        unknown = (self.taxonomy or Taxonomy.empty()).unknown(places)
-        has_tree = self.taxonomy or places["path"].str.contains(SEPARATOR, literal=True).any()
-        return unknown if has_tree else unknown.clear()
-
-    def _note_categories(self, places: pl.DataFrame) -> None:
-        if places.height and not self.taxonomy and not places["path"].str.contains(SEPARATOR).any():
-            self.notes.append(
+    def summary(self, reports: list[Report]) -> dict[str, Any]:
+        paths = self._column("places", "category")
+        nested = paths.str.contains(SEPARATOR, literal=True).any()
+        notes = [f"{one.name}: {doubt}" for one in reports for doubt in one.doubts()]
+        if len(paths) and not self.taxonomy and not nested:
+            notes.append(
                 "The categories are flat names. That works, but --taxonomy FILE would tell the "
                 "models that a bakery and a cafe are both food, which they learn more from."
             )
+        if self.local:
+            notes.append(
+                f"Times with no zone are local time, here taken as {self.timezone or 'UTC'}."
+            )
+        accepted = sum((one.accepted for one in reports), Counter[str]())
+        reasons = sum((one.reasons for one in reports), Counter[str]())
+        kinds = [kind for kind in SCHEMAS if accepted[kind]]
+        extent = (*np.min(self.corners, 0), *np.max(self.corners, 0)) if self.corners else ()
+        unknown = list(self.unknown) if self.taxonomy or nested else []
+        return {
+            "kind": ", ".join(kinds) or None,
+            **dict.fromkeys(SCHEMAS, 0) | self.distinct.counts(),
+            "closed": sum(one.closed for one in reports),
+            "rejected": reasons.total(),
+            "rows": accepted.total(),
+            "first_time": _iso(min(self.times, default=None)),
+            "last_time": _iso(max(self.times, default=None)),
+            "as_of": _iso(self.as_of),
+            "extent": [round(float(edge), 6) for edge in extent] or None,
+            "timezone": self.timezone,
+            "files": [table | {"input": one.name} for one in reports for table in one.log.tables],
+            "accounts": [one.account() for one in reports],
+            "taxonomy_nodes": 0,
+            "categories": _frequencies(paths.str.split(SEPARATOR).list.first()),
+            "unknown_categories": _frequencies(paths.filter(paths.is_in(unknown))),
+            "land_uses": _frequencies(self._column("labels", "land_use")),
+            "rejected_reasons": dict(reasons.most_common(_EXAMPLES)),
+            "rejected_rows": [
+                {"file": one.name, "line": problem.line, "reason": problem.reason}
+                for one in reports
+                for problem in one.problems
+            ][:_EXAMPLES],
+            "notes": notes,
+        }
 
 
 def _as_taxonomy(source: Source) -> Taxonomy | None:
@@ -224,20 +186,12 @@ def _as_taxonomy(source: Source) -> Taxonomy | None:
     return None
 
 
-def _crs_name(crs: str) -> str:
-    found = pyproj.CRS(crs)
-    return ":".join(found.to_authority() or [found.name])
-
-
 def _frequencies(names: pl.Series) -> dict[str, int]:
     counted = names.alias("name").value_counts().sort(["count", "name"], descending=[True, False])
     return dict(counted.iter_rows())
 
 
-def _moment(micros: int, zone: str | None) -> datetime:
-    moment = _EPOCH + timedelta(microseconds=micros)
-    return moment.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC) if zone else moment
-
-
-def _iso(moment: datetime | None) -> str | None:
-    return moment.isoformat().replace("+00:00", "Z") if moment else None
+def _iso(micros: int | None) -> str | None:
+    if micros is None:
+        return None
+    return (_EPOCH + timedelta(microseconds=micros)).isoformat().replace("+00:00", "Z")

@@ -27,7 +27,16 @@ from landpulse_shared.store.rules import Rule
 from landpulse_shared.taxonomy import Taxonomy
 from landpulse_shared.workers.status import Status, read_status
 
-__all__ = ["Intake", "LoadTarget", "MapSettings", "Problem", "Receipt", "positions"]
+__all__ = [
+    "Intake",
+    "LoadTarget",
+    "MapSettings",
+    "Outcome",
+    "Problem",
+    "Receipt",
+    "outcome_of",
+    "positions",
+]
 
 T = TypeVar("T")
 DEFAULT_CELL_SIZE = 200
@@ -55,6 +64,31 @@ class Receipt(msgspec.Struct):
     unknown_categories: dict[str, int]
 
 
+class Outcome(Receipt):
+    """With what a load needs to account for every row."""
+
+    reasons: dict[str, int]  # for the rejections, without the values that they quote
+    left_out: list[int]  # the positions of the batch's rows that were rejected or excluded
+
+    def receipt(self) -> Receipt:
+        return Receipt(self.accepted, self.rejected, self.errors, self.unknown_categories)
+
+
+def outcome_of(
+    batch: Batch, rejected: pl.DataFrame, left_out: list[int], unknown: dict[str, int] | None = None
+) -> Outcome:
+    errors, reasons = [], {}
+    if len(rejected):
+        listed = rejected.sort("line").head(MAX_LISTED).select("line", "reason")
+        errors = [Problem(*row) for row in listed.iter_rows()]
+        general = rejected["reason"].str.replace(r" '.*' ", " ")
+        general = general.str.replace(r"^lon \S+ lat \S+", "the position")
+        reasons = dict(general.value_counts().iter_rows())
+    commonest = sorted((unknown or {}).items(), key=lambda item: (-item[1], item[0]))
+    accepted = len(batch.rows) - len(left_out)
+    return Outcome(accepted, len(rejected), errors, dict(commonest[:MAX_LISTED]), reasons, left_out)
+
+
 class LoadTarget(Protocol):
     """What loading needs of a map, whether it is in this process or behind HTTP."""
 
@@ -63,7 +97,7 @@ class LoadTarget(Protocol):
     def status(self) -> Status: ...
     def first_stamp(self, digest: str, stamp: int) -> int: ...
     def wait_for_room(self, seconds: float) -> None: ...
-    def accept(self, batch: Batch, origin: Origin) -> Receipt: ...
+    def accept(self, batch: Batch, origin: Origin) -> Outcome: ...
     def set_rule(self, rule: Rule[T], value: T) -> None: ...
     def add_snapshot(self, snapshot: bytes) -> None: ...
     def set_loading(self, seconds: int) -> None: ...
@@ -126,7 +160,7 @@ class Intake:
                 raise Busy(_BEHIND)
             time.sleep(0.02)
 
-    def accept(self, batch: Batch, origin: Origin) -> Receipt:
+    def accept(self, batch: Batch, origin: Origin) -> Outcome:
         """Validate and publish. When this returns, the accepted events are durable."""
         self._store.check()
         since, converter = time.time(), self._converter(batch)
@@ -147,8 +181,7 @@ class Intake:
                 )
             ]
         )
-        accepted = len(events.places if batch.kind == "places" else events.checkins)
-        return self._receipt(batch, origin, accepted, events.rejected, events.unknown)
+        return self._receipt(batch, origin, events.rejected, events.left_out, events.unknown)
 
     def set_rule(self, rule: Rule[T], value: T) -> None:
         behind = documents_behind(self._store.offsets.read())
@@ -162,10 +195,10 @@ class Intake:
         name = f"{found.source}-{digest_of(found.area)}"
         self._bus.publish_document(DocumentKind.SNAPSHOT, name, snapshot, stamp=found.time)
 
-    def _accept_shapes(self, batch: Batch, origin: Origin, converter: EventConverter) -> Receipt:
+    def _accept_shapes(self, batch: Batch, origin: Origin, converter: EventConverter) -> Outcome:
         if not converter.grid:
-            return self._receipt(batch, origin, 0, batch.rejected)
-        rows, far = converter.shapes(batch)
+            return self._receipt(batch, origin, batch.rejected, list(range(len(batch.rows))))
+        rows, rejected, far = converter.shapes(batch)
         content = to_arrow(rows, compressed=True)
         kind, name = DocumentKind(batch.kind), digest_of(content)
         if origin.label_part is not None:
@@ -175,22 +208,18 @@ class Intake:
         known = (d.name == name and d.stamp == origin.stamp for d in self._store.documents.of(kind))
         if len(rows) and not any(known):
             self._bus.publish_document(kind, name, content, stamp=origin.stamp)
-        reason = "more than 500 km from the map's centre"
-        numbered = pl.int_range(far, eager=True).cast(pl.String)
-        too_far = numbered.to_frame("record").with_columns(reason=pl.lit(reason))
-        rejected = pl.concat([batch.rejected, too_far], how="diagonal")
-        return self._receipt(batch, origin, len(rows), rejected)
+        return self._receipt(batch, origin, rejected, far)
 
     def _receipt(
         self,
         batch: Batch,
         origin: Origin,
-        accepted: int,
         rejected: pl.DataFrame,
+        left_out: list[int],
         unknown: dict[str, int] | None = None,
-    ) -> Receipt:
-        metrics.EVENTS.labels(batch.kind).inc(accepted)
-        errors = []
+    ) -> Outcome:
+        outcome = outcome_of(batch, rejected, left_out, unknown)
+        metrics.EVENTS.labels(batch.kind).inc(outcome.accepted)
         if len(rejected):
             users = rejected["user_id"]
             letters = rejected.with_columns(
@@ -201,10 +230,7 @@ class Intake:
                 else hashed_users(users, self._secret).cast(pl.String),
             )
             self._bus.reject(letters.select(LETTERS.names()))
-            listed = rejected.sort("line").head(MAX_LISTED).select("line", "reason")
-            errors = [Problem(*row) for row in listed.iter_rows()]
-        commonest = sorted((unknown or {}).items(), key=lambda item: (-item[1], item[0]))
-        return Receipt(accepted, len(rejected), errors, dict(commonest[:MAX_LISTED]))
+        return outcome
 
     def _converter(self, batch: Batch) -> EventConverter:
         """The map's settings. The first batch that needs one sets it."""

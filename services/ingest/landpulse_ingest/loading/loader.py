@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -16,8 +16,9 @@ import msgspec
 from landpulse_ingest.formats.files import read, read_labels
 from landpulse_ingest.formats.sources import Input, Source, sources
 from landpulse_ingest.loading.events import Origin
-from landpulse_ingest.loading.intake import LoadTarget, Receipt, positions
+from landpulse_ingest.loading.intake import LoadTarget, outcome_of, positions
 from landpulse_ingest.loading.listings import Listing, Numbering, prefixed
+from landpulse_ingest.loading.reports import Report
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.tables.positions import REACH_KM, strays
@@ -27,7 +28,7 @@ from landpulse_shared.progress import Progress, silent
 from landpulse_shared.store import TRANSIENT
 from landpulse_shared.store.rules import CREDIT, OTHER_PROVIDER, Provider
 
-__all__ = ["Loader", "Report"]
+__all__ = ["FEW_STRAYS", "Loader", "NotOneCity"]
 
 CREDITS: dict[Provider, str] = {
     "osm": "© OpenStreetMap contributors, ODbL",
@@ -36,35 +37,12 @@ CREDITS: dict[Provider, str] = {
     "pluto": "Land use from PLUTO, NYC Department of City Planning",
 }
 _LEASE_SECONDS = 6
-_FEW_STRAYS = 100
+FEW_STRAYS = 100
+_HOPELESS = 1_000_000  # rejected rows, after which no good one is waited for
 
 
-@dataclass
-class Report:
-    """What became of one file."""
-
-    name: str
-    accepted: Counter[str] = field(default_factory=Counter)
-    rejected: int = 0
-    errors: list[str] = field(default_factory=list)
-    unknown: Counter[str] = field(default_factory=Counter)
-    prefix: str = ""  # given to its ids, which an earlier file used for other places
-
-    def add(self, kind: str, receipt: Receipt) -> None:
-        self.accepted[kind] += receipt.accepted
-        self.rejected += receipt.rejected
-        self.unknown.update(receipt.unknown_categories)
-        for error in receipt.errors[: 5 - len(self.errors)]:
-            self.errors.append(f"line {error.line}: {error.reason}" if error.line else error.reason)
-
-    def __str__(self) -> str:
-        counts = [
-            f"{n:,} {kind.replace('checkin', 'check-in').removesuffix('s' * (n == 1))}"
-            for kind, n in self.accepted.items()
-            if n
-        ]
-        counts += [f"{self.rejected:,} rejected"] if self.rejected else []
-        return f"{self.name}: {', '.join(counts) or 'nothing to load'}"
+class NotOneCity(InputError):
+    """A new map's first file spreads too far to say where the map is."""
 
 
 @dataclass
@@ -108,16 +86,16 @@ class Loader:
         put_off = []
         for source in list(sources(names)):  # a missing file stops the load before it starts
             self.progress(f"reading {source.name}")
-            batches = read(source, self.options)
-            first = next(batches, None)
+            report, first, batches = self._opened(source)
             if first and not self.target.has_grid():
                 if not len(points := positions(first)):
                     put_off.append(source)
                     continue
                 _check_one_city(source.name, points)
-            yield self._load(source, chain([first] if first else [], batches))
+            yield self._load(source, report, batches)
         for source in put_off:
-            yield self._load(source, read(source, self.options))
+            report, _, batches = self._opened(source)
+            yield self._load(source, report, batches)
         for name, listing in self._listings.items():
             if snapshot := listing.snapshot(name, self.options):
                 self.target.add_snapshot(msgspec.msgpack.encode(snapshot))
@@ -126,24 +104,39 @@ class Loader:
         """These replace the map's labels. The whole file is read before any is sent."""
         report = Report(str(name))
         self.progress(f"reading {name}")
-        options = replace(self.options, kind=None)
+        options = replace(self.options, kind=None, log=report.log)
         parts = [batch for source in sources([name]) for batch in read_labels(source, options)]
         if not any(len(batch.rows) for batch in parts):
             raise InputError(f"{name}: no usable label: {parts[0].rejected['reason'][0]}")
         for number, batch in enumerate(parts):
             self._send(batch, Origin(report.name, self._started, label_part=number), report)
-        return report
+        return report.settle()
 
     def feed(self, name: str, batches: Iterable[Batch]) -> Report:
         """Send a feed's batches as they come, each stamped with its arrival."""
-        report = Report(name)
+        report = Report(name, self.options.log)
         for batch in batches:
             stamp = self.as_of or batch.as_of or time.time_ns() // 1000
             self._send(batch, self._origin(name, batch, stamp), report)
+            report.settle()  # a feed has no end, so repeats are known only within a batch
         return report
 
-    def _load(self, source: Source, batches: Iterator[Batch]) -> Report:
-        report, stamp, prefix = Report(source.name), None, None
+    def _opened(self, source: Source) -> tuple[Report, Batch | None, Iterator[Batch]]:
+        """A file's first batch with a good row, and all its batches. One with none is refused."""
+        report, trial, held = Report(source.name), Report(source.name), []
+        batches = read(source, replace(self.options, log=report.log))
+        for batch in batches:
+            held.append(batch)
+            if len(batch.rows):
+                return report, batch, chain(held, batches)
+            trial.add(batch, outcome_of(batch, batch.rejected, []))
+            if trial.rejected >= _HOPELESS:
+                break
+        _check_some_good(trial)
+        return report, None, chain(held, batches)
+
+    def _load(self, source: Source, report: Report, batches: Iterator[Batch]) -> Report:
+        stamp, prefix = None, None
         for batch in _ahead(batches):
             stamp = stamp or self.as_of or batch.as_of
             if not stamp and batch.kind != "checkins":  # those have times, and are costly to hash
@@ -158,7 +151,8 @@ class Loader:
                     listed = prefixed(batch, self.id_prefix)
                     self._listings[origin.source].add(listed, origin.stamp, self.id_prefix + prefix)
             self._send(batch, origin, report)
-        return report
+        _check_some_good(report)
+        return report.settle()
 
     def _origin(self, name: str, batch: Batch, stamp: int) -> Origin:
         source = self.source or batch.provider or PurePath(name).name.partition(".")[0]
@@ -168,7 +162,7 @@ class Loader:
 
     def _send(self, batch: Batch, origin: Origin, report: Report) -> None:
         self.target.wait_for_room(math.inf)
-        report.add(batch.kind, self.target.accept(prefixed(batch, self.id_prefix), origin))
+        report.add(batch, self.target.accept(prefixed(batch, self.id_prefix), origin))
         self.progress(str(report))
         if batch.provider and batch.provider not in self._credited:
             self._credited.add(batch.provider)
@@ -181,11 +175,21 @@ class Loader:
                 self.target.set_rule(OTHER_PROVIDER, True)
 
 
+def _check_some_good(report: Report) -> None:
+    if report.rejected and not report.accepted.total():
+        cause, count = report.reasons.most_common(1)[0]
+        most = "" if count == report.rejected else f", {count:,} of them as {cause}"
+        raise InputError(
+            f"{report.name}: no row can be loaded, and {report.rejected:,} would be rejected"
+            f"{most}. The first: {report.errors[0]}"
+        )
+
+
 def _check_one_city(name: str, points: Floats) -> None:
     """A country would fix the map's centre for good, at a spot that nobody chose."""
     far = int(strays(*points.T).sum())
-    if far > max(_FEW_STRAYS, len(points) / 2):
-        raise InputError(
+    if far > max(FEW_STRAYS, len(points) / 2):
+        raise NotOneCity(
             f"{name} covers more than a city: {far / len(points):.0%} of the positions read lie "
             f"over {REACH_KM} km from their middle. Choose one with --bbox W,S,E,N or --boundary"
         )

@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from landpulse_ingest.loading.events import Origin
-from landpulse_ingest.loading.intake import Intake, MapSettings, Receipt
+from landpulse_ingest.loading.intake import Intake, MapSettings, Outcome
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch, RecordKind
 from landpulse_shared.errors import InputError
 from landpulse_shared.messages import decode, encode, from_arrow, to_arrow
@@ -97,10 +97,10 @@ class RemoteIntake:
     def wait_for_room(self, seconds: float) -> None:
         """The other end waits, and answers 429 if that takes too long."""
 
-    def accept(self, batch: Batch, origin: Origin) -> Receipt:
+    def accept(self, batch: Batch, origin: Origin) -> Outcome:
         rows = to_arrow(batch.rows)
         call = _Accept(batch.kind, batch.provider, origin, len(rows))
-        return msgspec.convert(self._call(call, rows + to_arrow(batch.rejected)), Receipt)
+        return msgspec.convert(self._call(call, rows + to_arrow(batch.rejected)), Outcome)
 
     def set_rule(self, rule: Rule[T], value: T) -> None:
         self._call(_Rule(rule.name, value))

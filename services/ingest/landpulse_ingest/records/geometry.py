@@ -14,6 +14,7 @@ from landpulse_shared.errors import InputError
 __all__ = [
     "Shapes",
     "as_wkb",
+    "crs_name",
     "inner_points",
     "is_area",
     "only",
@@ -37,6 +38,11 @@ def to_wgs84(crs: str | None) -> pyproj.Transformer | None:
         return pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
     except pyproj.exceptions.ProjError:
         raise InputError(f"{crs[:60]!r} is not a known CRS; write it like EPSG:2263") from None
+
+
+def crs_name(crs: str) -> str:
+    found = pyproj.CRS(crs)
+    return ":".join(found.to_authority() or [found.name])
 
 
 def parsed(column: pl.Series) -> Shapes:

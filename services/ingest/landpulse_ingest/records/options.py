@@ -8,6 +8,7 @@ from typing import Literal
 import shapely
 
 from landpulse_ingest.records.batch import RecordKind
+from landpulse_ingest.records.log import ReadLog
 
 __all__ = ["Box", "DateOrder", "ReadOptions"]
 
@@ -31,6 +32,7 @@ class ReadOptions:
     layer: str | None = None  # of a GeoPackage, or a workbook's sheet
     encoding: str | None = None
     needs_category: bool = True  # if not, a place without one is uncategorised
+    log: ReadLog = field(default_factory=ReadLog, compare=False)  # filled in by the reading
 
     def wants(self, kind: RecordKind) -> bool:
         return self.kinds is None or kind in self.kinds

@@ -38,10 +38,13 @@ def selected(batch: Batch, options: ReadOptions) -> Batch:
     rows, area = batch.rows, options.area
     if options.exclude and "category" in rows.columns:
         rows = rows.filter(~excluded(pl.col("category"), options.exclude))
+        options.log.skip("excluded category", len(batch.rows) - len(rows))
+    before = len(rows)
     if area is not None and "lon" in rows.columns:
         lon, lat = rows["lon"].to_numpy(), rows["lat"].to_numpy()
         rows = rows.filter(np.isnan(lon) | shapely.intersects_xy(area, lon, lat))
     elif area is not None:
         shapes = shapely.from_wkb(rows["geometry"].to_numpy())
         rows = rows.filter(shapely.is_missing(shapes) | shapely.intersects(area, shapes))
+    options.log.skip("outside the chosen area", before - len(rows))
     return replace(batch, rows=rows)

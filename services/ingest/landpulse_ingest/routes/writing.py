@@ -44,9 +44,8 @@ def write_routes(store: Store, bus: Bus, intake: Intake, checks: Checks) -> APIR
         origin = Origin("http", time.time_ns() // 1000)
         await run_in_threadpool(intake.check_room)
         body = await body_of(request, MAX_BODY_BYTES)
-        return json_reply(
-            await run_in_threadpool(lambda: intake.accept(parse_records(kind, body), origin))
-        )
+        outcome = await run_in_threadpool(lambda: intake.accept(parse_records(kind, body), origin))
+        return json_reply(outcome.receipt())
 
     @router.post("/places", responses=receipt, openapi_extra=schemas.PLACES)
     async def post_places(request: Request) -> Response:
