@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from landpulse.maps.simulation import demo, helsinki
     from landpulse.studies.evaluation import Evaluation, evaluate
     from landpulse.studies.inspection import inspect
+    from landpulse.studies.matching import match
     from landpulse.studies.patterns import check_pattern, patterns
     from landpulse.studies.topics import TopicStudy, study_topics
 
@@ -45,6 +46,7 @@ __all__ = [
     "evaluate",
     "helsinki",
     "inspect",
+    "match",
     "patterns",
     "rebuild",
     "study_topics",
@@ -61,6 +63,7 @@ _MODULES = {
     "Evaluation": "studies.evaluation",
     "evaluate": "studies.evaluation",
     "inspect": "studies.inspection",
+    "match": "studies.matching",
     "check_pattern": "studies.patterns",
     "patterns": "studies.patterns",
     "TopicStudy": "studies.topics",

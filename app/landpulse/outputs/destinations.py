@@ -21,6 +21,7 @@ EXTENSIONS = {
     "regions": _DATA,
     "table": (*_DATA, ".xlsx"),
     "review list": _DATA,
+    "pairs": (".csv", ".xlsx", ".parquet"),
     "report": (".html",),
     "model": (),
 }
