@@ -13,10 +13,10 @@ import shapely
 from benchmarks.regions import Plazas, find_plazas, print_table
 from landpulse.studies.city import read_city
 from landpulse_patterns.language.library import builtin_patterns
-from landpulse_patterns.language.vocabulary import plain
 from landpulse_patterns.topics.documents import Documents
 from landpulse_patterns.topics.training import Corpus, fit_topics, train_topics
 from landpulse_shared.activity import steps
+from landpulse_shared.categories import plain
 from landpulse_shared.city import City
 
 __all__ = ["read_circles"]

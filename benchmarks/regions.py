@@ -16,11 +16,11 @@ from sklearn.metrics import average_precision_score
 from landpulse.studies.city import CityData, read_city
 from landpulse_fusion.agreement import figures, fuse, moments, window_maximum
 from landpulse_fusion.regions.finding import Region, find_regions
-from landpulse_ingest.osm.tree import osm_taxonomy
 from landpulse_patterns.language.library import builtin_patterns
 from landpulse_patterns.scoring.scorer import Scorer
 from landpulse_patterns.topics.training import TopicModel, train_topics
 from landpulse_shared.city import City
+from landpulse_shared.tree import osm_tags
 
 __all__ = ["Plazas", "find_plazas", "judge", "print_table"]
 
@@ -59,7 +59,7 @@ def find_plazas(city: City, model: TopicModel) -> Plazas:
 def judge(found: CityData, seed: int = 0) -> dict[str, Any]:
     """Regions and rankings against the retail polygons that hold five shops or more."""
     city, category = found.city, pl.col("category")
-    tagged = [path for tag, path in osm_taxonomy().ids if tag.startswith("shop=")]
+    tagged = [path for (key, _), path in osm_tags().items() if key == "shop"]
     unlisted = category.str.starts_with("Shop > Other Shop")
     shops = _points(city.places.filter(category.is_in(tagged) | unlisted))
     malls = city.places.filter(category.str.ends_with("> Mall"))

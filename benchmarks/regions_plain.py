@@ -20,7 +20,7 @@ from landpulse_patterns.language.pattern import (
     Pattern,
     TypeFilter,
 )
-from landpulse_patterns.language.vocabulary import keys_of
+from landpulse_patterns.language.vocabulary import is_category, keys_of
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells
 
@@ -46,7 +46,8 @@ def plain_scores(pattern: Pattern, city: City, cells: Cells) -> np.ndarray:
             return members(component.base)
         if isinstance(component, TypeFilter):
             terms = component.terms
-            named = np.array([terms is None or bool(terms & keys_of(str(n))) for n in names], bool)
+            matches = is_category if component.source == "places" else lambda t, n: t & keys_of(n)
+            named = np.array([terms is None or bool(matches(terms, str(n))) for n in names], bool)
             return named[codes] & (is_street == (component.source == "streets"))
         if isinstance(component, Combination):
             first, *others = map(members, component.parts)

@@ -1,7 +1,5 @@
 """A hierarchy of categories, and how an id, a name or a path finds its place in it."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +8,16 @@ from typing import Self
 import msgspec
 import polars as pl
 
-from landpulse_shared.categories import SEPARATOR, UNCATEGORISED, split_path
+from landpulse_shared.categories import (
+    LIST_SEPARATOR,
+    SEPARATOR,
+    UNCATEGORISED,
+    fold,
+    lineage,
+    split_path,
+    tidy_path,
+)
+from landpulse_shared.tree import nodes, translate
 
 __all__ = ["Taxonomy", "fold", "tidy_path"]
 
@@ -18,41 +25,28 @@ _RESOLVED = pl.Schema({"path": pl.String, "known": pl.Boolean, "problem": pl.Str
 _Resolved = tuple[str | None, bool, str | None]
 
 
-def fold(name: str) -> str:
-    """A name without what people spell differently: case, accents, spacing, `_` and `&`.
-
-    >>> fold(" Cafés_&  Bars")
-    'cafes and bars'
-    """
-    if not name.isascii():
-        name = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name)).replace("’", "'")
-    return " ".join(name.casefold().replace("&", " and ").replace("_", " ").split())
-
-
-def tidy_path(path: str) -> str:
-    """A path as it is stored.
-
-    >>> tidy_path("Food>  Bakery > ")
-    'Food > Bakery'
-    """
-    names = (" ".join(name.split()) for name in unicodedata.normalize("NFC", path).split(">"))
-    return SEPARATOR.join(name for name in names if name)
-
-
 @dataclass(frozen=True)
 class Taxonomy:
-    """Every node's path, sorted, and the ids and other spellings that lead to them."""
+    """Every node's path, sorted, and the ids and other spellings that lead to them.
+
+    Landpulse's own tree `translates`: its crosswalks take the place of `ids`.
+    """
 
     paths: tuple[str, ...]
     ids: tuple[tuple[str, str], ...]
+    translates: bool = False
 
     @classmethod
     def of(cls, paths: Iterable[str], ids: Mapping[str, str] | None = None) -> Self:
         """The tree that holds `paths`, their ancestors and the paths that `ids` point to."""
         ids = {key: tidy_path(path) for key, path in (ids or {}).items()}
-        leaves = {split_path(path) for path in {*map(tidy_path, paths), *ids.values()} if path}
-        nodes = {SEPARATOR.join(leaf[: i + 1]) for leaf in leaves for i in range(len(leaf))}
-        return cls(tuple(sorted(nodes)), tuple(sorted(ids.items())))
+        leaves = {*map(tidy_path, paths), *ids.values()} - {""}
+        held = {node for leaf in leaves for node in lineage(leaf)}
+        return cls(tuple(sorted(held)), tuple(sorted(ids.items())))
+
+    @classmethod
+    def own(cls) -> Self:
+        return cls(tuple(nodes()), (), translates=True)
 
     @classmethod
     def empty(cls) -> Self:
@@ -63,10 +57,14 @@ class Taxonomy:
         return msgspec.json.decode(text, type=cls)
 
     def to_json(self) -> bytes:
-        return msgspec.json.encode({"paths": self.paths, "ids": self.ids})
+        return msgspec.json.encode(self)
 
     def __len__(self) -> int:
         return len(self.paths)
+
+    def is_own(self) -> bool:
+        """Whether this is Landpulse's tree, as any release stored it."""
+        return self.translates or self._by_id.get("shop=mall") == translate("shop=mall", None).path
 
     def unknown(self, resolved: pl.DataFrame) -> pl.Series:
         """The paths that are not `known`. With no tree, a name that heads another path is.
@@ -104,8 +102,13 @@ class Taxonomy:
         given = category if category is not None else category_id
         if given is None:
             return None, False, None
+        if self.translates:
+            return *translate(category, category_id), None
         if path := self._by_id.get(category_id or ""):
             return path, True, None
+        if LIST_SEPARATOR in given:
+            members = [self._find(member, None) for member in given.split(LIST_SEPARATOR)]
+            return next((member for member in members if member[1]), members[0])
         names = split_path(tidy_path(given) or UNCATEGORISED)
         folded = tuple(map(fold, names))
         by_id = self._by_id.get(given) or self._by_id.get(fold(given))

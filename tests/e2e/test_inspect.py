@@ -35,10 +35,15 @@ def test_the_report_on_standard_input(tmp_path):
     assert [report["accounts"][0][fate] for fate in fates] == [6, 2, 1, 0, 0, 3]
 
 
-def test_the_text_names_columns_rows_and_what_a_taxonomy_would_add():
+def test_the_text_names_columns_rows_and_mistakes():
     shown = inspect("-", "--exclude", "bar", "--bbox", "150,-35,152,-33").stdout
-    for expected in ("user_id=user", "Check-ins   2", "line 5: time is not", "--taxonomy"):
+    for expected in ("user_id=user", "Check-ins   2", "line 5: time is not"):
         assert expected in shown
+
+
+def test_a_taxonomy_is_suggested_only_for_names_that_the_tree_lacks():
+    assert "--taxonomy" in inspect("-", text="lat,lon,category\n48.1,11.5,Kneipe\n").stdout
+    assert "--taxonomy" not in inspect("-", text="lat,lon,category\n48.1,11.5,Pub\n").stdout
 
 
 def test_a_closed_place_does_not_count():

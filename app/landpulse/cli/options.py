@@ -47,7 +47,10 @@ labels_option = click.option(
     help="Land use to learn from: PLUTO, OSM, or shapes with a land_use column.",
 )
 taxonomy_option = click.option(
-    "--taxonomy", metavar="FILE", envvar="LANDPULSE_TAXONOMY", help="The tree of categories."
+    "--taxonomy",
+    metavar="FILE",
+    envvar="LANDPULSE_TAXONOMY",
+    help="A tree of categories in place of Landpulse's own; `none` keeps each record's as it is.",
 )
 cell_size_option = click.option(
     "--cell-size",

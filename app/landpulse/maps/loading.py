@@ -61,11 +61,11 @@ class Load:
         for report in loader.load(files):
             reports.append(report)
             if not quiet or report.rejected or report.log.doubts:
-                _note(report, flat="taxonomy" not in options and "osm" not in loader.providers)
+                _note(report)
         if "labels" in options:
             reports.append(loader.load_labels(as_input(options["labels"])))
             if not quiet:
-                _note(reports[-1], flat=False)
+                _note(reports[-1])
         providers = loader.providers
         if "osm" in providers and len(providers) > 1 and not options.get("mix_sources"):
             notes.warning(
@@ -97,7 +97,7 @@ class Load:
             batches = feeds.replay(history, speed, Path(checkpoint), stop)
         else:
             batches = feeds.follow(Path(name), options, Path(checkpoint), stop)
-        _note(report := self.loader.feed(name, batches), flat=False)
+        _note(report := self.loader.feed(name, batches))
         return report
 
 
@@ -107,14 +107,14 @@ def _stamp(given: str) -> int:
     return stamp
 
 
-def _note(report: Report, flat: bool) -> None:
+def _note(report: Report) -> None:
     tell = notes.warning if report.rejected or report.prefix or report.log.doubts else notes.info
     tell(str(report))
-    for line in _remarks(report, flat):
+    for line in _remarks(report):
         tell(f"  {line}")
 
 
-def _remarks(report: Report, flat: bool) -> Iterator[str]:
+def _remarks(report: Report) -> Iterator[str]:
     for heading, text in described(report.log.tables, report.account()):
         yield f"{heading}: {text}"
     yield from report.errors
@@ -124,10 +124,5 @@ def _remarks(report: Report, flat: bool) -> Iterator[str]:
     if report.prefix:
         yield f"An earlier file has other places by these ids, so they now start {report.prefix!r}"
     names = ", ".join(name for name, _ in report.unknown.most_common(3))
-    if names and flat:
-        yield (
-            f"Categories such as {names} have no hierarchy. With --taxonomy FILE, related ones "
-            "would share parents, which tree kernels and patterns use."
-        )
-    elif names:
+    if names:
         yield f"Kept, though not in the taxonomy: {names}" + " and more" * (len(report.unknown) > 3)

@@ -7,9 +7,8 @@ from typing import Any
 import polars as pl
 
 from landpulse.notes import notes
-from landpulse_shared.categories import SEPARATOR, split_path
+from landpulse_shared.categories import SEPARATOR, fold, split_path
 from landpulse_shared.results.columns import COUNT, column_word, distinct
-from landpulse_shared.taxonomy import fold
 
 __all__ = ["Summary", "summary_columns"]
 

@@ -7,8 +7,9 @@ import pytest
 import shapely
 
 from landpulse_ingest.formats import osm_files
-from landpulse_ingest.osm.tree import osm_path, osm_taxonomy
+from landpulse_ingest.osm.tree import osm_path
 from landpulse_shared.errors import InputError
+from landpulse_shared.taxonomy import Taxonomy
 from tests.unit.ingest.samples import batches, micros, rejected, rows, write
 
 STAMP = "2020-01-01T00:00:00Z"
@@ -177,7 +178,7 @@ def test_a_tag_that_is_not_text_is_an_error_and_not_an_abort(tmp_path):
 
 def test_the_tree_knows_tags_values_and_names():
     names = pl.Series(["shop=supermarket", "supermarket", "Supermarket", "Shop > Supermarket"])
-    found = osm_taxonomy().resolve(names, pl.Series([None] * 4))
+    found = Taxonomy.own().resolve(names, pl.Series([None] * 4))
     assert set(found.rows()) == {(osm_path({"shop": "supermarket"}), True, None)}
     assert osm_path({"shop": "yes", "amenity": "fuel"}) == "Services > Car Services > Fuel"
     assert osm_path({"shop": "no", "landuse": "retail"}) is None

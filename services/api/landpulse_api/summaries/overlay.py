@@ -9,10 +9,11 @@ import shapely
 from numpy.typing import NDArray
 
 from landpulse_api.queries.limits import MAX_COVERED_CELLS, MAX_COVERED_PLACES
-from landpulse_shared.categories import is_private_home, node_counts
+from landpulse_shared.categories import node_counts
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.grid import Cells, Floats, Grid
 from landpulse_shared.results.scores import COUNTS, LAND_USE
+from landpulse_shared.tree import with_property
 
 __all__ = ["Overlay", "Shapes", "blurred_places", "rows_under"]
 
@@ -38,8 +39,7 @@ def blurred_places(grid: Grid, places: pl.DataFrame, visits: pl.DataFrame) -> pl
     """
     totals = visits.group_by("x", "y").agg(pl.col("checkins").cast(pl.Int64).sum())
     x, y = grid.centres(places["cell"].to_numpy())
-    homes = places["category"].unique().to_frame().filter(is_private_home(pl.col("category")))
-    home = pl.col("category").is_in(homes["category"].implode())
+    home = with_property(pl.col("category"), "home")
     # Visits are known by position, which places can share: one of them takes them, a home if any.
     return (
         places.select("cell", "x", "y", "category", "brand", home=home, middle_x=x, middle_y=y)

@@ -11,10 +11,11 @@ import shapely
 from landpulse_ingest.loading.hashes import hashed_users, place_keys, source_key
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch
 from landpulse_ingest.records.selection import excluded
-from landpulse_shared.categories import UNCATEGORISED, is_private_home
+from landpulse_shared.categories import UNCATEGORISED
 from landpulse_shared.grid import MAX_DISTANCE, Floats, Grid
 from landpulse_shared.messages import CHECKIN_EVENTS, PLACE_EVENTS
 from landpulse_shared.taxonomy import Taxonomy
+from landpulse_shared.tree import with_property
 
 __all__ = ["EventConverter", "Events", "Origin"]
 
@@ -175,7 +176,7 @@ class EventConverter:
     def _place_events(self, places: pl.DataFrame, origin: Origin) -> pl.DataFrame:
         if places.is_empty():
             return pl.DataFrame(schema=PLACE_EVENTS)
-        is_open, public = ~pl.col("closed"), ~is_private_home(pl.col("path"))
+        is_open, public = ~pl.col("closed"), ~with_property(pl.col("path"), "home")
         events = places.with_columns(
             # Centimetres, so that a position is the same on every machine.
             pl.when(is_open).then(pl.col("x", "y").round(2)).otherwise(0.0),
@@ -216,7 +217,7 @@ class EventConverter:
         path = self.taxonomy.resolve(*said)["path"].fill_null(said[0])
         unnamed = record.str.replace_all(r'"(name|brand)":\s*"(\\.|[^"\\])*"', '"$1":null')
         return rejected.with_columns(
-            record=pl.when(is_private_home(pl.lit(path))).then(unnamed).otherwise(record)
+            record=pl.when(with_property(pl.lit(path), "home")).then(unnamed).otherwise(record)
         )
 
 

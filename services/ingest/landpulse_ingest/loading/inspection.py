@@ -16,7 +16,6 @@ from landpulse_ingest.loading.events import EventConverter, Origin
 from landpulse_ingest.loading.intake import LoadTarget, Outcome, outcome_of, positions
 from landpulse_ingest.loading.loader import FEW_STRAYS, Loader, NotOneCity
 from landpulse_ingest.loading.reports import Distinct, Report, kept_rows
-from landpulse_ingest.osm.tree import osm_taxonomy
 from landpulse_ingest.records.batch import SCHEMAS, Batch
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.tables.requirements import Unrecognised
@@ -42,7 +41,7 @@ def inspect_sources(
     files = list(sources)
 
     def summary(bounded: bool) -> dict[str, Any]:
-        run = _DryRun(taxonomy, timezone, bounded)
+        run = _DryRun(Taxonomy.own() if taxonomy is None else taxonomy, timezone, bounded)
         return run.summary(list(Loader(cast(LoadTarget, run), options).load(files)))
 
     try:
@@ -72,7 +71,7 @@ def inspect_sources(
 class _DryRun:
     """A load's target that converts each batch as a new map would, and publishes nothing."""
 
-    taxonomy: Taxonomy | None
+    taxonomy: Taxonomy
     timezone: str | None
     bounded: bool  # to one city
     grid: Grid | None = None
@@ -96,12 +95,9 @@ class _DryRun:
             grid = Grid.around_points(*points.T)
             self.grid = grid if self.bounded else None
             self.timezone = self.timezone or tzfpy.get_tz(grid.lon, grid.lat) or "UTC"
-        if self.taxonomy is None and len(points) and "lon" in batch.rows:
-            self.taxonomy = osm_taxonomy() if batch.provider == "osm" else Taxonomy.empty()
         self.as_of = batch.as_of or self.as_of
         # Local times wait for a map's zone, which a file inspected alone may not give.
-        zone, tree = self.timezone or "UTC", self.taxonomy or Taxonomy.empty()
-        converter = EventConverter(self.grid, zone, tree, secret="")
+        converter = EventConverter(self.grid, self.timezone or "UTC", self.taxonomy, secret="")
         if "geometry" in batch.rows:
             outcome = outcome_of(batch, *converter.distant(batch, points))
         else:
@@ -136,10 +132,10 @@ class _DryRun:
         paths = self._column("places", "category")
         nested = paths.str.contains(SEPARATOR, literal=True).any()
         notes = [f"{one.name}: {doubt}" for one in reports for doubt in one.doubts()]
-        if len(paths) and not self.taxonomy and not nested:
+        if self.unknown and not nested:
             notes.append(
-                "The categories are flat names. That works, but --taxonomy FILE would tell the "
-                "models that a bakery and a cafe are both food, which they learn more from."
+                "The categories are flat names that the tree lacks. That works, but --taxonomy "
+                "FILE would tell the models which are related, and they would learn more."
             )
         if self.local:
             notes.append(
@@ -149,7 +145,6 @@ class _DryRun:
         reasons = sum((one.reasons for one in reports), Counter[str]())
         kinds = [kind for kind in SCHEMAS if accepted[kind]]
         extent = (*np.min(self.corners, 0), *np.max(self.corners, 0)) if self.corners else ()
-        unknown = list(self.unknown) if self.taxonomy or nested else []
         return {
             "kind": ", ".join(kinds) or None,
             **dict.fromkeys(SCHEMAS, 0) | self.distinct.counts(),
@@ -165,7 +160,7 @@ class _DryRun:
             "accounts": [one.account() for one in reports],
             "taxonomy_nodes": 0,
             "categories": _frequencies(paths.str.split(SEPARATOR).list.first()),
-            "unknown_categories": _frequencies(paths.filter(paths.is_in(unknown))),
+            "unknown_categories": _frequencies(paths.filter(paths.is_in(list(self.unknown)))),
             "land_uses": _frequencies(self._column("labels", "land_use")),
             "rejected_reasons": dict(reasons.most_common(_EXAMPLES)),
             "rejected_rows": [

@@ -12,7 +12,6 @@ import shapely
 
 from landpulse_ingest.loading.events import EventConverter, Origin
 from landpulse_ingest.loading.hashes import hashed_users
-from landpulse_ingest.osm.tree import osm_taxonomy
 from landpulse_ingest.records.batch import Batch
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus, batches
@@ -141,8 +140,11 @@ class Intake:
             _same("time zone", self._fix("timezone", zone.encode()).decode(), zone)
         if settings.taxonomy is not None:
             stored = Taxonomy.from_json(self._fix("taxonomy", settings.taxonomy.to_json()))
-            if stored != settings.taxonomy:
+            if stored != settings.taxonomy and not (
+                settings.taxonomy.translates and stored.is_own()
+            ):
                 has = f"another taxonomy, of {len(stored)} categories" if stored else "no taxonomy"
+                has = "Landpulse's own tree" if stored.translates else has
                 raise Conflict(f"this map was made with {has}; {_NEW_MAP}")
 
     def first_stamp(self, digest: str, stamp: int) -> int:
@@ -238,8 +240,8 @@ class Intake:
             if "grid" not in self._fixed and len(points := positions(batch)):
                 self._fix_grid(points)
             if self._taxonomy is None and "lon" in batch.rows and batch.rows["lon"].count():
-                own = osm_taxonomy() if batch.provider == "osm" else Taxonomy.empty()
-                self._taxonomy = Taxonomy.from_json(self._fix("taxonomy", own.to_json()))
+                stored = self._fix("taxonomy", Taxonomy.own().to_json())
+                self._taxonomy = Taxonomy.from_json(stored)
         grid = self._store.grid if self.has_grid() else None
         zone = self._fixed.get("timezone", b"").decode() or self._store.timezone()
         return EventConverter(grid, zone, self._taxonomy or Taxonomy.empty(), self._secret)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from landpulse_shared.taxonomy import fold
+from landpulse_shared.categories import fold
 
 __all__ = ["AREA_KEYS", "Scheme", "classes", "osm_classes"]
 

@@ -10,8 +10,7 @@ import shapely
 
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.options import ReadOptions
-from landpulse_shared.categories import SEPARATOR
-from landpulse_shared.taxonomy import fold, tidy_path
+from landpulse_shared.categories import SEPARATOR, fold, tidy_path
 
 __all__ = ["excluded", "selected"]
 

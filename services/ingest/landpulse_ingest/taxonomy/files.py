@@ -9,7 +9,6 @@ from landpulse_ingest.formats.detection import files_in, tables
 from landpulse_ingest.formats.json_objects import Unreadable, decode, decode_lines
 from landpulse_ingest.formats.sources import Input, Source, naming, sources
 from landpulse_ingest.formats.text import encoding_of, opened
-from landpulse_ingest.osm.tree import osm_taxonomy
 from landpulse_ingest.records.limits import MAX_BODY_BYTES, MAX_TAXONOMY_NODES
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.values import texts
@@ -24,12 +23,14 @@ _CHILDREN = ("categories", "children", "subcategories")
 
 
 def read_taxonomy(name: Input, guess: bool = True) -> Taxonomy:
-    """The taxonomy in a file; the name `osm` stands for Landpulse's own tree.
+    """The taxonomy in a file; `osm` names Landpulse's own tree, and `none` the empty one.
 
     Unless `guess`, the file must clearly be one: with parents, or with paths under a header.
     """
     if name == "osm":
-        return osm_taxonomy()
+        return Taxonomy.own()
+    if name == "none":
+        return Taxonomy.empty()
     source = next(sources([name]))
     with naming(source.name):
         files = files_in(source)

@@ -1,28 +1,20 @@
 """How the words of a pattern match categories, whichever provider named them.
 
-A term matches a category if it names any level of its path. Case, accents and punctuation do not
-count. A `*` before or after a term stands for further words, and `a > b` asks for a parent too.
+A term matches a category if it names any level of its path, in the map's tree or in Landpulse's, or
+if it is another word for such a level. Case, accents and punctuation do not count. A `*` before or
+after a term stands for further words, and `a > b` asks for a parent too.
 """
 
-import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
-from landpulse_shared.categories import SEPARATOR, split_path
-from landpulse_shared.taxonomy import fold
+from landpulse_shared.categories import SEPARATOR, is_under, plain, split_path
+from landpulse_shared.tree import nodes, own_path
 
-__all__ = ["Terms", "keys_of", "plain", "term"]
+__all__ = ["Terms", "is_category", "keys_of", "term"]
 
 Terms = frozenset[str]
 _LONGEST_WILDCARD = 4  # words beside a `*`; a bound keeps very long names cheap
-
-
-def plain(name: str) -> str:
-    """
-    >>> plain("Café_&_Tea-House")
-    'cafe and tea house'
-    """
-    return " ".join(re.findall(r"[^\W_]+", fold(name).replace("'", "")))
 
 
 def term(text: str) -> str | None:
@@ -53,3 +45,27 @@ def keys_of(path: str) -> Terms:
         for count in range(1, min(len(words), _LONGEST_WILDCARD) + 1):
             keys.update((" ".join(["*", *words[-count:]]), " ".join([*words[:count], "*"])))
     return frozenset(keys)
+
+
+def is_category(terms: Terms, category: str) -> bool:
+    """
+    >>> is_category(frozenset({"books"}), "Shop & Service > Bookstore")
+    True
+    >>> is_category(frozenset({"bookstore"}), "Shop > Hobbies > Books")
+    True
+    """
+    path = own_path(category)
+    if not (terms.isdisjoint(keys_of(category)) and terms.isdisjoint(keys_of(path))):
+        return True
+    return any(is_under(path, node) for node in _meant(terms))
+
+
+@lru_cache(maxsize=1 << 10)
+def _meant(terms: Terms) -> list[str]:
+    """The paths of the terms that are not the tree's own words."""
+    return [own_path(term) for term in terms - _own_terms() if "*" not in term]
+
+
+@cache
+def _own_terms() -> Terms:
+    return frozenset().union(*map(keys_of, nodes()))

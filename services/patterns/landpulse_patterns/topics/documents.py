@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numba import njit
 
-from landpulse_patterns.language.vocabulary import keys_of
 from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby, Windows
 from landpulse_shared.grid import Floats
+from landpulse_shared.tree import has_property
 
 __all__ = ["Documents", "Weighting", "documents"]
 
@@ -19,7 +19,6 @@ Weighting = Literal["default", "printed"]
 _UNIT = 1024
 _AREA_AT_ONCE = 2e8  # square metres of windows whose members are listed together
 _FURNITURE_WEIGHT, _MALL_WEIGHT = 0.1, 20.0
-_MALLS = frozenset({"* mall", "shopping center", "shopping plaza"})
 
 
 class Documents(NamedTuple):
@@ -82,10 +81,9 @@ def documents(
 @lru_cache(maxsize=1 << 15)
 def _least_weight(category: str) -> float:
     """The least that a place weighs: a mall is many shops, and a bench is hardly a place."""
-    keys = keys_of(category)
-    if "street furniture" in keys:
+    if has_property(category, "furniture"):
         return _FURNITURE_WEIGHT
-    return 1.0 if _MALLS.isdisjoint(keys) else _MALL_WEIGHT
+    return _MALL_WEIGHT if has_property(category, "mall") else 1.0
 
 
 @njit(cache=True, nogil=True)

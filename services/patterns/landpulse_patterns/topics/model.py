@@ -9,13 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from landpulse_patterns.language.pattern import Pattern
-from landpulse_patterns.language.vocabulary import plain
 from landpulse_patterns.topics.documents import Weighting, documents
 from landpulse_patterns.topics.inference import masses
 from landpulse_patterns.windows.geometry import Mask
 from landpulse_patterns.windows.nearby import Nearby
 from landpulse_patterns.windows.selection import seeds_among
-from landpulse_shared.categories import split_path
+from landpulse_shared.categories import plain, split_path
 from landpulse_shared.errors import InputError
 from landpulse_shared.grid import Floats
 from landpulse_shared.model_files import pack_model, unpack_model

@@ -5,16 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import shapely
 from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_patterns.windows.geometry import Indices
-from landpulse_shared.categories import is_private_home
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
+from landpulse_shared.tree import has_property
 
 __all__ = ["Nearby", "Windows", "covering"]
 
@@ -75,8 +74,7 @@ class Nearby:
     @cached_property
     def homes(self) -> NDArray[np.bool_]:
         """Which places are someone's home."""
-        categories = pl.lit(pl.Series(self.categories, dtype=pl.String))
-        return pl.select(is_private_home(categories)).to_series().to_numpy()[self.codes]
+        return np.array([has_property(path, "home") for path in self.categories], bool)[self.codes]
 
     def any_within(self, x: Floats, y: Floats, radius: float) -> NDArray[np.bool_]:
         """Which centres have a place within `radius`."""

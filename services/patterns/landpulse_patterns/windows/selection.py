@@ -21,7 +21,7 @@ from landpulse_patterns.language.pattern import (
     Source,
     TypeFilter,
 )
-from landpulse_patterns.language.vocabulary import Terms, keys_of
+from landpulse_patterns.language.vocabulary import Terms, is_category, keys_of
 from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby
 from landpulse_shared.activity import steps
@@ -147,6 +147,8 @@ def seeds_among(pattern: Pattern, categories: Sequence[str]) -> Mask:
 
 
 def _is(kind: TypeFilter, name: str | None) -> bool:
+    if kind.terms is not None and kind.source == "places" and name:
+        return is_category(kind.terms, name)
     return kind.terms is None or not kind.terms.isdisjoint(keys_of(name or ""))
 
 
