@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 WEST, SOUTH, WIDTH, HEIGHT = 10.0, 50.0, 0.042, 0.027
-SHOPS = "Supermarket", "Clothing Store", "Bakery", "Shoe Store", "Department Store", "Pharmacy"
+SHOPS = "Supermarket", "Clothing Store", "Bakery", "Shoe Store", "Department Store", "Drugstore"
 DISTRICTS = {
     (1, 0): (
         "Retail",

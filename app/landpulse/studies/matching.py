@@ -14,7 +14,6 @@ from landpulse.outputs.writing import write_table
 from landpulse_features.matching import Weights, leading_pairs, pairs, read_weights
 from landpulse_ingest.formats.files import read
 from landpulse_ingest.formats.sources import sources
-from landpulse_ingest.osm.tree import osm_taxonomy
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.selection import excluded
 from landpulse_ingest.taxonomy.files import read_taxonomy
@@ -44,7 +43,7 @@ def match(
     inputs = [data for data in (left, right, taxonomy, options.get("boundary")) if data is not None]
     check_outputs([(output, "pairs")], [str(data) for data in inputs if is_file(data)])
     reading = read_options(checked(options, ReadingOptions))
-    tree = osm_taxonomy() if taxonomy is None else read_taxonomy(as_input(taxonomy))
+    tree = Taxonomy.own() if taxonomy is None else read_taxonomy(as_input(taxonomy))
     fitted = None if weights is None else read_weights(Path(weights).read_bytes())
     ours, theirs = (read_places(data, reading, tree) for data in (left, right))
     found = matched(ours, theirs, fitted)

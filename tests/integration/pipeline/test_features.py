@@ -17,7 +17,12 @@ from landpulse_shared.messages import Change, Snapshot, decode, from_arrow
 from landpulse_shared.store.rules import WINDOW
 from tests.integration.pipeline.bench import checkin, place
 
-CATEGORIES = ["Food > Cafe", "Food > Bakery", "Food", "Shop > Books > Comics"]
+CATEGORIES = [
+    "Food and Drink > Cafe",
+    "Shop > Groceries",
+    "Shop",
+    "Shop > Hobbies > Books > Comics",
+]
 MARCH = int(datetime(2025, 3, 20, tzinfo=UTC).timestamp())  # summer time starts on the 30th
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from landpulse_features.matching.trigrams import Indices
 from landpulse_features.matching.words import scripts, words
-from landpulse_shared.categories import is_private_home
+from landpulse_shared.tree import with_property
 
 __all__ = ["Records"]
 
@@ -64,7 +64,7 @@ def _categories(given: pl.Series) -> pl.DataFrame:
         top=stem.str.extract("^(.+?) > ").rank("dense"),
         branch=stem.rank("dense"),
         host=path.str.contains(_HOSTS),
-        home=is_private_home(path),
+        home=with_property(path, "home"),
     )
     each = given.to_frame("given").join(described, "given", "left", maintain_order="left")
     return each.with_columns(pl.col("top", "branch", "host", "home").fill_null(strategy="zero"))

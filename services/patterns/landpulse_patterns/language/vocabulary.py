@@ -62,8 +62,8 @@ def is_category(terms: Terms, category: str) -> bool:
 
 @lru_cache(maxsize=1 << 10)
 def _meant(terms: Terms) -> list[str]:
-    """The paths of the terms that are not the tree's own words."""
-    return [own_path(term) for term in terms - _own_terms() if "*" not in term]
+    """The paths of the plain terms that are not the tree's own words."""
+    return [own_path(term) for term in terms - _own_terms() if term == plain(term)]
 
 
 @cache
