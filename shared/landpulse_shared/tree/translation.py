@@ -103,7 +103,7 @@ def _meaning(name: str, above: Meaning | None) -> Meaning | None:
     if not fitting:
         return None
     path, firm = fitting[0]
-    return above if is_under(above.path, path) else Meaning(path, firm or above.firm)
+    return above if path == branch else Meaning(path, firm or above.firm)
 
 
 def _by_id(name: str) -> list[Meaning]:
