@@ -24,6 +24,7 @@ FILES = {
     "Overture 2024, Charleston": "formats/overture_charleston_places.geojson",
     "Gowalla, California": "formats/gowalla_california.csv.gz",
 }
+_GOWALLA_TOPS = "^(Other - |dummy$)"
 
 
 def translated(data: Path, file: str) -> pl.DataFrame:
@@ -39,7 +40,8 @@ def translated(data: Path, file: str) -> pl.DataFrame:
     tops = {fold(node) for tree in trees for node in tree.paths if SEPARATOR not in node}
     found = places.hstack(Taxonomy.own().resolve(places["category"], places["category_id"]))
     return found.with_columns(
-        fine=pl.Series([fold(category) not in tops for category in places["category"]]),
+        fine=pl.Series([fold(category) not in tops for category in places["category"]])
+        & ~pl.col("category").str.contains(_GOWALLA_TOPS),
         placed=pl.col("known") & pl.col("path").str.contains(SEPARATOR),
     )
 
@@ -47,7 +49,5 @@ def translated(data: Path, file: str) -> pl.DataFrame:
 if __name__ == "__main__":
     for name, file in FILES.items():
         found = translated(Path(sys.argv[1]), file)
-        fine, every = found.filter("fine")["placed"], found["placed"]
-        print(
-            f"| {name} | {len(fine):,} | {fine.mean():.1%} | {len(every):,} | {every.mean():.1%} |"
-        )
+        parts = found.filter("fine")["placed"], found["placed"]
+        print(f"| {name} |", *(f"{len(part):,} | {part.mean():.1%} |" for part in parts))

@@ -7,7 +7,7 @@ from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.tree import translate
 
 
-@pytest.mark.parametrize("file", [file for file in FILES.values() if "gowalla" not in file])
+@pytest.mark.parametrize("file", FILES.values())
 def test_nearly_every_place_is_placed_below_the_top_level(data, file):
     assert translated(data, file).filter("fine")["placed"].mean() >= 0.97
 
