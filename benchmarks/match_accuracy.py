@@ -112,6 +112,10 @@ def _figures(found: pl.DataFrame, labels: pl.DataFrame) -> str:
 def main(split: str, write: bool) -> None:
     data = Path(os.environ["LANDPULSE_DATA"])
     known = {city: [examples(*labelled(data, city, part)) for part in FITTED_ON] for city in CITIES}
+    text = json.dumps(fit(part for parts in known.values() for part in parts), indent=2) + "\n"
+    print(f"Fitted on both cities:\n{text}")
+    if write:
+        Path(str(files("landpulse_features.matching")), "weights.json").write_text(text)
     print(
         "F1 (precision, recall)\n\n| City | Pairs | Command | RapidFuzz rule |\n|---|---|---|---|"
     )
@@ -120,10 +124,6 @@ def main(split: str, write: bool) -> None:
         ways = pairs(records, weights), through_command(records, weights)
         figures = (_figures(found, labels) for found in (*ways, by_rapidfuzz(records, labels)))
         print(f"| {city.title()} | {' | '.join(figures)} |")
-    text = json.dumps(fit(part for parts in known.values() for part in parts), indent=2) + "\n"
-    print(f"\nFitted on both cities:\n{text}", end="")
-    if write:
-        Path(str(files("landpulse_features.matching")), "weights.json").write_text(text)
 
 
 if __name__ == "__main__":

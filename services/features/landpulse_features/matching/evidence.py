@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from landpulse_features.matching.records import Records
 from landpulse_features.matching.trigrams import Indices, Spelling
-from landpulse_features.matching.words import kind_bits, sounds, words
+from landpulse_features.matching.words import kind_bits, letters, sounds, words
 
 __all__ = ["Measures", "address_evidence", "name_evidence"]
 
@@ -17,7 +17,7 @@ Measures = dict[str, NDArray[Any]]
 
 _FOUND = 0.5  # of a word's pieces
 _NOISE = 0.25  # the share of a word's pieces that an unrelated name may well have
-_VAGUE = ("building", "street", "side", "office", "shop", "food")
+_VAGUE = ("building", "street", "side", "office", "shop", "food", "stop")
 _HOSTS = ("mall", "station")
 # What a larger place often has inside it, under its own name.
 _PARTS = (
@@ -48,17 +48,24 @@ class _Side:
 def name_evidence(records: Records, sharers: Indices, left: Indices, right: Indices) -> Measures:
     """Names are compared by their letters, and those of two scripts by their consonants too."""
     names = records.names.with_columns(sharers=sharers)
-    measures = _names(names, left, right)
+    same = records.run_on[left] == records.run_on[right]
+    measures = _names(names, left, right, same)
     across = np.flatnonzero(records.script[left] != records.script[right])
     if len(across):
-        heard = _names(names, left[across], right[across], by_sound=True)
+        heard = _names(names, left[across], right[across], same[across], by_sound=True)
         better = heard["found_least"] > measures["found_least"][across]
         for name, values in heard.items():
             measures[name][across[better]] = values[better]
     return measures
 
 
-def _names(names: pl.DataFrame, left: Indices, right: Indices, by_sound: bool = False) -> Measures:
+def _names(
+    names: pl.DataFrame,
+    left: Indices,
+    right: Indices,
+    same: NDArray[np.bool_],
+    by_sound: bool = False,
+) -> Measures:
     rows, left, right = _renumbered(left, right)
     names = names.filter(pl.col("row").is_in(pl.Series(rows, dtype=pl.UInt32).implode()))
     names = names.with_columns(row=rows.searchsorted(names["row"].to_numpy()))
@@ -71,13 +78,14 @@ def _names(names: pl.DataFrame, left: Indices, right: Indices, by_sound: bool = 
     def side(these: Indices, those: Indices) -> _Side:
         pair, word, share = spelling.found(these, those)
         starts = np.flatnonzero(np.diff(pair, prepend=-1))
-        letters, mine, marked = spelling.letters[word], own[word], mark[word]
+        size, mine, marked = spelling.letters[word], own[word], mark[word]
+        share[same[pair]] = 1
         share[(kind[word] & kinds[those[pair]] > 0) & ~mine] = 1
         missing = share < np.where(marked, 1, _FOUND)
         share = np.maximum(share - _NOISE, 0) / (1 - _NOISE)
         rare = share * rarity[word]
         return _Side(
-            whole=np.bincount(pair, share * letters) / np.bincount(pair, letters),
+            whole=np.bincount(pair, share * size) / np.bincount(pair, size),
             first=share[mine][np.diff(pair[mine], prepend=-1) > 0],
             rare=np.add.reduceat(rare, starts),
             rarest=np.maximum.reduceat(rare, starts),
@@ -102,7 +110,9 @@ def _names(names: pl.DataFrame, left: Indices, right: Indices, by_sound: bool = 
         "same_kind": agree,
         "added_kind": a_adds | b_adds > 0,
         "added_part": (a_adds | b_adds) & parts > 0,
-        "apart": (
+        "same_letters": same,
+        "apart": ~same
+        & (
             (one.mark_extra & other.mark_extra)  # Terminal 1, Terminal 2
             | ((a > 0) & (b > 0) & ~agree)  # Uptown Coffee, Uptown Dental
             | (np.maximum(one.first, other.first) < _NOISE)  # Zara Westfield, Mango Westfield
@@ -122,7 +132,7 @@ def address_evidence(records: Records, left: Indices, right: Indices) -> Measure
     if not both.any():
         return measures
     rows, left, right = _renumbered(left[both], right[both])
-    found = words(records.addresses.gather(rows))
+    found = words(letters(records.addresses.gather(rows)))
     numbers = found.select("row", number=pl.col("word").str.extract(r"^(\d{1,5})[a-z]?$"))
     numbers = numbers.drop_nulls().group_by("row").agg(pl.col("number").cast(pl.Int32).head(2))
     held = np.full((2, len(rows)), np.nan)

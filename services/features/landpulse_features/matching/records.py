@@ -5,13 +5,14 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+import polars_hash
 from numpy.typing import NDArray
 
 from landpulse_features.matching.trigrams import Indices
-from landpulse_features.matching.words import scripts, words
-from landpulse_shared.tree import with_property
+from landpulse_features.matching.words import letters, scripts, words
+from landpulse_shared.tree import own_path, with_property
 
-__all__ = ["Records"]
+__all__ = ["Records", "hashes"]
 
 _HOSTS = (
     r"(?i)> (mall|shopping (centre|mall|plaza)|station|airport|terminal|university|park|plaza)$"
@@ -24,6 +25,7 @@ class Records:
     x: NDArray[np.float64]
     y: NDArray[np.float64]
     names: pl.DataFrame  # `row`, `word`, `kind`, and whether the word is the name's `own`
+    run_on: Indices  # a hash of its name without spaces, since `Mint Leaf` is `Mintleaf`
     named: NDArray[np.bool_]
     common: NDArray[np.bool_]  # its name has only common words, as `Coffee House` has
     script: NDArray[np.uint8]
@@ -35,7 +37,8 @@ class Records:
     @classmethod
     def of(cls, records: pl.DataFrame) -> Self:
         names = records["name"].cast(pl.String)
-        found = words(names)
+        plain = letters(names)
+        found = words(plain)
         row, own = found["row"].to_numpy(), found["kind"].to_numpy() == 0
         named = np.bincount(row, minlength=len(records)) > 0
         common = named & (np.bincount(row[own], minlength=len(records)) == 0)
@@ -44,6 +47,7 @@ class Records:
             records["x"].cast(pl.Float64).to_numpy(),
             records["y"].cast(pl.Float64).to_numpy(),
             found.with_columns(own=own | common[row]),
+            hashes(plain.str.replace_all("^the |[^a-z0-9]+", "").fill_null("")),
             named,
             common,
             scripts(names).to_numpy(),
@@ -55,11 +59,17 @@ class Records:
         return np.sqrt((self.x[left] - self.x[right]) ** 2 + (self.y[left] - self.y[right]) ** 2)
 
 
+def hashes(texts: pl.Series) -> Indices:
+    hashed = texts.to_frame("text").select(polars_hash.col("text").nchash.xxh3_64())
+    return hashed.to_series().to_numpy().view(np.int64)
+
+
 def _categories(given: pl.Series) -> pl.DataFrame:
     distinct = given.drop_nulls().unique()
     path = pl.col("path")
     stem = path.str.extract("^(.+? > .+?)(?: > |$)")
-    described = pl.DataFrame({"given": distinct, "path": distinct}).with_columns(
+    paths = pl.Series(map(own_path, distinct), dtype=pl.String)  # a map may have another tree
+    described = pl.DataFrame({"given": distinct, "path": paths}).with_columns(
         stem=stem,
         top=stem.str.extract("^(.+?) > ").rank("dense"),
         branch=stem.rank("dense"),

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse_features.matching.candidates import NAMELESS_REACH, candidates
+from landpulse_features.matching.candidates import NAMELESS_REACH, candidates, contested
 from landpulse_features.matching.evidence import address_evidence, name_evidence
 from landpulse_features.matching.records import Records
 from landpulse_features.matching.trigrams import Indices
@@ -32,7 +32,8 @@ def pairs(records: pl.DataFrame, weights: Weights | None = None) -> pl.DataFrame
     """The rows `left` and `right` of every pair whose `score` reaches `THRESHOLD`."""
     if records["source"].n_unique() < 2:
         return pl.DataFrame(schema=_SCHEMA)
-    described = Records.of(records)
+    rows = contested(records)
+    described = Records.of(records[rows])
     found = candidates(described)
     named = described.named[found.left] & described.named[found.right]
     parts = [_nameless(described, found.left[~named], found.right[~named])]
@@ -41,7 +42,8 @@ def pairs(records: pl.DataFrame, weights: Weights | None = None) -> pl.DataFrame
         some = slice(start, start + _PAIRS_AT_ONCE)
         measures = measured(described, found.sharers, left[some], right[some])
         parts.append(_accepted(left[some], right[some], scored(measures, weights or _shipped())))
-    return pl.concat(parts).sort("left", "right")
+    kept = pl.concat(parts).sort("left", "right")
+    return kept.with_columns(left=rows[kept["left"]], right=rows[kept["right"]])
 
 
 def measured(
@@ -56,7 +58,7 @@ def measured(
     # Sources often file one shop differently, which matters little if they agree on its name.
     doubt = np.where(measures["same_name"], 1, 2)
     return measures | {
-        "distance": np.log1p(records.distance(left, right) / 50),
+        "distance": np.log1p(records.distance(left, right) / 20),
         "category": _SAME_BRANCH * same_branch + _OTHER_TOP * other_top * doubt,
         "apart": measures["apart"] | ((other_branch | other_top) & (host[left] | host[right])),
     }

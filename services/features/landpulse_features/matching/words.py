@@ -8,12 +8,13 @@ from importlib.resources import files
 import polars as pl
 from anyascii import anyascii
 
-__all__ = ["kind_bits", "scripts", "sounds", "words"]
+__all__ = ["kind_bits", "letters", "scripts", "sounds", "words"]
 
 LONGEST = 120  # characters of a text that are compared
 
 _IS_SHORT = pl.col("word").str.len_bytes() == 1
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]"
+_UNSPOKEN = r"[\p{So}\p{Cf}\u064b-\u0652\u0640]"  # symbols, and Arabic's optional marks
 _SCRIPTS = ("Han", "Katakana", "Hiragana", "Hangul", "Cyrillic", "Arabic", "Greek", "Hebrew")
 # Letters that transliterations exchange. Arabic has no p or v, and Japanese no l.
 _SOUNDS = {
@@ -32,14 +33,19 @@ class _Vocabulary:
     bits: dict[str, int]  # a kind: its bit
 
 
-def words(texts: pl.Series) -> pl.DataFrame:
+def letters(texts: pl.Series) -> pl.Series:
+    """Texts in lower-case Latin letters, without apostrophes."""
+    return _plain(texts, _vocabulary().unspaced)
+
+
+def words(plain: pl.Series) -> pl.DataFrame:
     """Each `word` of each `row`, in order, with the bit of its `kind`; 0 for a word of its own.
 
-    >>> words(pl.Series(["The Café Müller's", None, "Ромашка"]))["word"].to_list()
+    >>> words(letters(pl.Series(["The Café Müller's", None, "Ромашка"])))["word"].to_list()
     ['cafe', 'muller', 'romashka']
     """
     known = _vocabulary()
-    found = _split(texts, known.unspaced)
+    found = _split(plain)
     # A letter at the end is no article, as in `Building A`.
     last = pl.col("row").ne_missing(pl.col("row").shift(-1))
     found = found.filter(~pl.col("word").is_in(known.ignored) | (last & _IS_SHORT))
@@ -56,7 +62,8 @@ def kind_bits(*kinds: str) -> int:
 def sounds(found: pl.DataFrame) -> pl.DataFrame:
     """Words as their consonants, which is what a name keeps from one script to another.
 
-    >>> sounds(words(pl.Series(["Starbucks", "Старбакс", "ستاربكس"])))["word"].to_list()
+    >>> names = letters(pl.Series(["Starbucks", "Старбакс", "ستاربكس"]))
+    >>> sounds(words(names))["word"].to_list()
     ['strbk', 'strbk', 'strbk']
     """
     bare = pl.col("word").str.replace_many(_SOUNDS, leftmost=True)
@@ -68,7 +75,8 @@ def sounds(found: pl.DataFrame) -> pl.DataFrame:
 def scripts(texts: pl.Series) -> pl.Series:
     """A number for the script of each text, which is 0 for Latin."""
     numbers = pl.zeros(len(texts), pl.UInt8, eager=True)
-    foreign = texts.str.contains(r"[\p{L}--\p{Latin}]").fill_null(False).arg_true()
+    foreign = _beyond_ascii(texts)
+    foreign = foreign.filter(texts.gather(foreign).str.contains(r"[\p{L}--\p{Latin}]"))
     if foreign.is_empty():
         return numbers
     text = pl.lit(texts.gather(foreign))
@@ -79,9 +87,12 @@ def scripts(texts: pl.Series) -> pl.Series:
     return numbers.scatter(foreign, pl.select(pl.coalesce(*tests, 1)).to_series())
 
 
-def _split(texts: pl.Series, unspaced: dict[str, str]) -> pl.DataFrame:
+def _plain(texts: pl.Series, unspaced: dict[str, str]) -> pl.Series:
     latin = _latin(texts.cast(pl.String).str.head(LONGEST), unspaced)
-    plain = latin.str.to_lowercase().str.replace_many(["'", "`"], [""])
+    return latin.str.to_lowercase().str.replace_all("['`]", "")
+
+
+def _split(plain: pl.Series) -> pl.DataFrame:
     found = (
         pl.DataFrame({"word": plain.str.extract_all("[a-z0-9]+")})
         .with_row_index("row")
@@ -94,20 +105,21 @@ def _split(texts: pl.Series, unspaced: dict[str, str]) -> pl.DataFrame:
     return found.with_columns(word=pl.when(ordinal).then(word.str.head(-2)).otherwise(singular))
 
 
+def _beyond_ascii(texts: pl.Series) -> pl.Series:
+    return (texts.str.len_bytes() != texts.str.len_chars()).fill_null(False).arg_true()
+
+
 def _latin(texts: pl.Series, unspaced: dict[str, str]) -> pl.Series:
-    rows = (texts.str.len_bytes() != texts.str.len_chars()).fill_null(False).arg_true()
+    rows = _beyond_ascii(texts)
     if rows.is_empty():
         return texts
-    foreign = (
-        texts.gather(rows)
-        .str.replace_all(r"[\p{So}\p{Cf}\u064b-\u0652\u0640]", "")
-        .str.normalize("NFKC")
-        .str.replace_all(r"\bال(\w{2})", "$1")  # the Arabic article
-        .str.replace_all(rf"(.)\([^)]*{_UNSPACED}\)", "$1")  # the branch, as in 星巴克(国贸店)
-    )
-    if unspaced:
+    foreign = texts.gather(rows).str.replace_all(_UNSPOKEN, "").str.normalize("NFKC")
+    foreign = foreign.str.replace_all("(^| )ال([^ ]{2})", "$1$2")  # the Arabic article
+    if unspaced and foreign.str.contains(_UNSPACED).any():
+        # Brackets hold the branch, as in 星巴克(国贸店), which a mall's shops have in common.
+        foreign = foreign.str.replace_all(rf"(.)\([^)]*{_UNSPACED}\)", "$1")
         foreign = foreign.str.replace_many(unspaced, leftmost=True)
-    foreign = foreign.str.replace_all(f"({_UNSPACED}[ー{_UNSPACED[1:]}*)", " $1 ")
+        foreign = foreign.str.replace_all(f"({_UNSPACED}[ー{_UNSPACED[1:]}*)", " $1 ")
     return texts.clone().scatter(rows, pl.Series(map(anyascii, foreign), dtype=pl.String))
 
 
@@ -120,10 +132,10 @@ def _vocabulary() -> _Vocabulary:
     joined = listed["text"].str.contains(_UNSPACED)
     longest_first = listed.filter(joined).sort(-pl.col("text").str.len_chars().cast(int), "text")
     spaced = listed.filter(~joined)
-    found = _split(spaced["text"], {})
+    found = _split(_plain(spaced["text"], {}))
     heads = dict(zip(found["word"], spaced["head"].gather(found["row"]), strict=True))
     bits = {kind: 1 << number for number, kind in enumerate(given["kinds"])}
-    heads |= dict(zip(_split(pl.Series(list(bits)), {})["word"], bits, strict=True))
+    heads |= dict(zip(_split(pl.Series(list(bits)))["word"], bits, strict=True))
     spellings = {
         word.removesuffix("s"): head
         for head, line in given["spellings"].items()
