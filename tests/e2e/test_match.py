@@ -42,6 +42,7 @@ def test_the_command_writes_the_pairs_of_any_zone(folder):
     assert run("ours.csv theirs.osm -o pairs.csv").exit_code == 0
     found = pd.read_csv("pairs.csv")
     assert list(found)[:3] == ["left_id", "right_id", "score"]
+    assert "OpenStreetMap" in found.attribution[0]
     assert list(found.left_id) == [1, 2, 5, 6]
     assert list(found.right_id) == [f"osm:node/{number}" for number in found.left_id]
 

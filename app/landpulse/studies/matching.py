@@ -14,6 +14,7 @@ from landpulse.outputs.writing import write_table
 from landpulse_features.matching import Weights, leading_pairs, pairs, read_weights
 from landpulse_ingest.formats.files import read
 from landpulse_ingest.formats.sources import sources
+from landpulse_ingest.loading.loader import CREDITS
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.selection import excluded
 from landpulse_ingest.taxonomy.files import read_taxonomy
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 __all__ = ["match", "matched", "read_places"]
 
 _ZONE, _OVERLAP = 6, 0.25  # degrees of longitude
-_COLUMNS = ("id", "lon", "lat", "name", "category", "address")
+_COLUMNS = ("id", "lon", "lat", "name", "category", "address", "provider")
 
 
 def match(
@@ -51,8 +52,10 @@ def match(
         f"{counted(len(found), 'pair')}: {found['left_id'].n_unique():,} of {len(ours):,} places "
         f"on the left, and {found['right_id'].n_unique():,} of {len(theirs):,} on the right"
     )
+    providers = {*ours["provider"].unique(), *theirs["provider"].unique()}
+    credits = [credit for provider, credit in CREDITS.items() if provider in providers]
     if output is not None:
-        write_table(output, found, None, [])
+        write_table(output, found, None, credits)
     return found.to_pandas()
 
 
@@ -62,7 +65,7 @@ def read_places(data: Data, options: ReadOptions, tree: Taxonomy) -> pl.DataFram
     parts = []
     for source in sources([given := as_input(data)]):
         batches = [batch for batch in read(source, options) if batch.kind == "places"]
-        parts += [batch.rows for batch in batches]
+        parts += [b.rows.with_columns(provider=pl.lit(b.provider, pl.String)) for b in batches]
         if rejected := sum(len(batch.rejected) for batch in batches):
             first = next(batch.rejected for batch in batches if len(batch.rejected))
             where = f"line {first['line'][0]}: " * bool(first["line"][0])

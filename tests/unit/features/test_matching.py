@@ -113,6 +113,11 @@ def test_a_nameless_record_needs_the_same_category_next_door():
     assert score(cafe, place(1, None, 10, CAFE + " > Coffee Shop"))
     for x, category in (40, CAFE), (1, CLOTHES), (1, "Food and Drink"), (1, None):
         assert not score(cafe, place(1, None, x, category))
+    for x, found in (15, []), (24, [(0, 1)]):
+        rivals = frame(
+            place(0, None, 0, CAFE), place(1, "Orbis", 10, CAFE), place(1, "Joe", x, CAFE)
+        )
+        assert pairs(rivals)["left", "right"].rows() == found
     named_wins = frame(cafe, place(1, None, 1, CAFE), place(1, "Orbis", 30))
     assert groups(named_wins).tolist() == [0, 1, 0]
 

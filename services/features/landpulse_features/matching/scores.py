@@ -72,11 +72,27 @@ def scored(measures: Mapping[str, NDArray], weights: Weights) -> NDArray[np.floa
 
 
 def _nameless(records: Records, left: Indices, right: Indices) -> pl.DataFrame:
-    """Without a name, one category must be the other or lie under it, and the nearer wins."""
+    """Without a name, one category must be the other or lie under it, with no close rival."""
     one, other = (pl.lit(records.categories["path"][rows]) + SEPARATOR for rows in (left, right))
     nested = pl.select(one.str.starts_with(other) | other.str.starts_with(one)).to_numpy()[:, 0]
-    nearness = 1 - records.distance(left, right) / NAMELESS_REACH
-    return _accepted(left, right, nested * (THRESHOLD + _NAMELESS_SPAN * nearness))
+    left, right = left[nested], right[nested]
+    metres = records.distance(left, right)
+    clear = _clearly_nearest(left, records.source[right], metres)
+    clear &= _clearly_nearest(right, records.source[left], metres)
+    score = THRESHOLD + _NAMELESS_SPAN * (1 - metres / NAMELESS_REACH)
+    return _accepted(left, right, score * clear)
+
+
+def _clearly_nearest(row: Indices, source: Indices, metres: NDArray) -> NDArray[np.bool_]:
+    """Whether each of a row's other pairs with that source is over twice as long."""
+    key = row << 32 | source
+    order = np.lexsort((metres, key))
+    key, metres = key[order], metres[order]
+    first = np.diff(key, prepend=-1) != 0
+    rivalled = (np.diff(key, append=-1) == 0) & (np.roll(metres, -1) <= 2 * metres)
+    clear = np.empty(len(row), bool)
+    clear[order] = first & ~rivalled
+    return clear
 
 
 def _accepted(left: Indices, right: Indices, score: NDArray[np.float64]) -> pl.DataFrame:
