@@ -14,6 +14,7 @@ SUITES = (
     "kernels",
     "scoring",
     "osm",
+    "matching",
     "exports",
     "serving",
     "ingestion",

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from benchmarks.harness import Row
 from landpulse.studies.matching import read_places
-from landpulse_features.matching import REACH, groups, pairs
+from landpulse_features.matching import CONTEXT, REACH, groups, pairs
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_shared.grid import Grid
 from landpulse_shared.taxonomy import Taxonomy
@@ -36,7 +36,13 @@ def run(data: Path) -> list[Row]:
             title = f"Matching {len(osm):,} OSM places with {what} {len(other):,}"
             peer = _cpu(rapidfuzz_join, records, reach)
             rows.append(Row(title, ours, peer, f"RapidFuzz join within {reach:.0f} m", "s", 3))
-    return [*rows, Row(f"Grouping {HEAP:,} records within 10 m", _cpu(groups, _heap()))]
+    x, y = records.filter(pl.col("name") == "Bryant Park Grill").select("x", "y").row(0)
+    around = records.filter((pl.col("x") - x) ** 2 + (pl.col("y") - y) ** 2 <= CONTEXT**2)
+    return [
+        *rows,
+        Row(f"The group of one record in Midtown, among {len(around):,}", _cpu(groups, around)),
+        Row(f"Grouping {HEAP:,} records within 10 m", _cpu(groups, _heap())),
+    ]
 
 
 def rapidfuzz_join(records: pl.DataFrame, reach: float) -> np.ndarray:

@@ -102,6 +102,12 @@ def test_two_branches_of_a_chain_stay_apart():
     assert leading_pairs(three, pairs(three))["left", "right"].rows() == [(0, 1)]
 
 
+def test_branches_with_their_own_house_numbers_stay_apart():
+    one = place(0, "Starbucks", 0, CAFE, "200 Broadway")
+    assert score(one, place(1, "Starbucks", 120, CAFE, "Broadway, 200"))
+    assert not score(one, place(1, "Starbucks", 120, CAFE, "240 Broadway"))
+
+
 def test_a_place_listed_twice_is_in_two_pairs_and_one_group():
     records = frame(place(0, "Orbis"), place(1, "Orbis", 20), place(1, "Orbis", 10))
     assert len(leading_pairs(records, pairs(records))) == 2

@@ -23,6 +23,7 @@ Weights = Mapping[str, float]  # log-odds for each measure, and the `intercept`
 THRESHOLD = 0.6  # above a half, because a wrong merge hides a place and a miss only repeats one
 # The labelled pairs have no categories, so these log-odds are set and not fitted.
 _SAME_BRANCH, _OTHER_TOP = 0.5, -1.5
+_NEXT_BLOCK = 100.0  # metres, beyond which two house numbers are two doors
 _NAMELESS_SPAN = 0.05  # of scores above the threshold, so that nearly any name outranks none
 _PAIRS_AT_ONCE = 200_000
 _SCHEMA = pl.Schema({"left": pl.Int64, "right": pl.Int64, "score": pl.Float64})
@@ -57,10 +58,13 @@ def measured(
     other_top = (top[left] != top[right]) & (top[left] > 0) & (top[right] > 0)
     # Sources often file one shop differently, which matters little if they agree on its name.
     doubt = np.where(measures["same_name"], 1, 2)
+    metres = records.distance(left, right)
+    hosted = (other_branch | other_top) & (host[left] | host[right])
+    elsewhere = measures["other_number"] & (metres > _NEXT_BLOCK)
     return measures | {
-        "distance": np.log1p(records.distance(left, right) / 20),
+        "distance": np.log1p(metres / 20),
         "category": _SAME_BRANCH * same_branch + _OTHER_TOP * other_top * doubt,
-        "apart": measures["apart"] | ((other_branch | other_top) & (host[left] | host[right])),
+        "apart": measures["apart"] | hosted | elsewhere,
     }
 
 
