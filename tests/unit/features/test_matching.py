@@ -75,6 +75,12 @@ def test_neighbours_stay_apart(one, other):
     assert not score(place(0, one), place(1, other, 5))
 
 
+def test_no_two_numbers_are_taken_for_one():
+    names = [f"Foster Plaza Building {number}" for number in range(30)]
+    records = frame(*(place(source, name) for source in (0, 1) for name in names))
+    assert pairs(records)["left", "right"].rows() == [(n, n + 30) for n in range(30)]
+
+
 @pytest.mark.parametrize("host", [MALL, STATION])
 def test_a_shop_is_not_the_place_that_it_is_named_after(host):
     assert score(place(0, "Northgate", 0, host), place(1, "Northgate", 10))

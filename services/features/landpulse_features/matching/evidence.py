@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse_features.matching.records import Records
+from landpulse_features.matching.records import Records, hashes
 from landpulse_features.matching.trigrams import Indices, Spelling
 from landpulse_features.matching.words import kind_bits, letters, sounds, words
 
@@ -73,15 +73,19 @@ def _names(
     own, kind = names["own"].to_numpy(), names["kind"].to_numpy()
     rarity = own / np.sqrt(np.maximum(names["sharers"].to_numpy(), 1))
     mark = names["word"].str.contains(r"^(\d+|[a-z])$").to_numpy()
+    text = hashes(names["word"]) & 0xFFFFFFFF
+    marks = (names["row"].to_numpy() << 32 | text)[mark]
     kinds = np.bitwise_or.reduceat(kind, spelling.starts)
 
     def side(these: Indices, those: Indices) -> _Side:
         pair, word, share = spelling.found(these, those)
         starts = np.flatnonzero(np.diff(pair, prepend=-1))
         size, mine, marked = spelling.letters[word], own[word], mark[word]
+        # A mark has so few pieces that chance could supply them, so it is looked for exactly.
+        share[marked] = np.isin(those[pair[marked]] << 32 | text[word[marked]], marks)
         share[same[pair]] = 1
         share[(kind[word] & kinds[those[pair]] > 0) & ~mine] = 1
-        missing = share < np.where(marked, 1, _FOUND)
+        missing = share < _FOUND
         share = np.maximum(share - _NOISE, 0) / (1 - _NOISE)
         rare = share * rarity[word]
         return _Side(
