@@ -105,3 +105,31 @@ def test_writers_wait_while_consumers_are_behind(new_map):
             bench.intake.check_room()
             bench.send("places", [place(f"p{number}")])
     bench.settle().intake.check_room()
+
+
+def categories_of(bench):
+    return bench.settle().city_reader.city().places["category"].sort().to_list()
+
+
+def test_a_new_map_translates_whatever_comes_first(new_map):
+    bench = new_map()
+    bench.send("places", [place("a", category="Bakery"), place("b", category="Food > Bakery")])
+    assert categories_of(bench) == ["Shop > Groceries > Bakery"] * 2
+
+
+def test_a_map_with_no_tree_keeps_its_paths_and_knows_homes(new_map):
+    bench = new_map()
+    bench.store.documents.fix("taxonomy", b'{"paths":[],"ids":[]}')
+    home = place("b", category="4bf58dd8d48988d103941735", name="Ann's flat")
+    bench.send("places", [place("a", category="Food > Bakery"), home])
+    assert categories_of(bench) == [home["category"], "Food > Bakery"]
+    assert b"Ann's flat" not in everything_in(bench.store)
+
+
+def test_an_earlier_edition_of_the_own_tree_is_kept_when_it_is_asked_for(new_map):
+    bench = new_map()
+    earlier = Taxonomy.of([], {"shop=mall": "Shop > Shopping Centre > Mall"})
+    bench.store.documents.fix("taxonomy", earlier.to_json())
+    bench.intake.require(MapSettings(taxonomy=Taxonomy.own()))
+    bench.send("places", [place("a", category="Bakery")])
+    assert categories_of(bench) == ["Bakery"]

@@ -17,8 +17,8 @@ from landpulse_ingest.tables.positions import Locator
 from landpulse_ingest.tables.recognition import geographic_layout
 from landpulse_ingest.tables.requirements import require_position
 from landpulse_ingest.tables.table import LINE, PROBLEM
+from landpulse_shared.categories import fold
 from landpulse_shared.errors import InputError
-from landpulse_shared.taxonomy import fold
 
 __all__ = ["read_areas", "read_boundary"]
 

@@ -4,9 +4,9 @@ import re
 
 from landpulse_ingest.records.limits import MAX_CATEGORY_DEPTH
 from landpulse_ingest.tables.columns import plain
-from landpulse_shared.categories import SEPARATOR
+from landpulse_shared.categories import SEPARATOR, fold, tidy_path
 from landpulse_shared.errors import InputError, TooLarge
-from landpulse_shared.taxonomy import Taxonomy, fold, tidy_path
+from landpulse_shared.taxonomy import Taxonomy
 
 __all__ = ["COLUMN_NAMES", "Rows", "checked_path", "from_rows"]
 
