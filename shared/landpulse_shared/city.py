@@ -30,7 +30,9 @@ PLACES = pl.Schema(
     }
 )
 # `kind` is the OSM `highway` or `building` value, or the user's own word.
-STREETS = pl.Schema({"key": pl.UInt64, "kind": pl.String, "walkable": pl.Boolean})
+STREETS = pl.Schema(
+    {"key": pl.UInt64, "kind": pl.String, "walkable": pl.Boolean, "name": pl.String}
+)
 BUILDINGS = pl.Schema({"key": pl.UInt64, "kind": pl.String, "levels": pl.Float64})
 # A point has the `area` of its lot in square metres, or none; a polygon has its own.
 # An area from OSM has a `name`, and as `ground` its class among Landpulse's own.

@@ -77,6 +77,7 @@ SAVED_AS = {
     "xz": lzma.compress(CSV.encode()),
     "zipped workbook": zipped({"a.xlsx": workbook(Data=[PLACES.columns, *PLACES.rows()])}),
     "bzip2": bz2.compress(CSV.encode()),
+    "bzip2 at its fastest": bz2.compress(CSV.encode(), 1),
     "zip with notes": zipped({"a/places.csv": CSV, "README.txt": "hi", "codes.csv": "a,b\n1,2\n"}),
     "tabs": PLACES.write_csv(separator="\t", quote_style="never"),
     "decimal commas": PLACES.write_csv(separator=";", decimal_comma=True),
@@ -109,16 +110,21 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["é", "id,name\n1,\xa0½ §§§\n", "€ id,name\n1,Café\n"])
+@pytest.mark.parametrize("text", ["é\n", "id,name\n1,\xa0½ §§§\n", "€ id,name\n1,Café\n"])
 def test_odd_text_is_decoded_as_it_was_saved(tmp_path, text, encoding):
     (path := tmp_path / "a.csv").write_bytes(text.encode(encoding))
     assert path.read_bytes().decode(encoding_of(Source("a.csv", path))) == text
 
 
-def test_text_in_no_known_encoding_is_refused_rather_than_garbled(tmp_path):
-    (path := tmp_path / "a.csv").write_bytes("id,name\n1,東京、新宿\n".encode("shift_jis"))
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("東京、新宿", "shift_jis"), ("서울식당", "cp949"), ("甲店餐饮", "gbk"), ("Аптека", "cp1251")],
+)
+def test_other_scripts_are_decoded_and_a_wrong_encoding_is_named(tmp_path, name, encoding):
+    path = write(tmp_path, f"name,category,lat,lon\n{name},Bar,35.7,139.7\n".encode(encoding))
+    assert rows(path)["name"].to_list() == [name]
     with pytest.raises(InputError, match="--encoding"):
-        encoding_of(Source("a.csv", path))
+        rows(path, encoding="utf-8")
 
 
 @pytest.mark.parametrize("form", SAVED_AS)

@@ -8,19 +8,25 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import shapely
 
+from landpulse_ingest.formats.sources import Source
+from landpulse_ingest.formats.text import encoding_of
 from landpulse_ingest.records.geometry import to_wgs84
 from landpulse_ingest.records.limits import BATCH_ROWS, MAX_WORKBOOK_BYTES
 from landpulse_ingest.records.options import Box, ReadOptions
-from landpulse_ingest.tables.columns import listed, match_columns
+from landpulse_ingest.tables.columns import Names, listed
 from landpulse_ingest.tables.header import HEAD_ROWS, find_header
-from landpulse_ingest.tables.table import LINE, PROBLEM, Table, flattened
+from landpulse_ingest.tables.table import LINE, PROBLEM, SAMPLE_ROWS, Table, flattened
 from landpulse_shared.errors import InputError, LandpulseError, TooLarge
 
 __all__ = ["gdal_tables", "parquet_table", "workbook_tables"]
+
+_NATIVE = {kind.name.lower(): kind for kind in shapely.GeometryType}
 
 
 @contextmanager
@@ -76,23 +82,29 @@ def _stored(wanted: Collection[str] | None, names: Iterable[str]) -> list[str]:
 def parquet_table(path: Path, options: ReadOptions) -> Table:
     with _damage("Parquet file", KeyError), pq.ParquetFile(path) as file:
         schema, metadata = file.schema_arrow, file.metadata
-        columns = _names(schema)
         geo = json.loads((metadata.metadata or {}).get(b"geo", "{}"))
         geometry = geo.get("primary_column")
         stated = geo["columns"][geometry].get("crs", "OGC:CRS84") if geometry else None
+        native = _NATIVE.get(geo["columns"][geometry].get("encoding")) if geometry else None
+
+        def plain(batch: pa.RecordBatch) -> pa.RecordBatch:
+            if native is None or (at := batch.schema.get_field_index(geometry)) < 0:
+                return batch
+            return batch.set_column(at, geometry, _native_wkb(batch[at], native))
+
+        columns = _names(plain(pa.RecordBatch.from_pylist([], schema)).schema)
     crs = json.dumps(stated) if isinstance(stated, dict) else stated
     groups = range(metadata.num_row_groups)
     extents = None
     if options.area is not None and to_wgs84(crs or options.input_crs) is None:
-        found = match_columns(columns) | dict(options.columns)
-        x, y = found.get("lon", ""), found.get("lat", "")
+        x, y = (options.columns.get(f) or [*Names(columns).usual(f), ""][0] for f in ("lon", "lat"))
         extents = (
             ("bbox.xmin", "bbox.ymin", "bbox.xmax", "bbox.ymax")
             if "bbox.xmin" in columns
             else (x, y, x, y)
         )
 
-    def chunks(wanted: Collection[str] | None) -> Iterator[pl.DataFrame]:
+    def chunks(wanted: Collection[str] | None, rows: int = BATCH_ROWS) -> Iterator[pl.DataFrame]:
         first = 1
         with (
             _damage("Parquet file"),
@@ -101,11 +113,27 @@ def parquet_table(path: Path, options: ReadOptions) -> Table:
             for number in groups:
                 group = metadata.row_group(number)
                 if extents is None or _overlaps(group, extents, options.area.bounds):  # type: ignore[union-attr]
-                    batches = file.iter_batches(BATCH_ROWS, [number], _stored(wanted, schema.names))
-                    yield from _chunks(batches, wanted, first)
+                    batches = file.iter_batches(rows, [number], _stored(wanted, schema.names))
+                    yield from _chunks(map(plain, batches), wanted, first)
                 first += group.num_rows
 
-    return Table(columns, chunks, crs, geometry if geometry in columns else None)
+    geometry = geometry if geometry in columns else None
+    return Table(columns, chunks, crs, geometry, head=partial(chunks, rows=SAMPLE_ROWS))
+
+
+def _native_wkb(column: pa.Array, kind: shapely.GeometryType) -> pa.Array:
+    """GeoArrow's shapes, which are nested lists of coordinates, as WKB."""
+    column = getattr(column, "storage", column)
+    missing = column.is_null().to_numpy(zero_copy_only=False)
+    offsets: list[np.ndarray] = []
+    while pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        offsets.insert(0, np.append(0, column.value_lengths().fill_null(0)).cumsum())
+        column = column.flatten()
+    corners = np.column_stack(
+        [part.to_numpy(zero_copy_only=False) for part in column.flatten()[:2]]
+    )
+    shapes = shapely.from_ragged_array(kind, corners, offsets or None) if len(missing) else []
+    return pa.array(shapely.to_wkb(shapes), pa.binary(), mask=missing)
 
 
 def _overlaps(group: pq.RowGroupMetaData, extents: tuple[str, ...], box: Box) -> bool:
@@ -154,21 +182,28 @@ def _slices(rows: pl.DataFrame, wanted: Collection[str] | None) -> Iterator[pl.D
     return rows.iter_slices(BATCH_ROWS)
 
 
-def gdal_tables(path: Path, options: ReadOptions) -> Iterator[Table]:
-    """A table for each layer of a GeoPackage, shapefile or FlatGeobuf."""
+def gdal_tables(path: Path, form: str, options: ReadOptions) -> Iterator[Table]:
+    """A table for each layer of a GeoPackage, geodatabase, shapefile, FlatGeobuf or KML file."""
     import pyogrio
 
     warnings.filterwarnings("ignore", ".*non conformant file extension")  # as from a pipe or URL
     errors = (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError)
+    encoding = (options.encoding or _dbf_encoding(path)) if form == "shp" else None
+    encoding = encoding and encoding.removesuffix("-sig")
 
     @contextmanager
     def opened(
-        layer: str, columns: list[str] | None = None
+        layer: str, columns: list[str] | None = None, rows: int = SAMPLE_ROWS
     ) -> Iterator[tuple[dict, pa.RecordBatchReader]]:
         with (
             _damage("geographic file", *errors),
             pyogrio.open_arrow(
-                path, layer=layer, columns=columns, batch_size=BATCH_ROWS // 2, use_pyarrow=True
+                path,
+                layer=layer,
+                columns=columns,
+                encoding=encoding,
+                batch_size=rows,
+                use_pyarrow=True,
             ) as found,
         ):
             yield found
@@ -178,12 +213,35 @@ def gdal_tables(path: Path, options: ReadOptions) -> Iterator[Table]:
             columns, fields = _names(reader.schema), list(about["fields"])
         geometry = (about["geometry_name"] or "wkb_geometry") if about["geometry_type"] else None
 
-        def chunks(wanted: Collection[str] | None) -> Iterator[pl.DataFrame]:
-            with opened(layer, _stored(wanted, fields)) as (_, reader):
-                yield from _chunks(reader, wanted, 1)
+        def chunks(
+            wanted: Collection[str] | None, rows: int = BATCH_ROWS // 2
+        ) -> Iterator[pl.DataFrame]:
+            with opened(layer, _stored(wanted, fields), rows) as (_, reader):
+                yield from _chunks(map(_checked, reader), wanted, 1)
 
-        return Table(columns, chunks, about["crs"], geometry, layer)
+        head = partial(chunks, rows=SAMPLE_ROWS)
+        return Table(columns, chunks, about["crs"], geometry, layer, encoding=encoding, head=head)
 
     with _damage("geographic file", *errors):
         layers = [name for name, _ in pyogrio.list_layers(path)]
     yield from map(table, _picked(layers, options.layer))
+
+
+def _dbf_encoding(shapes: Path) -> str | None:
+    """Of the text in a shapefile that has no .cpg to state it."""
+    beside = {p.suffix.lower(): p for p in shapes.parent.iterdir() if p.stem == shapes.stem}
+    if ".cpg" in beside or ".dbf" not in beside:
+        return None
+    table = Source(shapes.name, beside[".dbf"])
+    return encoding_of(table, start=int.from_bytes(table.head(10)[8:], "little"))
+
+
+def _checked(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """GDAL passes on whatever bytes a file has as text."""
+    try:
+        batch.validate(full=True)
+    except pa.ArrowInvalid:
+        raise InputError(
+            "some of its text is not as stated; name its encoding with --encoding"
+        ) from None
+    return batch

@@ -33,10 +33,13 @@ class Dialect:
 
 
 def delimited_table(source: Source, encoding: str, named: Collection[str]) -> Table:
-    dialect = sniff(next(blocks(source, encoding, 1 << 18), ""), named)
+    start = next(blocks(source, encoding, 1 << 18), "")
+    dialect = sniff(start, named)
     return Table(
         dialect.columns,
         lambda wanted: split_rows(blocks(source, encoding), dialect, wanted),
+        encoding=encoding,
+        head=lambda wanted: split_rows([start], dialect, wanted),
         more=lambda text, line, wanted: split_rows([text], dialect, wanted, line),
     )
 

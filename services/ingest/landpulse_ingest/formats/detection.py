@@ -30,6 +30,8 @@ _MAGIC = {
 
 
 def format_of(source: Source) -> str:
+    if source.path.is_dir():
+        return "gdb"
     head = source.head(4096)
     if b"OSMHeader" in head[:20]:
         return "pbf"
@@ -40,6 +42,10 @@ def format_of(source: Source) -> str:
     if not head.strip():
         raise InputError("the file is empty")
     if root := re.match(r"(?s)(?:<[?!].*?>\s*)*<([\w:]+)", start):
+        if root[1].endswith("kml"):
+            return "kml"
+        if root[1] == "graphml":
+            raise InputError("GraphML is not read; write it with osmnx.save_graph_geopackage")
         if root[1] not in ("osm", "osmChange"):
             raise InputError(f"this is a page of <{root[1]}>, not data; did the download fail?")
         if root[1] == "osmChange":
@@ -103,7 +109,7 @@ def tables(source: Source, form: str, options: ReadOptions) -> Iterator[Table]:
                 source.path, options, named_columns(options), raw=False
             )
         else:
-            yield from binary.gdal_tables(source.path, options)
+            yield from binary.gdal_tables(source.path, form, options)
 
 
 def _overpass_table(source: Source) -> Table:

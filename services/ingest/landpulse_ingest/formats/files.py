@@ -76,26 +76,27 @@ class TableReader:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self._table, self._options = table, options
         self.layout = recognise(table, options)
-        self.wanted = set(self.layout.fields.values())
+        self.wanted = {*self.layout.fields.values(), *self.layout.others}
         self._converter = Converter(self.layout, options, cache(self._date_order))
 
     def describe(self, file: str, form: str) -> None:
         layout = self.layout
+        crs = next(iter(layout.positions.values()), None)
         self._options.log.table(
             file=file,
             format=form,
             layer=self._table.layer,
+            encoding=self._table.encoding,
+            profile=layout.profile.name,
             kind="OSM objects" if layout.tagged else layout.kind,
             columns=layout.fields,
-            crs=layout.crs and crs_name(layout.crs),
+            crs=crs and crs_name(crs),
         )
 
     def batches(self, chunks: Iterable[pl.DataFrame]) -> Iterator[Batch]:
         for chunk in chunks:
             self._widen([name for name in chunk.columns if name not in (LINE, PROBLEM)])
-            batches = list(self._converter.batches(chunk))
-            _count(len(chunk), batches, self._options, self.layout.tagged)
-            yield from _kept(batches, self._options, self._table.as_of)
+            yield from _kept(self._converter.batches(chunk), self._options, self._table.as_of)
 
     def _widen(self, columns: list[str]) -> None:
         """Takes in the fields that a JSON record is the first to have."""
@@ -105,7 +106,8 @@ class TableReader:
             with suppress(Unrecognised):  # then the records that lack something are rejected
                 fields = recognise(self._table, replace(self._options, kind=kind)).fields
                 self.layout = replace(self.layout, fields=fields | self.layout.fields)
-                self._converter.layout, self.wanted = self.layout, set(self.layout.fields.values())
+                self._converter.layout = self.layout
+                self.wanted = self.wanted | set(self.layout.fields.values())
 
     def _date_order(self) -> DateOrder:
         fields = self.layout.fields
@@ -119,21 +121,8 @@ class TableReader:
 def _osm(source: Source, form: str, options: ReadOptions) -> Iterator[Batch]:
     as_of = osm_file_time(source.path, form)
     for objects in osm_file_objects(source.path, form, *osm_keys(options)):
-        batches = list(osm_batches(objects, options, changes=form == "osc"))
-        _count(len(objects.rows), batches, options, tagged=True)
-        yield from _kept(batches, options, as_of)
-
-
-def _count(rows: int, batches: list[Batch], options: ReadOptions, tagged: bool) -> None:
-    """Notes how many rows gave no record, and how many records are not a row's first."""
-    used = records = sum(len(batch.rows) + len(batch.rejected) for batch in batches)
-    if tagged and batches:
-        ids = [batch.rows["id"] for batch in batches]
-        used -= sum(part.n_unique() for part in ids) - pl.concat(ids).n_unique()
-    used = min(used, rows)
-    options.log.rows += rows
-    options.log.extra += records - used
-    options.log.skip("no tag or shape that a map uses" if tagged else "blank", rows - used)
+        options.log.rows += len(objects.rows)
+        yield from _kept(osm_batches(objects, options, changes=form == "osc"), options, as_of)
 
 
 def _kept(batches: Iterable[Batch], options: ReadOptions, as_of: str | None) -> Iterator[Batch]:

@@ -1,6 +1,5 @@
 """JSON, NDJSON, GeoJSON and API replies, read a record at a time however large the file is."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -21,7 +20,7 @@ from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.formats.text import blocks, pieces
 from landpulse_ingest.osm.objects import TAGS
 from landpulse_ingest.tables.columns import is_known
-from landpulse_ingest.tables.table import LINE, PROBLEM, Table
+from landpulse_ingest.tables.table import LINE, PROBLEM, SAMPLE_ROWS, Table
 from landpulse_shared.errors import InputError
 
 __all__ = ["json_table", "numbered", "records_table"]
@@ -36,16 +35,21 @@ def json_table(source: Source, encoding: str) -> Table:
     first = [decode(line) for line in islice(filter(str.strip, head.split("\n")), 3)]
     lined = [is_record(value) for value in first]
     if lined[:1] == [True] or (lined[1:] == [True, True] and head.lstrip().startswith("{")):
-        return records_table(lambda: _lines(source, encoding), {}, lined=True)
+        return records_table(lambda: _lines(source, encoding), {}, encoding, lined=True)
     header: dict[str, Any] = {}
-    return records_table(lambda: _document(source, encoding, header), header)
+    return records_table(lambda: _document(source, encoding, header), header, encoding)
 
 
 def records_table(
-    read: Callable[[], Iterator[_Numbered]], header: dict[str, Any], lined: bool = False
+    read: Callable[[], Iterator[_Numbered]],
+    header: dict[str, Any],
+    encoding: str | None = None,
+    lined: bool = False,
 ) -> Table:
     """The table of the records that `read()` yields in parts, while it fills in `header`."""
-    first = next((records for records, _ in read() if records), [])
+    parts = read()
+    first, lines = next((part for part in parts if part[0]), ([], []))
+    unread = [chain([(list(first), lines)] * bool(first), parts)]  # so that no part is parsed twice
     sample = [_flat(record) for record in first if type(record) is dict]
     if first and not sample:
         raise InputError(first[0] if type(first[0]) is Unreadable else "the JSON holds no objects")
@@ -53,7 +57,11 @@ def records_table(
     mapped = any(isinstance(record.get("geometry"), dict | bytes) for record in sample)
 
     def chunks(wanted: Collection[str] | None) -> Iterator[pl.DataFrame]:
-        return (_frame(*part, columns if wanted is None else wanted) for part in read())
+        found = unread.pop() if unread else read()
+        return (_frame(*part, columns if wanted is None else wanted) for part in found)
+
+    def head(wanted: Collection[str] | None) -> Iterator[pl.DataFrame]:
+        yield _frame(first[:SAMPLE_ROWS], lines[:SAMPLE_ROWS], wanted or columns)
 
     def more(text: str, line: int, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
         yield _frame(*_decoded(text, line), wanted)
@@ -64,6 +72,8 @@ def records_table(
         crs=_dug(header, "crs", "properties", "name"),
         geometry="geometry" if mapped and "geometry" in columns else None,
         as_of=_dug(header, "osm3s", "timestamp_osm_base") or _dug(header, "timestamp_osm_base"),
+        encoding=encoding,
+        head=head,
         more=more if lined else None,
     )
 
@@ -79,9 +89,8 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
     if "properties" in record and "geometry" in record:
         properties = record["properties"] if type(record["properties"]) is dict else {}
         flat = {key: record[key] for key in ("id",) if key in record} | properties
-        if re.match(r"(node|way|relation)/", _dug(flat, "id") or ""):
-            tags = flat.pop("tags", None)
-            flat |= (tags if type(tags) is dict else {}) | {"@id": flat["id"]}
+        if type(tags := flat.get("tags")) is dict:
+            flat = flat | {key: value for key, value in tags.items() if key in TAGS}
         return flat | {"geometry": record["geometry"]}
     if "reasons" in record and type(record.get("venue")) is dict:
         return record["venue"]

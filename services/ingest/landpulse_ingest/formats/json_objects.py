@@ -11,6 +11,7 @@ import msgspec
 import polars as pl
 
 from landpulse_ingest.records.limits import MAX_COLUMNS
+from landpulse_ingest.tables.table import list_mark
 from landpulse_shared.errors import TooLarge
 
 __all__ = [
@@ -147,7 +148,6 @@ def _is_shape(value: dict[str, Any]) -> bool:
 
 
 def _single(name: str, items: list[Any]) -> Any:
-    """A list gives its first item, and a hierarchy its path."""
-    if name.endswith(("hierarchy", "path")):
-        return " > ".join(item for item in items if isinstance(item, str))
+    if (mark := list_mark(name)) and items and type(items[0]) in (str, float, int):
+        return mark.join(str(item) for item in items if type(item) in (str, float, int))
     return items[0] if items else None

@@ -21,7 +21,7 @@ from osmium.osm import NODE, NOTHING, RELATION, WAY, osm_entity_bits
 
 from landpulse_ingest.formats.sources import Source, scratch_folder
 from landpulse_ingest.formats.text import blocks
-from landpulse_ingest.osm.objects import TAGS, OsmObjects, joined_areas, way_lines
+from landpulse_ingest.osm.objects import TAGS, OsmObjects, joined_areas, tag_columns, way_lines
 from landpulse_ingest.records.geometry import points
 from landpulse_shared.errors import InputError
 
@@ -108,15 +108,22 @@ def _areas(
 ) -> OsmObjects:
     """Osmium's own assembly fails on unsorted ways and on missing nodes, so Shapely joins them."""
     drawn = pl.col("relation").is_in(["multipolygon", "boundary"])
-    members = relations.select(pl.when(drawn).then(pl.col("first").str.extract_all(r"w\d+@")))
-    outlines = [[int(ref[1:-1]) for ref in refs or ()] for refs in members["first"].to_list()]
+    members = relations.select(
+        pl.when(drawn).then(pl.col("first").str.extract_all(r"w-?\d+@(inner)?"))
+    )
+    outlines = [
+        [(int(ref[1:].partition("@")[0]), ref.endswith("inner")) for ref in refs or ()]
+        for refs in members["first"].to_list()
+    ]
     lines: dict[int, shapely.Geometry] = {}
-    if ids := {way for ways in outlines for way in ways}:
+    if ids := {way for ways in outlines for way, _ in ways}:
         for ways in find_ways(ids):
             shapes, whole = _lines(ways)
             lines.update(zip(ways["number"].filter(whole), shapes[whole], strict=True))
-    shapes = joined_areas([[lines.get(way) for way in ways] for ways in outlines])
-    return OsmObjects(relations, shapes, np.array([lines.keys() >= set(ways) for ways in outlines]))
+    shapes = joined_areas([[(lines.get(way), inner) for way, inner in ways] for ways in outlines])
+    return OsmObjects(
+        relations, shapes, np.array([lines.keys() >= dict(ways).keys() for ways in outlines])
+    )
 
 
 def _parsed(text: str) -> pl.DataFrame:
@@ -133,11 +140,7 @@ def _parsed(text: str) -> pl.DataFrame:
         .filter(pl.col("key").is_in([*TAGS, "type"]))
         .with_columns(pl.col("value").map_batches(_unescaped, pl.String))
     )
-    tags = {
-        key: pl.repeat(None, frame.height, dtype=pl.String, eager=True) for key in (*TAGS, "type")
-    }
-    for (key,), found in pairs.partition_by("key", as_dict=True).items():
-        tags[key] = tags[key].scatter(found["index"], found["value"])
+    tags = tag_columns(pairs, frame.height, (*TAGS, "type"))
     tags["relation"] = tags.pop("type")
     stamp = pl.col("stamp").str.to_datetime("t%Y-%m-%dT%H:%M:%SZ", time_unit="us", strict=False)
     return frame.select(

@@ -51,7 +51,8 @@ def _shape(element: _Element, known: dict[Any, _Element]) -> shapely.Geometry | 
     if element.get("tags", {}).get("type") in ("multipolygon", "boundary"):
         ways = [member for member in element.get("members", ()) if member["type"] == "way"]
         lines = [_line(known.get(("way", way["ref"]), {}) | way, known) for way in ways]
-        if area := joined_areas([lines])[0]:
+        inner = [way.get("role") == "inner" for way in ways]
+        if area := joined_areas([list(zip(lines, inner, strict=True))])[0]:
             return area
     if "center" in element:
         return shapely.Point(_position(element["center"]))

@@ -18,7 +18,7 @@ from landpulse_ingest.records.limits import MAX_BODY_BYTES
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.values import texts
 from landpulse_ingest.tables.conversion import Converter
-from landpulse_ingest.tables.recognition import Layout
+from landpulse_ingest.tables.layout import Layout
 from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["parse_records"]

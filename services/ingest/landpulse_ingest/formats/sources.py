@@ -34,20 +34,20 @@ __all__ = [
 
 _PACKINGS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _DATA = {
     *(".csv", ".tsv", ".tab", ".txt", ".json", ".ndjson", ".jsonl", ".geojson", ".geojsonl"),
     *(".geojsonseq", ".xlsx", ".xls", ".parquet", ".geoparquet", ".gpkg", ".shp", ".fgb"),
-    *(".zip", ".pbf", ".osm", ".osc", ".gz", ".bz2", ".xz"),
+    *(".kml", ".kmz", ".zip", ".pbf", ".osm", ".osc", ".gz", ".bz2", ".xz"),
 }
 _NOT_DATA = (".", "_", "~", "readme", "license", "licence", "notice")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A local file, and the name that the user knows it by."""
+    """A local file or geodatabase, and the name that the user knows it by."""
 
     name: str
     path: Path
@@ -57,8 +57,11 @@ class Source:
 
     def digest(self) -> str:
         """A hash of the content, by which a file is known when it is sent again."""
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        found = hashlib.sha256()
+        for path in sorted(self.path.glob("*.gdbtable")) if self.path.is_dir() else [self.path]:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: found)
+        return found.hexdigest()[:32]
 
     @property
     def packed(self) -> bool:
@@ -66,6 +69,8 @@ class Source:
 
     @property
     def _opener(self) -> Callable[..., Any] | None:
+        if self.path.is_dir():
+            return None
         with self.path.open("rb") as file:
             start = file.read(8)
         return next((opens for magic, opens in _PACKINGS.items() if start.startswith(magic)), None)
@@ -147,10 +152,14 @@ def folder_files(folder: Path) -> list[Path]:
     return [
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in _DATA
+        if (_is_geodatabase(path) or (path.suffix.lower() in _DATA and path.is_file()))
         and not any(part.lower().startswith(_NOT_DATA) for part in path.relative_to(folder).parts)
-        and path.is_file()
     ]
+
+
+def _is_geodatabase(path: Path) -> bool:
+    """A folder that is read as one file."""
+    return path.suffix.lower() == ".gdb" and path.is_dir()
 
 
 def public_url(url: str) -> str:
@@ -169,13 +178,13 @@ def sources(names: Iterable[Input]) -> Iterator[Source]:
             yield _spooled("standard input", sys.stdin.buffer)
         elif name.lower().startswith(("http://", "https://")):
             yield _downloaded(name)
+        elif path.is_file() or _is_geodatabase(path):
+            yield Source(name, path)
         elif path.is_dir():
             files = folder_files(path)
             if not files:
                 raise InputError(f"{name}: the folder holds no data file")
             yield from (Source(str(file), file) for file in files)
-        elif path.is_file():
-            yield Source(name, path)
         elif path.exists():
             with path.open("rb") as pipe:
                 yield _spooled(name, pipe)

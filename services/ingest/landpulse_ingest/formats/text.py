@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 
-import charset_normalizer
+import chardet
 
 from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.records.limits import BATCH_ROWS, MAX_RECORD_CHARS
@@ -13,26 +13,21 @@ from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["blocks", "encoding_of", "opened", "pieces"]
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 cp1252 cp1251 gb18030 big5hkscs cp932 cp949".split()  # noqa: SIM905
+_SAMPLE_BYTES = 8 << 20
 _NAME_IT = "save it as UTF-8, or name its encoding with --encoding"
 
 
-def encoding_of(source: Source) -> str:
-    with source.open() as stream:
-        sample = stream.read(8 << 20) + stream.readline(1 << 20)
-    sample += b"\0" * (sample.startswith(b"\xff\xfe") and len(sample) % 2)  # half of a line end
-    # A table is not prose, so it is not scored as such: the first encoding that decodes wins.
-    found = charset_normalizer.from_bytes(
+def encoding_of(source: Source, start: int = 0) -> str:
+    sample = source.head(start + _SAMPLE_BYTES)[start:]
+    found = chardet.detect(
         sample,
-        steps=1,
-        chunk_size=1,
-        threshold=10,
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
-    ).best()
-    if found is None:
-        raise InputError(f"the text is not UTF-8, UTF-16 or Windows-1252; {_NAME_IT}")
-    return found.encoding.replace("utf_8", "utf_8_sig")
+        max_bytes=_SAMPLE_BYTES,
+        include_encodings=_ENCODINGS,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )
+    return (found["encoding"] or "ascii").replace("ascii", "utf-8")  # the rest may not be ASCII
 
 
 @contextmanager

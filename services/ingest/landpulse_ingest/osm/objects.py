@@ -25,6 +25,7 @@ __all__ = [
     "joined_areas",
     "osm_batches",
     "osm_keys",
+    "tag_columns",
     "way_lines",
 ]
 
@@ -74,12 +75,29 @@ def way_lines(way: NDArray, points: NDArray, count: int) -> tuple[Shapes, NDArra
     return lines, (sizes > 1) & (sizes == np.bincount(way, minlength=count))
 
 
-def joined_areas(outlines: Sequence[Sequence[shapely.Geometry | None]]) -> Shapes:
-    """The area that each relation's ways enclose, without its holes."""
+def tag_columns(pairs: pl.DataFrame, rows: int, keys: Sequence[str] = TAGS) -> dict[str, pl.Series]:
+    """A column for each key, from the `index`, `key` and `value` of the objects' tags."""
+    tags = {key: pl.repeat(None, rows, dtype=pl.String, eager=True) for key in keys}
+    for (key,), found in (
+        pairs.filter(pl.col("key").is_in(keys)).partition_by("key", as_dict=True).items()
+    ):
+        tags[key] = tags[key].scatter(found["index"], found["value"])
+    return tags
+
+
+def joined_areas(outlines: Sequence[Sequence[tuple[shapely.Geometry | None, bool]]]) -> Shapes:
+    """The area that each relation's ways enclose. Each way comes with whether it is a hole's."""
     areas = np.full(len(outlines), None, dtype=object)
-    for number, ways in enumerate(outlines):
-        if present := [way for way in ways if way is not None]:
-            area = shapely.build_area(shapely.node(shapely.multilinestrings(present)))
+    for number, members in enumerate(outlines):
+        ways = [way for way, _ in members if way is not None]
+        if holes := [way for way, inner in members if way is not None and inner]:
+            # An extract may cut an outer ring off, and then its holes enclose nothing.
+            ways = [way for way, inner in members if way is not None and not inner]
+            rings = shapely.polygonize([shapely.node(shapely.MultiLineString(ways))])
+            inside = shapely.union_all(shapely.get_parts(rings))
+            ways += [way for way in holes if inside.intersects(way)]
+        if ways:
+            area = shapely.build_area(shapely.node(shapely.multilinestrings(ways)))
             areas[number] = None if area.is_empty else area
     return areas
 
@@ -88,7 +106,7 @@ def osm_batches(
     objects: OsmObjects, options: ReadOptions, changes: bool = False
 ) -> Iterator[Batch]:
     """A batch of each kind that is wanted. In `changes`, what an object no longer is, is closed."""
-    rows = objects.rows.with_columns(
+    rows = objects.rows.with_row_index().with_columns(
         category=_categories(objects.rows),
         land_use=osm_classes(objects.rows, options.label_map),
         ground=osm_classes(objects.rows, {}),
@@ -103,6 +121,7 @@ def osm_batches(
         "buildings": drawn & built,
         "labels": drawn & ~built & pl.col("land_use").is_not_null(),
     }
+    records = np.zeros(len(rows), int)
     for kind, test in being.items():
         if not options.wants(kind):
             continue
@@ -112,8 +131,11 @@ def osm_batches(
         chosen = rows.select(alive | was).to_series().to_numpy()
         if chosen.any():
             fields = _fields(kind, marked.filter(chosen), shapes[chosen], changes)
+            records[fields["index"].to_numpy()] += 1
             if fields.height:
                 yield validated(kind, fields, provider="osm")
+    options.log.skip("no tag or shape that a map uses", int((records == 0).sum()))
+    options.log.extra += int((records[records > 0] - 1).sum())
 
 
 def _categories(rows: pl.DataFrame) -> pl.Series:
@@ -127,7 +149,11 @@ def _categories(rows: pl.DataFrame) -> pl.Series:
 
 def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool) -> pl.DataFrame:
     """The columns of `kind`, for objects that are of that kind or are closed."""
-    shared = [name for name in ("line", "problem", "id", "time", "closed") if name in rows.columns]
+    shared = [
+        name
+        for name in ("index", "line", "problem", "id", "time", "closed")
+        if name in rows.columns
+    ]
     if kind == "places":
         shapes = _filled(shapes)
         lon, lat = inner_points(shapes)
@@ -150,6 +176,7 @@ def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool)
         shapes = np.where(paved, _filled(only(paved, shapes)), shapes)
         shapes = only(shapely.get_dimensions(shapes) > 0, shapes)
         own = {"kind": pl.col("highway"), "walkable": is_walkable(pl.col("highway"), rows.columns)}
+        own["name"] = pl.col("name")
     else:
         shapes = _filled(shapes)
         shapes = only(is_area(shapes), shapes)

@@ -7,9 +7,11 @@ import polars as pl
 
 from landpulse_shared.store.rules import Provider
 
-__all__ = ["REJECTED", "SCHEMAS", "Batch", "RecordKind"]
+__all__ = ["ANONYMOUS", "REJECTED", "SCHEMAS", "Batch", "RecordKind"]
 
 RecordKind = Literal["places", "checkins", "streets", "buildings", "labels"]
+
+ANONYMOUS = ""  # the user of check-ins from a table that has no users
 
 _TIME = {
     "time": pl.Int64,  # microseconds since 1970
@@ -42,7 +44,7 @@ SCHEMAS: dict[RecordKind, pl.Schema] = {
     "checkins": pl.Schema(
         {"line": pl.Int64, "place_id": pl.String, "user_id": pl.String, **_TIME, **_POSITION}
     ),
-    "streets": pl.Schema({**_SHAPE, "kind": pl.String, "walkable": pl.Boolean}),
+    "streets": pl.Schema({**_SHAPE, "kind": pl.String, "walkable": pl.Boolean, "name": pl.String}),
     "buildings": pl.Schema({**_SHAPE, "kind": pl.String, "levels": pl.Float64}),
     "labels": pl.Schema(
         {

@@ -8,6 +8,7 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
+from landpulse_ingest.records.china import SHIFTED, Unshift
 from landpulse_ingest.records.limits import MAX_NESTING
 from landpulse_shared.errors import InputError
 
@@ -25,22 +26,29 @@ __all__ = [
 ]
 
 Shapes = NDArray[np.object_]
+_POINT = r'^\{"type":"Point","coordinates":\[([^,]+),([^,\]]+)\]\}$'
 
 
 @lru_cache(maxsize=16)
-def to_wgs84(crs: str | None) -> pyproj.Transformer | None:
+def to_wgs84(crs: str | None) -> pyproj.Transformer | Unshift | None:
     """What turns x and y in `crs` into longitude and latitude; none if they already are."""
     if crs is None:
         return None
+    if crs in SHIFTED:
+        return Unshift(crs)
     try:
         if pyproj.CRS(crs).equals("OGC:CRS84", ignore_axis_order=True):
             return None
         return pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
     except pyproj.exceptions.ProjError:
-        raise InputError(f"{crs[:60]!r} is not a known CRS; write it like EPSG:2263") from None
+        raise InputError(
+            f"{crs[:60]!r} is not a known CRS; write it like EPSG:2263, GCJ-02 or BD-09"
+        ) from None
 
 
 def crs_name(crs: str) -> str:
+    if crs in SHIFTED:
+        return crs
     found = pyproj.CRS(crs)
     return ":".join(found.to_authority() or [found.name])
 
@@ -72,7 +80,11 @@ def _from_wkb(column: pl.Series) -> Shapes:
 def _from_text(column: pl.Series) -> Shapes:
     text = column.cast(pl.String).str.strip_chars().str.replace(r"^SRID=\d+;", "")
     shapes = _from_wkb(text.str.decode("hex", strict=False))
-    shallow = text.str.count_matches("(?i)collection") <= MAX_NESTING
+    # GEOS reads GeoJSON slowly, and most of it is points.
+    x, y = text.str.extract_groups(_POINT).struct.unnest().cast(pl.Float64, strict=False)
+    if (simple := x.is_not_null() & y.is_not_null()).any():
+        shapes[simple.to_numpy()] = points(x.filter(simple), y.filter(simple))
+    shallow = ~simple & (text.str.count_matches("(?i)collection") <= MAX_NESTING)
     for start, parse in ((r"^\{", shapely.from_geojson), ("^[A-Za-z]", shapely.from_wkt)):
         chosen = (text.str.contains(start) & shallow).fill_null(False)
         shapes[chosen.to_numpy()] = parse(text.filter(chosen).to_numpy(), on_invalid="fix")

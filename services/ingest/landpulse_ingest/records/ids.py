@@ -5,12 +5,36 @@ import polars_hash
 
 from landpulse_ingest.records.batch import RecordKind
 
-__all__ = ["content_id", "identified"]
+__all__ = ["Variants", "content_id", "identified"]
 
 
 def content_id(*parts: pl.Expr) -> pl.Expr:
     joined = polars_hash.concat_str(parts, separator="\x1f", ignore_nulls=True)
     return pl.lit("auto:") + joined.nchash.xxh3_64().cast(pl.String)
+
+
+class Variants:
+    """Numbers the rows that share an id and yet differ, through all the chunks of a table.
+
+    A number, unlike a hash of the difference, is the same when the file is sent again updated.
+
+    >>> Variants().apart(pl.Series(["a", "a", "a"]), pl.Series([7, 8, 7])).to_list()
+    ['a', 'a#2', 'a']
+    """
+
+    def __init__(self) -> None:
+        self._seen = pl.DataFrame(schema={"id": pl.UInt64, "variant": pl.UInt64})
+
+    def apart(self, ids: pl.Series, variants: pl.Series) -> pl.Series:
+        marks = pl.DataFrame({"id": ids.hash(), "variant": variants.hash()})
+        related = pl.concat([self._seen.join(marks, "id", "semi", maintain_order="left"), marks])
+        self._seen = pl.concat([self._seen, marks])
+        if related["id"].n_unique() == len(related):
+            return ids
+        rank = pl.int_range(1, pl.len() + 1).over("id")
+        ranks = related.unique(maintain_order=True).with_columns(rank=rank)
+        number = marks.join(ranks, marks.columns, "left", maintain_order="left")["rank"]
+        return ids.zip_with(number == 1, ids + "#" + number.cast(pl.String))
 
 
 def identified(kind: RecordKind, frame: pl.DataFrame) -> pl.DataFrame:

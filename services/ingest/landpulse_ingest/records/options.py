@@ -27,6 +27,7 @@ class ReadOptions:
     date_order: DateOrder | None = None
     label_column: str | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)  # the file's value: a class
+    status_map: Mapping[str, str] = field(default_factory=dict)  # a status: open or closed
     kind: RecordKind | None = None  # what a table holds, where its columns do not tell
     kinds: frozenset[RecordKind] | None = None  # read only these
     layer: str | None = None  # of a GeoPackage, or a workbook's sheet

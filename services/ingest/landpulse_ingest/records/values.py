@@ -6,9 +6,22 @@ import re
 import polars as pl
 
 from landpulse_ingest.records.limits import MAX_TEXT_CHARS
+from landpulse_shared.categories import LIST_SEPARATOR
 
-__all__ = ["flags", "identifiers", "numbers", "quantities", "street_address", "texts", "unwrapped"]
+__all__ = [
+    "flags",
+    "identifiers",
+    "numbers",
+    "pairs",
+    "quantities",
+    "street_address",
+    "texts",
+    "unwrapped",
+]
 
+# Alone, or in brackets or on a line of their own after an address.
+_PAIR = r"(?:^|[(\[\n])\s*([-+]?\d+\.?\d*)°?\s*[,，; ]\s*([-+]?\d+\.?\d*)°?\s*[)\]]?\s*$"
+_QUOTED = r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'"""
 _MISSING = ["", "NULL", "null", "NaN", "nan", "None", "N/A", "n/a", "NA", "#N/A", "\\N", "<NA>"]
 _YES = [
     "true",
@@ -88,6 +101,16 @@ def quantities(column: pl.Series, fractions_below: float = math.inf) -> pl.Serie
     return numbers(text)
 
 
+def pairs(column: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The two numbers of each position that is written in one cell.
+
+    >>> [list(part) for part in pairs(pl.Series(["40 42 Oak St (41.5, -86.2)", "40 42 Oak St"]))]
+    [[41.5, None], [-86.2, None]]
+    """
+    found = texts(column).str.extract_groups(_PAIR)
+    return numbers(found.struct[0]), numbers(found.struct[1])
+
+
 def _digits(column: pl.Series) -> pl.Series:
     """Without spaces or a spreadsheet's leading apostrophe, and with plain digits and signs."""
     wide = [chr(code) for code in range(ord("０"), ord("９") + 1)]
@@ -128,7 +151,7 @@ def street_address(*parts: pl.Expr) -> pl.Expr:
     return joined.str.head(MAX_TEXT_CHARS).replace("", None)
 
 
-def unwrapped(column: pl.Series) -> pl.Series:
+def unwrapped(column: pl.Series, whole_lists: bool = False) -> pl.Series:
     """The category or name in a list or object that was saved as text.
 
     >>> unwrapped(pl.Series(["['A > B', 'C']", '{"primary": "cafe"}', "Bar"])).to_list()
@@ -138,17 +161,23 @@ def unwrapped(column: pl.Series) -> pl.Series:
     wrapped = candidates.filter(candidates.str.contains(r"^[\[{]"))
     if wrapped.is_empty():
         return column
-    return column.replace(wrapped, pl.Series([_inner(text) for text in wrapped], dtype=pl.String))
+    return column.replace(
+        wrapped, pl.Series([_inner(text, whole_lists) for text in wrapped], dtype=pl.String)
+    )
 
 
-def _inner(text: str) -> str | None:
+def _inner(text: str, whole_lists: bool) -> str | None:
     text = text[:4000]
+    if whole_lists and re.match(r"""\[\s*["']""", text):
+        return LIST_SEPARATOR.join(filter(None, map("".join, re.findall(_QUOTED, text)))) or None
     if path := re.search(r"""hierarchy["']?: ?(?:array\()?\[([^\]]+)\]""", text):
         return " > ".join(re.findall(r"\w+", path[1]))
-    start = re.search(r"""\b(?:primary|main|name)["']?: ?""", text) or re.match(r"\[\s*", text)
+    start = re.search(r"""\b(?:primary|main|name|text|title)["']?: ?""", text) or re.match(
+        r"\[\s*", text
+    )
     if start is None:
         return None
-    item = re.match(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,\]}]*)""", text[start.end() :])
+    item = re.match(_QUOTED + r"|([^,\]}]*)", text[start.end() :])
     value = item[item.lastindex or 0].strip() if item else ""
     value = re.sub(r"\\u(?!d[89a-f])([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), value)
     return None if value in _MISSING else value.replace("\\", "")

@@ -1,80 +1,62 @@
-"""Which of a table's columns holds which field, and so what the table holds."""
+"""Which of a table's columns could hold which field, going by their names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
+from landpulse_ingest.tables.profiles import USUAL
+from landpulse_shared import categories
 from landpulse_shared.errors import InputError
-from landpulse_shared.taxonomy import fold
 
-__all__ = ["FIELDS", "WHAT", "WHERE", "find_column", "is_known", "listed", "match_columns", "plain"]
-
-_VENUE = "placeid venueid poiid fsqplaceid fsqid locationid locid businessid spotid storeid"
-# The usual names of each field, best first, as `plain` spells them.
-_NAMES = {
-    "id": f"{_VENUE} id osmid gersid uuid identifier",
-    "place_id": f"{_VENUE} place venue poi",
-    "user_id": "userid user uid visitorid visitor deviceid customerid personid username",
-    "lon": """lon longitude lng long geocodesmainlongitude locationlng locationlon locationlongitude
-        geometrylocationlng coordinateslongitude centerlon venuelon venuelng venuelongitude poilon
-        londd longitud lengtegraad langengrad geometryx pointx x xcoord xcoordinate coordx
-        easting""",
-    "lat": """lat latitude geocodesmainlatitude locationlat locationlatitude geometrylocationlat
-        coordinateslatitude centerlat venuelat venuelatitude poilat latdd latitud breedtegraad
-        breitengrad geometryy pointy y ycoord ycoordinate coordy northing""",
-    "geometry": "geometry geom wkt thegeom wkbgeometry geometrywkt wkb",
-    "lat_lon": "latlon latlng latlong latitudelongitude",
-    "category": """taxonomyhierarchy fsqcategorylabels categorypath category categoryname
-        venuecategory venuecategoryname poicategory poicatname placecategory categoriesprimary
-        categoriesmain categoriesname categoriestitle categories primarycategory maincategory
-        categorylabel taxonomy basiccategory categorie categoria kategorie catname cat fclass
-        placetype poitype venuetype businesstype type types class kind""",
-    "category_id": """categoryid venuecategoryid fsqcategoryids categoriesfsqcategoryid categoriesid
-        taxonomyprimary categoriesprimary poicatid catid categorycode""",
-    "former_category": "categoriesprimary",
-    "name": "name namesprimary placename venuename poiname businessname names title nom nombre",
-    "brand": "brand brandnamesprimary brandname chain chainname chainsname",
-    "address": """address streetaddress addressesfreeform locationaddress locationaddress1 address1
-        addressline1 addrfull fulladdress formattedaddress vicinity addr adresse direccion endereco
-        indirizzo addrstreet streetname street""",
-    "house_number": "housenumber addrhousenumber streetnumber houseno hausnummer",
-    "time": """time timestamp utctimestamp utctime timeutc timestamputc datetimeutc utcdatetime
-        datetime checkintime checkinat checkedinat visittime visitedat eventtime localtime
-        timelocal ts epoch unixtime updatedat lastupdated updated createdat""",
-    "date": "date checkindate visitdate utcdate dateutc localdate day",
-    "closed": "closed isclosed permanentlyclosed",
-    "open": "isopen",
-    "status": "operatingstatus businessstatus closedbucket status",
-    "date_closed": "dateclosed closeddate closedon closedat",
-    "confidence": "confidence",
-    "visitors": "visitors userscount statsuserscount usercount uniquevisitors",
-    "land_use": "landuse landuseclass landusecode landusetype",
-    "area": "area lotarea aream2 areasqm",
-    "street": "highway roadtype streettype roadclass fclass class kind type",
-    "walkable": "walkable",
-    "building": "building buildingtype",
-    "levels": "levels buildinglevels numfloors floors storeys stories",
-}
-FIELDS = {field: tuple(names.split()) for field, names in _NAMES.items()}
-WHERE = ("lon", "lat", "geometry", "lat_lon")
-WHAT = ("category", "category_id")
-_KNOWN = {name for names in FIELDS.values() for name in names}
+__all__ = [
+    "FIELDS",
+    "WHAT",
+    "WHERE",
+    "Names",
+    "find_column",
+    "is_known",
+    "listed",
+    "plain",
+    "says",
+    "words",
+]
 
 
 @lru_cache(maxsize=4096)
+def words(text: str) -> str:
+    """
+    >>> words("shopLat (°)"), words("Gone Out of Business")
+    ('shop_lat', 'gone_out_of_business')
+    """
+    return categories.plain(re.sub("(?<=[a-z])(?=[A-Z])", " ", text)).replace(" ", "_")
+
+
 def plain(column: str) -> str:
     """A column's name without case, accents or punctuation.
 
     >>> plain(" Venue_ID ")
     'venueid'
     """
-    return re.sub(r"[\W_]", "", fold(column))
+    return words(column).replace("_", "")
+
+
+def says(text: str, meaning: str) -> bool:
+    """Whether a header or a value has one of the words that columns.toml lists for a meaning."""
+    return re.search(USUAL.words[meaning], words(text)) is not None
+
+
+FIELDS = {field: tuple(map(plain, names.split())) for field, names in USUAL.names.items()}
+WHERE = ("lon", "lat", "geometry", "lat_lon", "lon_lat")
+WHAT = ("category", "category_id")
+_KNOWN = {name for names in FIELDS.values() for name in names}
+_SHAPEFILE_LETTERS = 10
 
 
 def _spellings(column: str) -> tuple[str, str]:
     """With and without a unit, as in `Latitude (deg)`."""
-    return plain(column), plain(re.split(r"[(\[]", column)[0])
+    return plain(column), plain(re.split(r"[(\[（]", column)[0])
 
 
 def is_known(column: str) -> bool:
@@ -101,18 +83,39 @@ def find_column(wanted: str, columns: Sequence[str]) -> str:
     raise InputError(f"no column {wanted!r}; {hint}")
 
 
-def match_columns(columns: Sequence[str]) -> dict[str, str]:
-    """The column of each field that has one under a usual name.
+class Names:
+    """A table's columns, by their plain names.
 
-    >>> match_columns(["Latitude", "LNG", "notes"])
-    {'lon': 'LNG', 'lat': 'Latitude'}
+    >>> names = Names(["Latitude", "date_close", "shop_lng"])
+    >>> names.usual("lat"), names.usual("date_closed"), names.similar("lon")
+    (['Latitude'], ['date_close'], ['shop_lng'])
     """
-    spelled: dict[str, str] = {}
-    for variant in (0, 1):
-        for column in columns:
-            spelled.setdefault(_spellings(column)[variant], column)
-    return {
-        field: found
-        for field, names in FIELDS.items()
-        if (found := next((spelled[name] for name in names if name in spelled), None))
-    }
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._columns = columns
+        self._spelled = defaultdict(list)
+        for variant in (0, 1):
+            for column in columns:
+                self._spelled[_spellings(column)[variant]].append(column)
+        self._spelled.update({column: [column] for column in columns if column.startswith("@")})
+        # A shapefile cuts names short, and ends those that then clash in _1, _2 and so on.
+        cut = all(len(column) <= _SHAPEFILE_LETTERS or "geom" in column for column in columns)
+        stems = {c: re.sub(r"_\d$", "", c) for c in columns if cut and len(c) == _SHAPEFILE_LETTERS}
+        self._stems = {
+            c: plain(s) for c, s in stems.items() if len(plain(s)) > 5 and not is_known(s)
+        }
+
+    def find(self, *names: str) -> list[str]:
+        found = []
+        for name in names:
+            found += self._spelled.get(name) or [
+                column for column, stem in self._stems.items() if name.startswith(stem)
+            ]
+        return list(dict.fromkeys(found))
+
+    def usual(self, field: str) -> list[str]:
+        return self.find(*FIELDS[field])
+
+    def similar(self, field: str) -> list[str]:
+        pattern = USUAL.headers.get(field)
+        return [c for c in self._columns if re.search(pattern, words(c))] if pattern else []

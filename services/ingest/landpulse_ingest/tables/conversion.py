@@ -1,5 +1,6 @@
 """Turns chunks of a table, with its own column names and spellings, into batches."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -9,9 +10,9 @@ import shapely
 
 from landpulse_ingest.osm.objects import osm_batches
 from landpulse_ingest.osm.tag_tables import table_objects
-from landpulse_ingest.records.batch import Batch
+from landpulse_ingest.records.batch import ANONYMOUS, Batch
 from landpulse_ingest.records.geometry import Shapes, as_wkb, is_area, only, points
-from landpulse_ingest.records.ids import identified
+from landpulse_ingest.records.ids import Variants, identified
 from landpulse_ingest.records.land_use import classes
 from landpulse_ingest.records.options import DateOrder, ReadOptions
 from landpulse_ingest.records.streets import is_walkable
@@ -26,17 +27,18 @@ from landpulse_ingest.records.values import (
     texts,
     unwrapped,
 )
+from landpulse_ingest.tables.categories import categories
+from landpulse_ingest.tables.closures import closed_rows, flagged
 from landpulse_ingest.tables.columns import plain
+from landpulse_ingest.tables.layout import Layout
 from landpulse_ingest.tables.positions import Locator
-from landpulse_ingest.tables.recognition import Layout
 from landpulse_ingest.tables.table import LINE, PROBLEM
 from landpulse_shared.categories import UNCATEGORISED
 from landpulse_shared.taxonomy import fold
 
 __all__ = ["Converter"]
 
-_SQUARE_FOOT = 0.09290304
-_CLOSED = r"(?i)^((permanently.?|(very)?likely)?closed(.?permanently)?|inactive|vacant|disused)$"
+_HOME = "Home (private)"
 _NO_TIME = "is not a time between 1970 and 2100; write it like 2024-05-01T18:30:00Z"
 _Columns = dict[str, pl.Series]
 
@@ -49,26 +51,85 @@ class Converter:
     options: ReadOptions
     date_order: Callable[[], DateOrder | None]
     _spellings: dict[str, str] = field(default_factory=dict)
+    _variants: dict[str, Variants] = field(default_factory=lambda: defaultdict(Variants))
 
     def __post_init__(self) -> None:
         self._locator = Locator(self.layout, self.options)
 
     def batches(self, chunk: pl.DataFrame) -> Iterator[Batch]:
-        given = self._given(chunk)
+        """Counts the chunk's rows in the log, with those that give no record or several."""
+        given, log = self._given(chunk), self.options.log
+        log.rows += len(given["line"])
         if given["line"].is_empty():
             return
-        if not self.layout.tagged:
-            yield self.batch(given)
-            return
+        if self.layout.tagged:
+            yield from self._objects(given)
+        else:
+            yield self.batch(self._wanted(pl.DataFrame(given)).to_dict())
+
+    def _wanted(self, rows: pl.DataFrame) -> pl.DataFrame:
+        options, unwanted = self.options, {}
+        if "confidence" in rows and options.min_confidence:
+            unwanted["below --min-confidence"] = (
+                numbers(rows["confidence"]) < options.min_confidence
+            )
+        if "flags" in rows:
+            unwanted["flagged as a duplicate"] = flagged(rows["flags"], "repeated")
+        if "land_use" in rows:
+            values, scheme = texts(rows["land_use"]), self.layout.scheme
+            classless = classes(values, scheme, options.label_map).is_null() & values.is_not_null()
+            unwanted["land use with no class"] = classless & (scheme != "pluto")
+        gone = pl.repeat(False, len(rows), eager=True)
+        for reason, chosen in unwanted.items():
+            options.log.skip(reason, int((chosen & ~gone).sum()))
+            gone |= chosen.fill_null(False)
+        rows = rows.filter(~gone) if unwanted else rows
+        if (mark := self.layout.profile.time_separator) and self.layout.kind == "checkins":
+            times = pl.col("time").cast(pl.String).str.split(mark)
+            options.log.extra -= len(rows)
+            rows = (
+                rows.with_columns(times)
+                .explode("time")
+                .with_columns(pl.col("time").str.strip_chars())
+            )
+            options.log.extra += len(rows)
+        return rows
+
+    def _objects(self, given: _Columns) -> Iterator[Batch]:
+        layout = self.layout
         fields, shapes = self._located(given)
         if "time" in given:
             fields["time"] = parse_times(given["time"], self.date_order)["time"]
         shapes = points(fields["lon"], fields["lat"]) if shapes is None else shapes
-        objects = table_objects(given, fields, shapes, osm_ids=self.layout.provider == "osm")
+        objects = table_objects(
+            given, fields, shapes, layout.provider == "osm", layout.profile.element
+        )
+        if "others" in given:
+            objects = replace(objects, rows=self._apart(objects.rows, given["others"]))
+        self.options.log.skip("a relation that is not an area", len(shapes) - len(objects.rows))
         for batch in osm_batches(objects, self.options):
-            if self.layout.provider is None and batch.kind == "places":
-                batch = replace(batch, rows=batch.rows.with_columns(yields=False))
-            yield replace(batch, provider=self.layout.provider)
+            rows = batch.rows
+            if batch.kind != "places":
+                # A graph cuts a way into edges, and has each of them in both directions.
+                drawn = shapely.from_wkb(rows["geometry"].to_numpy())
+                sizes = np.column_stack([shapely.bounds(drawn), shapely.length(drawn)]).round(8)
+                pieces = pl.DataFrame(sizes).hash_rows()
+                rows = rows.with_columns(id=self._variants[batch.kind].apart(rows["id"], pieces))
+            elif layout.provider is None:
+                rows = rows.with_columns(yields=False)
+            yield replace(batch, rows=rows, provider=layout.provider)
+
+    def _apart(self, rows: pl.DataFrame, others: pl.Series) -> pl.DataFrame:
+        """Rows that were given one id for want of their own, but which differ, get one each."""
+        made = rows["id"].str.starts_with("auto:").fill_null(False)
+        ids = self._variants["places"].apart(rows["id"], others * made.cast(pl.UInt64))
+        if kept := int((ids != rows["id"]).sum()):
+            self.options.log.doubt(
+                "With no id, rows of one position, category and name that differ otherwise are "
+                "kept apart ({}). If they are one place, give --column id=NAME.",
+                [("such a row", kept)],
+            )
+        return rows.with_columns(id=ids)
 
     def _given(self, chunk: pl.DataFrame) -> _Columns:
         """The chunk under our field names and trimmed, without blank rows and repeated headers."""
@@ -84,7 +145,9 @@ class Converter:
         repeated = (
             pl.all_horizontal(headers).fill_null(False) if len(headers) > 1 else pl.lit(False)
         )
-        filled = pl.any_horizontal(pl.exclude("line").is_not_null())
+        if others := self.layout.others:
+            given["others"] = chunk[list(others)].hash_rows()
+        filled = pl.any_horizontal(pl.exclude("line", "others").is_not_null())
         return pl.DataFrame(given).filter(filled & ~repeated).to_dict()
 
     def batch(self, given: _Columns) -> Batch:
@@ -95,7 +158,12 @@ class Converter:
             if name in given:
                 fields[name] = given[name] if given[name].dtype == pl.String else texts(given[name])
         if not self.layout.posted:
-            nested = ("name", "brand") if self.layout.provider == "overture" else ()
+            nested = (
+                ("name", "brand")
+                if self.layout.provider == "overture"
+                or "displayname" in plain(self.layout.fields.get("name", ""))
+                else ()
+            )
             for name in fields.keys() & {"category", "category_id", *nested}:
                 fields[name] = unwrapped(fields[name])
             for name in fields.keys() & {"id", "place_id", "user_id", "category_id"}:
@@ -103,7 +171,12 @@ class Converter:
         if "time" in given:
             self._times(given, fields)
         if kind != "checkins":
-            fields["closed"] = _closed(given, fields)
+            if "closed" in given:
+                fields["closed"] = flags(given["closed"])
+                _unreadable("closed", given, fields, "is not true or false")
+            fields["closed"] = closed_rows(given, self.layout.fields, self.options)
+        elif "user_id" not in self.layout.fields and not self.layout.posted:
+            fields["user_id"] = pl.repeat(ANONYMOUS, len(given["line"]), eager=True)
         if kind == "places":
             self._place(given, fields, shapes)
         elif kind != "checkins":
@@ -112,11 +185,29 @@ class Converter:
             )
         frame = pl.DataFrame(fields)
         if not self.layout.posted:
-            frame = identified(kind, frame)
-        if "confidence" in given and self.options.min_confidence:
-            doubtful = numbers(given["confidence"]) < self.options.min_confidence
-            frame = frame.filter(~doubtful.fill_null(False))
+            frame = self._categorised(identified(kind, frame), given)
+        if "others" in given and "id" in frame:
+            frame = self._apart(frame, given["others"])
         return validated(kind, frame, self.layout.provider)
+
+    def _categorised(self, frame: pl.DataFrame, given: _Columns) -> pl.DataFrame:
+        """Comes after ids are made, which stored maps have from the category as it is written."""
+        layout = self.layout
+        if "category" in given:
+            frame = frame.with_columns(category=categories(given, layout))
+        if "category_id" in frame:
+            frame = frame.with_columns(pl.col("category_id").str.replace(r"\s*\|.*", ""))
+        if layout.kind == "places" and (layout.provider or not self.options.needs_category):
+            # Providers list real places that they have not classified; those still count.
+            said = pl.coalesce(pl.col("^category(_id)?$"), pl.lit(UNCATEGORISED))
+            frame = frame.with_columns(category=said)
+        if "flags" in given and "category" in frame:
+            home = pl.lit(flagged(given["flags"], "home"))
+            frame = frame.with_columns(
+                pl.when(~home).then(pl.col("^category_id$")),
+                category=pl.when(home).then(pl.lit(_HOME)).otherwise("category"),
+            )
+        return frame
 
     def _located(self, given: _Columns) -> tuple[_Columns, Shapes | None]:
         position, shapes = self._locator.locate(given)
@@ -143,15 +234,6 @@ class Converter:
         if "address" in given:
             parts = (texts(given[name]) for name in ("house_number", "address") if name in given)
             fields["address"] = pl.select(street_address(*map(pl.lit, parts))).to_series()
-        if not self.options.needs_category and "category" not in fields:
-            fields["category"] = pl.repeat(None, len(given["line"]), dtype=pl.String, eager=True)
-        if (self.layout.provider or not self.options.needs_category) and "category" in fields:
-            # Providers list real places that they have not classified; those still count.
-            others = (
-                texts(given[name]) for name in ("former_category", "category_id") if name in given
-            )
-            known = pl.coalesce(fields["category"], *others, pl.lit(UNCATEGORISED))
-            fields["category"] = pl.select(known).to_series()
 
     def _shape(self, given: _Columns, fields: _Columns, shapes: Shapes) -> None:
         kind, lon, lat = self.layout.kind, fields["lon"], fields["lat"]
@@ -164,6 +246,7 @@ class Converter:
         if kind == "streets":
             fields["kind"] = texts(given.get("street", blank)).fill_null("road")
             usual = pl.select(is_walkable(pl.lit(fields["kind"]), ())).to_series()
+            fields["name"] = texts(given.get("name", blank), markers=False)
             fields["walkable"] = flags(given.get("walkable", blank)).fill_null(usual)
         elif kind == "buildings":
             fields["kind"] = texts(given.get("building", blank)).fill_null("yes")
@@ -176,11 +259,7 @@ class Converter:
                 fields["ground"] = own.fill_null(fields["land_use"])
             _unreadable("land_use", given, fields, "has no class; give it one with --label-map")
             area = quantities(given.get("area", blank))
-            if (
-                self.layout.scheme == "pluto"
-                and plain(self.layout.fields.get("area", "")) == "lotarea"
-            ):
-                area *= _SQUARE_FOOT
+            area *= self.layout.area_unit
             fields["area"] = area.set(
                 pl.Series(dimension > 0) | (area < 0) | area.is_infinite(), None
             )
@@ -191,21 +270,6 @@ class Converter:
         names = found.drop_nulls().unique(maintain_order=True)
         spelled = [self._spellings.setdefault(fold(name), name) for name in names]
         return found.replace(names, pl.Series(spelled, dtype=pl.String))
-
-
-def _closed(given: _Columns, fields: _Columns) -> pl.Series:
-    closed = pl.Series(np.zeros(len(given["line"]), dtype=bool))
-    if "closed" in given:
-        fields["closed"] = flags(given["closed"])
-        _unreadable("closed", given, fields, "is not true or false")
-        closed |= fields["closed"].fill_null(False)
-    if "open" in given:
-        closed |= ~flags(given["open"]).fill_null(True)
-    if "status" in given:
-        closed |= texts(given["status"]).str.contains(_CLOSED).fill_null(False)
-    if "date_closed" in given:
-        closed |= given["date_closed"].is_not_null()
-    return closed
 
 
 def _unreadable(name: str, given: _Columns, fields: _Columns, complaint: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from landpulse_ingest.records.limits import MAX_COLUMNS
 from landpulse_ingest.tables.columns import is_known, plain
+from landpulse_ingest.tables.profiles import PROFILES
 from landpulse_ingest.tables.table import distinct_names
 
 __all__ = ["HEAD_ROWS", "find_header", "header_scores"]
@@ -12,23 +13,7 @@ __all__ = ["HEAD_ROWS", "find_header", "header_scores"]
 HEAD_ROWS = 50
 
 _NUMBER = r"-?\d+([.,]\d+)?"
-_VENUE = r"[0-9a-fA-F]{24}"
-_ANY = r".*"
-_PLACE = {"latitude": _NUMBER, "longitude": _NUMBER}
-_VISIT = {"userId": r"\d+", "venueId": _VENUE}
-# Research data sets that are published without a header.
-_LAYOUTS = (
-    # Foursquare New York and Tokyo (Yang, Zhang, Zheng and Yu, 2015)
-    _VISIT
-    | {"venueCategoryId": _VENUE, "venueCategory": _ANY}
-    | _PLACE
-    | {"timezoneOffset": _NUMBER, "utcTimestamp": _ANY},
-    # Foursquare's global check-ins and venues (Yang, Zhang and Qu, 2016)
-    _VISIT | {"utcTimestamp": r".*\d:\d.*", "timezoneOffset": _NUMBER},
-    {"venueId": _VENUE} | _PLACE | {"venueCategory": _ANY, "country": "[A-Z]{2}"},
-    # Gowalla and Brightkite (Cho, Myers and Leskovec, 2011)
-    {"user": r"\d+", "time": r"\d{4}-.*Z"} | _PLACE | {"location id": r"\w+"},
-)
+_LAYOUTS = [profile.header for profile in PROFILES if profile.header]
 
 
 def find_header(rows: Sequence[Sequence[str]], named: Collection[str]) -> tuple[list[str], int]:

@@ -1,215 +1,277 @@
-"""What a table holds and where, worked out from its column names and its first rows."""
+"""What a table holds, worked out from its profile, its column names and its first rows."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 
-import numpy as np
-import shapely
+import polars as pl
 
 from landpulse_ingest.osm.objects import TAGS
+from landpulse_ingest.osm.tag_tables import GROUPED, PACKED
 from landpulse_ingest.records.batch import RecordKind
-from landpulse_ingest.records.geometry import parsed
-from landpulse_ingest.records.land_use import Scheme
+from landpulse_ingest.records.land_use import AREA_KEYS
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.values import texts
-from landpulse_ingest.tables.columns import (
-    FIELDS,
-    WHAT,
-    WHERE,
-    find_column,
-    listed,
-    match_columns,
-    plain,
-)
+from landpulse_ingest.tables.categories import LEVELS, level_mark
+from landpulse_ingest.tables.closures import CLOSING
+from landpulse_ingest.tables.columns import WHAT, WHERE, find_column, listed, plain, says, words
+from landpulse_ingest.tables.evidence import Evidence
+from landpulse_ingest.tables.layout import Layout
+from landpulse_ingest.tables.positions import located
+from landpulse_ingest.tables.profiles import USUAL
 from landpulse_ingest.tables.requirements import Unrecognised, require, require_position
 from landpulse_ingest.tables.table import Table
 from landpulse_shared.errors import InputError
-from landpulse_shared.store.rules import Provider
 
-__all__ = ["Layout", "geographic_layout", "recognise"]
+__all__ = ["geographic_layout", "recognise"]
 
+_CATEGORY = (*LEVELS, "category_id", "other_category")
 _USES: dict[RecordKind, tuple[str, ...]] = {
     "places": (
-        *("id", *WHERE, *WHAT, "name", "brand", "time", "closed", "open", "status"),
-        *("former_category", "date_closed", "confidence", "visitors", "address", "house_number"),
+        *("id", *WHERE, *_CATEGORY, "name", "brand", "time", *CLOSING),
+        *("confidence", "visitors", "address", "house_number"),
     ),
-    "checkins": ("place_id", "user_id", "time", "date", *WHERE, *WHAT, "name"),
-    "streets": ("id", "geometry", "street", "walkable"),
+    "checkins": ("place_id", "user_id", "time", "date", *WHERE, *_CATEGORY, "name"),
+    "streets": ("id", "geometry", "street", "walkable", "name"),
     "buildings": ("id", "geometry", "building", "levels"),
     "labels": ("id", *WHERE, "land_use", "area"),
 }
-_PROVIDERS: dict[Provider, set[str]] = {
-    "foursquare": {
-        "fsqplaceid",
-        "fsqid",
-        "fsqcategorylabels",
-        "categoriespluralname",
-        "venuecategoryid",
-        "userscount",
-    },
-    "overture": {
-        "categoriesprimary",
-        "categoriesmain",
-        "taxonomyhierarchy",
-        "namesprimary",
-        "names",
-    },
-}
-_OSM_PLACES = {"amenity", "shop", "tourism", "leisure", "publictransport"}
-_OSM_IDS = {"@id", "osm_id", "osmid", "osm_way_id", "@type", "osm_type"}
-_OSM_FIELDS = {
-    "id": ("osmid", "id", "fullid"),
-    "way_id": ("osmwayid",),
-    "type": ("osmtype", "elementtype", "element", "type"),
-    "time": ("timestamp",),
-}
-_VAGUE = ("type", "class", "kind", "fclass")  # may be a category, or a kind of street or building
-_PLUTO_CRS = "EPSG:2263"
-
-
-@dataclass(frozen=True)
-class Layout:
-    kind: RecordKind
-    fields: dict[str, str]  # our field: the table's column
-    crs: str | None = None
-    provider: Provider | None = None
-    scheme: Scheme = "own"
-    tagged: bool = False  # a table of OSM objects, with a column for each tag
-    posted: bool = False  # separate records, of which none says anything about another
+_CLOCK = r"^(1899\S+ )?\d\d?(:|\s*[AaPp])"  # a time of day with no date
+_PLACE_TAGS = ("amenity", "shop", "tourism", "leisure", "public_transport")
+_MAPPED_TAGS = (*_PLACE_TAGS, *AREA_KEYS, "highway", "building", "office", "craft", "railway")
 
 
 def geographic_layout(table: Table, options: ReadOptions) -> Layout:
-    """The CRS and every field that has a column, before it is known what the table holds."""
-    fields = match_columns(table.columns)
-    chosen = _chosen(table, options, fields)
-    if table.geometry:
-        fields["geometry"] = table.geometry
-    fields = {field: name for field, name in fields.items() if name not in chosen.values()} | chosen
-    fields = {field: name for field, name in fields.items() if name}
-    preferred = "geometry" in chosen or (table.geometry and "lon" not in chosen)
-    drawn = "geometry" in fields and (preferred or not fields.keys() >= {"lon", "lat"})
-    for unused in ("lon", "lat") if drawn else ("geometry",):
-        fields.pop(unused, None)
-    crs = (table.crs if drawn else None) or options.input_crs
-    return Layout("labels", fields, crs or (_PLUTO_CRS if _is_pluto(table) else None))
-
-
-def _chosen(table: Table, options: ReadOptions, usual: dict[str, str]) -> dict[str, str]:
-    """The columns that the user named and this table has; "" for those to be ignored."""
-    wanted = dict(options.columns)
-    label = options.label_column
-    if label and (options.kind == "labels" or plain(label) != plain(usual.get("category", ""))):
-        wanted["land_use"] = label
-    chosen = {}
-    for field, name in wanted.items():
-        if field not in FIELDS:
-            raise InputError(f"--column {field}={name}: the fields are {listed(FIELDS, 40)}")
-        with suppress(InputError):
-            chosen[field] = name and find_column(name, table.columns)
-    return chosen
-
-
-def _is_pluto(table: Table) -> bool:
-    names = {plain(name) for name in table.columns}
-    signs = len(names & {"borough", "xcoord", "lotarea"}) > 1 or names & {"bbl", "bldgclass"}
-    return "landuse" in names and bool(signs)
+    """Just where a table's rows are, whatever it holds."""
+    return located(Evidence(table, options), options)
 
 
 def recognise(table: Table, options: ReadOptions) -> Layout:
     """The layout of a table, or an error that names the column it lacks."""
-    layout = geographic_layout(table, options)
-    fields, names = layout.fields, {plain(name) for name in table.columns}
-    from_osm = not _OSM_IDS.isdisjoint(name.lower() for name in table.columns)
-    if from_osm and "fclass" in names and "landuse" in plain(table.layer or ""):  # Geofabrik's
-        fields["land_use"] = find_column("fclass", table.columns)
-    elif _is_tagged(fields, names, from_osm, options):
-        return _tagged(table, layout, from_osm, options)
-    kind = options.kind or _kind(table, fields, names)
-    if kind == "checkins" and "id" in options.columns and "id" in fields:
-        fields.setdefault("place_id", fields["id"])
-    if kind == "places" and "place_id" in options.columns and "place_id" in fields:
-        fields.setdefault("id", fields["place_id"])
-    if kind == "checkins" and "time" not in fields and "date" in fields:
-        fields["time"] = fields.pop("date")
+    seen = Evidence(table, options)
+    layout, fields, profile = located(seen, options), seen.fields, seen.profile
+    _take_label_column(seen, options)
+    if tags := _tag_columns(seen, options):
+        return _tagged(seen, layout, tags, options)
+    _settle_levels(seen)
+    if "user_id" in fields and (fields | seen.chosen).keys().isdisjoint(("time", "date")):
+        seen.settle("time", seen.best("time", similar=True))
+    kind = (
+        options.kind or ("land_use" in seen.chosen and _kind(seen)) or profile.kind or _kind(seen)
+    )
+    if kind == "checkins":
+        _settle_visits(seen)
+    elif kind == "places":
+        _settle_places(seen, options)
+    elif kind == "labels" and "land_use" not in fields:
+        seen.settle("land_use", _class_column(seen))
     fields = {field: fields[field] for field in _USES[kind] if field in fields}
-    if fields.get("former_category") == fields.get("category"):
-        fields.pop("former_category", None)
     require(kind, _USES[kind], fields, table, options)
-    provider = next((name for name, signs in _PROVIDERS.items() if names & signs), None)
-    scheme: Scheme = "own"
-    if kind == "labels" and plain(fields["land_use"]) in ("landuse", "fclass"):
-        if _is_pluto(table) and _coded(table, fields["land_use"]):
-            scheme = provider = "pluto"
-        elif from_osm:
-            scheme = "osm"
-    return Layout(kind, fields, layout.crs, provider, scheme)
+
+    def is_profiles(field: str) -> bool:
+        return fields.get(field) in seen.names.find(*profile.columns.get(field, "").split())
+
+    scheme = profile.scheme if is_profiles("land_use") else "own"
+    # An OSM id or a lot number beside a user's own categories does not make them the provider's.
+    borrowed = profile.provider in ("osm", "pluto") and scheme == "own"
+    category = fields.get("category")
+    return replace(
+        layout,
+        kind=kind,
+        fields=fields,
+        provider=None if borrowed else profile.provider,
+        scheme=scheme,
+        area_unit=profile.area_unit if is_profiles("area") else 1.0,
+        level_mark=level_mark(category, seen.values(category)) if category else None,
+        others=_others(seen, fields) if kind == "places" else (),
+    )
 
 
-def _is_tagged(
-    fields: dict[str, str], names: set[str], from_osm: bool, options: ReadOptions
-) -> bool:
-    """Whether OSM tags, rather than one column of categories, say what each row is."""
-    if options.kind == "labels":
-        return from_osm and plain(fields.get("land_use", "")) == "landuse"
-    visits = fields.keys() >= {"user_id", "place_id"} and not from_osm
-    if visits or options.kind == "checkins" or "category" in options.columns:
-        return False
-    tags = names & (_OSM_PLACES | {"highway", "building", "landuse"} if from_osm else _OSM_PLACES)
-    if plain(fields.get("category", "type")) in _VAGUE:
+def _take_label_column(seen: Evidence, options: ReadOptions) -> None:
+    """--label-column applies to every file given, so points keep it as their category."""
+    with suppress(InputError):
+        if options.label_column:
+            column = find_column(options.label_column, seen.table.columns)
+            if (
+                options.kind == "labels"
+                or column != seen.fields.get("category")
+                or seen.dimension()
+            ):
+                seen.fields["land_use"] = seen.chosen["land_use"] = column
+
+
+def _tag_columns(seen: Evidence, options: ReadOptions) -> dict[str, str]:
+    """The columns of OSM tags, if those rather than a column of categories say what rows are."""
+    fields, names, from_osm = seen.fields, seen.names, seen.profile.provider == "osm"
+    told = "category" in seen.chosen or plain(seen.chosen.get("land_use", "landuse")) != "landuse"
+    if told or "checkins" in (options.kind, seen.profile.kind) or seen.profile.kind == "labels":
+        return {}
+    tags = {
+        tag: tag if tag in found else found[0]
+        for tag in TAGS
+        if (found := names.find(plain(tag), plain(f"tags.{tag}"))) and words(found[0]) != "land_use"
+    }
+    if not from_osm:
+        if options.kind == "labels" or fields.keys() >= {"user_id", "place_id"}:
+            return {}
         # In a table of `shop` and `type`, the shop is a name and the type its category.
-        return bool(tags) and (from_osm or "amenity" in tags or "category" not in fields)
-    return from_osm and len(tags) > 2  # `category` is itself a rare tag
+        vague = "category" not in fields or (
+            says(fields["category"], "vague") and "amenity" in tags
+        )
+        return tags if vague and not tags.keys().isdisjoint(_PLACE_TAGS) else {}
+    if seen.profile.grouped_tags:
+        groups = [c for c in seen.table.columns if c not in (fields.get("geometry"), "feature_id")]
+        seen.fetch(groups := groups[:100])
+        filled = [column for column in groups if len(seen.values(column))]
+        if filled and all(seen.mostly(column, GROUPED) for column in filled):
+            return {f"tags {number}": column for number, column in enumerate(groups, 1)}
+    packed = names.find(*USUAL.osm["tags"].split())
+    packed = [c for c in packed if seen.values(c).is_empty() or seen.mostly(c, PACKED)]
+    category = fields.get("category", "type")
+    # `category` is itself a rare tag.
+    own = not says(category, "vague") and 2 * len(seen.values(category)) > seen.rows
+    mapped = len(tags.keys() & set(_MAPPED_TAGS))
+    if packed and (mapped or not own):
+        return tags | {"tags": packed[0]}
+    return tags if mapped > 2 * own else {}
 
 
-def _tagged(table: Table, layout: Layout, from_osm: bool, options: ReadOptions) -> Layout:
-    by_name = {plain(name): name for name in reversed(table.columns)}
-    fields = {field: layout.fields[field] for field in WHERE if field in layout.fields}
-    require_position(fields, table, options)
-    fields |= {tag: by_name[plain(tag)] for tag in TAGS if plain(tag) in by_name}
-    for field, usual in _OSM_FIELDS.items():
-        if found := [by_name[name] for name in usual if name in by_name]:
-            fields[field] = found[0]
-    if not from_osm and "id" in layout.fields:
-        fields["id"] = layout.fields["id"]
-    fields |= {name[1:]: name for name in ("@id", "@type") if name in table.columns}
-    return Layout("places", fields, layout.crs, "osm" if from_osm else None, "osm", tagged=True)
+def _tagged(seen: Evidence, layout: Layout, tags: dict[str, str], options: ReadOptions) -> Layout:
+    fields = {field: seen.fields[field] for field in WHERE if field in seen.fields}
+    require_position(fields, seen.table, options)
+    from_osm = seen.profile.provider == "osm"
+    for field in ("id", "way_id", "type", "time"):
+        for column in seen.names.find(*USUAL.osm[field].split()):
+            if field != "type" or seen.mostly(column, "(?i)^([nwr]|node|way|relation)$"):
+                fields.setdefault(field, column)
+    if "id" in seen.fields and ("id" in seen.chosen or not from_osm):
+        fields["id"] = seen.fields["id"]
+    others = () if from_osm else _others(seen, fields)
+    provider = seen.profile.provider if from_osm else None
+    return replace(
+        layout, kind="places", fields=fields | tags, provider=provider, others=others, tagged=True
+    )
 
 
-def _kind(table: Table, fields: dict[str, str], names: set[str]) -> RecordKind:
-    timed = "time" in fields or "date" in fields
-    if "user_id" in fields and (timed or "place_id" in fields):
-        return "checkins"
-    if timed and "place_id" in fields and fields.keys().isdisjoint({*WHERE, *WHAT, "closed"}):
-        return "checkins"
-    categorised = plain(fields.get("category", "type")) not in _VAGUE
-    if "land_use" in fields and not categorised:
+def _settle_levels(seen: Evidence) -> None:
+    """The broadest level that the table has is its category, and no column serves twice."""
+    fields = seen.fields
+    levels = list(dict.fromkeys(fields.pop(field) for field in LEVELS if field in fields))
+    if levels and texts(seen.values(levels[0])).str.contains(">").any():
+        levels = levels[:1]
+    fields |= zip(LEVELS, levels, strict=False)
+    if fields.get("other_category") in levels:
+        del fields["other_category"]
+
+
+def _kind(seen: Evidence) -> RecordKind:
+    fields, table, dimension = seen.fields, seen.table, seen.dimension()
+    if dimension == 2 and "land_use" in seen.chosen:
         return "labels"
-    dimension = _dimension(table, fields.get("geometry"))
+    if _is_visits(seen, dimension):
+        return "checkins"
     if dimension == 1:
         return "streets"
-    if dimension == 2 and not categorised:
-        words = " ".join((*names, plain(table.layer or "")))
-        if "levels" in fields or "building" in words or "height" in words:
-            return "buildings"
-        if "name" not in fields or "category" not in fields:
-            raise Unrecognised(
-                "these polygons have no land_use, building or category column. Name their class "
-                "column with --label-column, give --kind buildings, or use them as a --boundary. "
-                f"The columns are {listed(table.columns)}"
-            )
-    return "places"
+    categorised = not says(fields.get("category", "type"), "vague")
+    if "land_use" in fields and (dimension or not categorised):
+        return "labels"
+    if not dimension:
+        return "places"
+    footprints = "building" in fields or says(table.layer or "", "footprints")
+    tall = "levels" in fields or any(says(column, "height") for column in table.columns)
+    classed = _class_column(seen)
+    # A height may be a zone's limit, and a building's type may well be Residential.
+    named = "zoning" in fields and "zoning" not in seen.profile.columns
+    if classed and not footprints and (named or not tall):
+        return "labels"
+    zoned = any(says(name, "zones") for name in (*table.columns, table.layer or ""))
+    if not categorised and (footprints or (tall and not zoned)):
+        return "buildings"
+    if "category" in fields and ("name" in fields or (categorised and not zoned)):
+        return "places"
+    raise Unrecognised(
+        "it is not clear what these polygons are. Name their class column with --label-column, "
+        "give --kind buildings or --kind places, or use them as a --boundary. "
+        f"The columns are {listed(table.columns)}"
+    )
 
 
-def _dimension(table: Table, geometry: str | None) -> int:
-    """0 for points, 1 for lines and 2 for polygons: whichever most of the first rows are."""
-    first = next(table.chunks([geometry]), None) if geometry else None
-    if first is None or geometry is None:
-        return 0
-    found = shapely.get_dimensions(parsed(first[geometry].drop_nulls().head(200)))
-    return int(np.bincount(found[found >= 0], minlength=1).argmax())
+def _class_column(seen: Evidence) -> str | None:
+    """The column that gives a zone's class: by its name, or by values such as Residential."""
+    category = seen.fields.get("category")
+    shown = texts(seen.values(category)).drop_nulls() if category else pl.Series()
+    classes = 2 * sum(says(value, "land_use") for value in shown) > len(shown)
+    return seen.fields.get("zoning") or (category if classes else None)
 
 
-def _coded(table: Table, column: str) -> bool:
-    """Whether a column holds numbers, as PLUTO's does until someone writes the classes out."""
-    first = next(table.chunks([column]), None)
-    return first is None or texts(first[column]).str.contains(r"\d").any()
+def _is_visits(seen: Evidence, dimension: int) -> bool:
+    fields = seen.fields
+    stamp = fields.get("time") or fields.get("date")
+    described = not fields.keys().isdisjoint((*WHAT, "name"))
+    if "user_id" in seen.chosen and "user_id" in fields:
+        return True
+    if stamp is None:
+        return fields.keys() >= {"user_id", "place_id"} and "name" not in fields
+    if says(stamp, "edit_time") and (described or dimension):
+        return False
+    if "user_id" in fields:
+        # A `uid` that always comes with the same name and position is the place's own.
+        own = plain(fields["user_id"]) == "uid" and "name" in fields and "place_id" not in fields
+        fixed = own and seen.distinct("user_id") == seen.distinct("user_id", "name", *WHERE)
+        return not fixed or says(stamp, "visit_time")
+    if dimension or not fields.keys().isdisjoint(CLOSING):
+        return False
+    if says(stamp, "visit_time") or (
+        not described and ("place_id" in fields or "id" not in fields)
+    ):
+        return True
+    if "place_id" not in fields:
+        return False
+    places = seen.distinct("place_id")
+    unchanged = places == seen.distinct("place_id", "name", *WHAT, *WHERE)
+    return unchanged and seen.distinct("place_id", "time", "date") > 1.2 * places
+
+
+def _settle_visits(seen: Evidence) -> None:
+    fields = seen.fields
+    if "id" in seen.chosen and "id" in fields:
+        fields.setdefault("place_id", fields["id"])
+    if "time" in seen.chosen:
+        return
+    clocks = [column for column in seen.candidates("time") if seen.mostly(column, _CLOCK)]
+    if "date" in fields and clocks:
+        fields["time"] = clocks[0]
+    elif "time" not in fields or not seen.bears_out("time", fields["time"]):
+        found = [seen.best("time", similar=True), fields.get("date"), fields.get("time")]
+        parsing = [column for column in found if column and seen.bears_out("time", column)]
+        if "date" in seen.chosen and fields.get("date") in parsing:
+            parsing = [fields["date"]]
+        seen.settle("time", *parsing, *found)
+    if fields.get("date") == fields.get("time"):
+        fields.pop("date", None)
+
+
+def _settle_places(seen: Evidence, options: ReadOptions) -> None:
+    fields = seen.fields
+    if "place_id" in seen.chosen and "place_id" in fields:
+        fields.setdefault("id", fields["place_id"])
+    if "id" not in seen.chosen and plain(fields.get("user_id", "")) == "uid":
+        fields.setdefault("id", fields["user_id"])
+    if fields.keys() & {"status", "open"} and "expires" not in seen.chosen:
+        fields.pop("expires", None)  # a licence that was current when the file was made
+    stamp = fields.get("time")
+    guessed = stamp and "time" not in seen.chosen and len(seen.values(stamp))
+    if stamp and guessed and not seen.has_any("time", stamp):
+        options.log.doubt(f"{fields.pop('time')} holds no times, and is ignored.")
+    if "id" in fields and "id" not in seen.chosen and "time" not in fields and seen.shares_ids():
+        options.log.doubt(
+            f"Different places share a value of {fields['id']}, so it is not taken as their id. "
+            f"If it is, give --column id={fields.pop('id')}."
+        )
+
+
+def _others(seen: Evidence, fields: dict[str, str]) -> tuple[str, ...]:
+    """If some places have no id: the columns in which rows of one position and name may differ."""
+    if "id" in fields and len(seen.values(fields["id"])) == seen.rows:
+        return ()
+    same = {fields.get(field) for field in (*WHERE, "time", "closed", "open")}
+    return tuple(column for column in seen.table.columns if column not in same)

@@ -26,7 +26,7 @@ def require(
     placed = not fields.keys().isdisjoint(WHERE)
     if kind == "checkins":
         _check_named({"user_id", "place_id", "time"}, table, options)
-        for field in ("user_id", "time") if placed else ("user_id", "time", "place_id"):
+        for field in ("time",) if placed else ("time", "place_id"):
             _need(field, fields, table, options)
         if "place_id" not in fields:
             require_position(fields, table, options)
@@ -47,7 +47,7 @@ def require(
 
 
 def require_position(fields: _Fields, table: Table, options: ReadOptions) -> None:
-    if "geometry" not in fields and "lat_lon" not in fields:
+    if fields.keys().isdisjoint(("geometry", "lat_lon", "lon_lat")):
         _need("lat", fields, table, options)
         _need("lon", fields, table, options)
 

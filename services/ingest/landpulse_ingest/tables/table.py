@@ -2,18 +2,31 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
 from landpulse_ingest.records.limits import MAX_COLUMNS
+from landpulse_ingest.tables.columns import says
+from landpulse_shared.categories import LIST_SEPARATOR, SEPARATOR
 from landpulse_shared.errors import TooLarge
 
-__all__ = ["LINE", "PROBLEM", "Chunks", "Table", "distinct_names", "flattened"]
+__all__ = [
+    "LINE",
+    "PROBLEM",
+    "SAMPLE_ROWS",
+    "Chunks",
+    "Table",
+    "distinct_names",
+    "flattened",
+    "list_mark",
+]
 
 # Every chunk has these two columns besides the file's own, whose names never start with a space.
 LINE = " line"
 PROBLEM = " problem"  # why the row could not be parsed
 
+SAMPLE_ROWS = 1000  # on which a table's columns are judged
 _FAR_MS = 2**47  # Polars panics on writing out a time much further from 1970
 
 Chunks = Callable[[Collection[str] | None], Iterator[pl.DataFrame]]
@@ -27,6 +40,8 @@ class Table:
     geometry: str | None = None  # the column that the format itself marks as holding WKB
     layer: str | None = None
     as_of: str | None = None  # the snapshot time that the file states
+    encoding: str | None = None
+    head: Chunks | None = None  # starts like `chunks`, but reads little more than a sample
     # For a format of lines: parses further text, given its first line's number and the columns.
     more: Callable[[str, int, Collection[str]], Iterator[pl.DataFrame]] | None = None
 
@@ -44,13 +59,30 @@ def distinct_names(header: Iterable[str | None]) -> list[str]:
     return list(names)
 
 
+@lru_cache(maxsize=4096)
+def list_mark(column: str) -> str | None:
+    """What joins the items of a column's lists; none if only the first item matters."""
+    if column.endswith(("hierarchy", "path")):
+        return SEPARATOR
+    if column.lower().endswith(
+        ("coordinates", "coords", "location", "position", "latlng", "lnglat")
+    ):
+        return ","
+    return LIST_SEPARATOR if says(column, "listed") else None
+
+
 def flattened(column: pl.Series) -> Iterator[pl.Series]:
-    """A nested column as plain ones. A list gives its first item, and a hierarchy its path."""
+    """A nested column as plain ones. A map, as of OSM tags, becomes JSON text."""
+    if isinstance(column.dtype, pl.Map):
+        column = column.map.entries()
+    inner = column.dtype.inner if isinstance(column.dtype, pl.List) else None
     if isinstance(column.dtype, pl.Struct):
         for part in column.struct.unnest():
             yield from flattened(part.alias(f"{column.name}.{part.name}"))
-    elif column.dtype == pl.List(pl.String) and column.name.endswith(("hierarchy", "path")):
-        yield column.list.join(" > ")
+    elif isinstance(inner, pl.Struct) and list(inner.to_schema()) == ["key", "value"]:
+        yield column.list.eval(pl.element().struct.json_encode()).list.join(",")
+    elif inner in (pl.String, pl.Float64) and (mark := list_mark(column.name)):
+        yield column.cast(pl.List(pl.String)).list.join(mark)
     elif isinstance(column.dtype, pl.List):
         yield from flattened(column.list.first())
     elif isinstance(column.dtype, pl.Array):
