@@ -8,11 +8,27 @@ x-environment: &environment
   LANDPULSE_REDIS_PASSWORD: ${REDIS_PASSWORD:?set it in .env}
   LANDPULSE_SECRET: ${LANDPULSE_SECRET:?set it in .env}
   LANDPULSE_TOKEN: ${LANDPULSE_TOKEN:?set it in .env}
-  LANDPULSE_WINDOW: ${LANDPULSE_WINDOW:-}
   LANDPULSE_HOST: 0.0.0.0
+  # Compose passes on only what is named here. An empty value counts as none.
+  LANDPULSE_READ_TOKEN: ${LANDPULSE_READ_TOKEN:-}
+  LANDPULSE_ALLOWED_HOSTS: ${LANDPULSE_ALLOWED_HOSTS:-}
+  LANDPULSE_ALLOWED_ORIGINS: ${LANDPULSE_ALLOWED_ORIGINS:-}
+  LANDPULSE_BASEMAP: ${LANDPULSE_BASEMAP:-}
+  LANDPULSE_PREFIX: ${LANDPULSE_PREFIX:-}
+  LANDPULSE_PARTITIONS: ${LANDPULSE_PARTITIONS:-}
+  LANDPULSE_MAX_BACKLOG: ${LANDPULSE_MAX_BACKLOG:-}
+  LANDPULSE_CHECKPOINT_HOURS: ${LANDPULSE_CHECKPOINT_HOURS:-}
+  LANDPULSE_KAFKA_SESSION_SECONDS: ${LANDPULSE_KAFKA_SESSION_SECONDS:-}
+  LANDPULSE_WINDOW: ${LANDPULSE_WINDOW:-}
+  LANDPULSE_CONFIRMED_WINDOW: ${LANDPULSE_CONFIRMED_WINDOW:-}
+  LANDPULSE_CELL_SIZE: ${LANDPULSE_CELL_SIZE:-}
+  LANDPULSE_CRS: ${LANDPULSE_CRS:-}
+  LANDPULSE_TIMEZONE: ${LANDPULSE_TIMEZONE:-}
+  LANDPULSE_TAXONOMY: ${LANDPULSE_TAXONOMY:-}
+  LANDPULSE_FREEZE_MODELS: ${LANDPULSE_FREEZE_MODELS:-}
 
 x-service: &service
-  image: landpulse:0.1.0
+  # No `image`: builds that run at once collide on a shared tag. The images share every layer.
   pull_policy: build
   build:
     context: .
@@ -115,6 +131,7 @@ services:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
     volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    configs: [{source: read-token, target: /run/landpulse-read-token}]
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
       interval: 15s
@@ -131,6 +148,10 @@ services:
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
       interval: 15s
+
+configs:
+  read-token:
+    content: ${LANDPULSE_READ_TOKEN:-none}
 
 volumes:
   kafka:

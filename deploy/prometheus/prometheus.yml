@@ -15,5 +15,5 @@ scrape_configs:
     relabel_configs:
       - source_labels: [__meta_dns_name]
         target_label: role
-    # With LANDPULSE_READ_TOKEN, mount a file that holds it, and uncomment this:
-    # authorization: {credentials_file: /run/secrets/landpulse_read_token}
+    # docker-compose.yml puts LANDPULSE_READ_TOKEN there. A map that has none ignores it.
+    authorization: {credentials_file: /run/landpulse-read-token}

@@ -7,7 +7,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import yaml
 
+from landpulse.cli.commands import service as service_command
+from landpulse_shared.settings import Settings
 from tests.needs import need
 from tests.running import LANDPULSE, Process, Running, environment, eventually
 from tests.servers import RedisServer, broker
@@ -16,13 +19,13 @@ ROOT = Path(__file__).parents[2]
 SECRETS = ["LANDPULSE_SECRET", "LANDPULSE_TOKEN", "REDIS_PASSWORD", "GRAFANA_PASSWORD"]
 
 
-def configure(names):
+def configure(names, env_file="deploy/example.env"):
     program = need(shutil.which("docker-compose"), "docker-compose is not installed")
     return subprocess.run(
         [
             program,
             "--env-file",
-            "deploy/example.env",
+            env_file,
             "--profile",
             "demo",
             "config",
@@ -55,9 +58,32 @@ def test_images_are_pinned_and_only_user_facing_ports_are_published_on_loopback(
     assert set(published) == {"api", "ingest", "grafana"}
     assert {port["host_ip"] for ports in published.values() for port in ports} == {"127.0.0.1"}
     for service in services.values():
-        assert service["image"].rpartition(":")[2].count(".") == 2
+        assert "build" in service or service["image"].rpartition(":")[2].count(".") == 2
         assert service["restart"]
         assert service["healthcheck"]
+
+
+def test_no_two_builds_share_a_tag(services):
+    tags = [one.get("image", name) for name, one in services.items() if "build" in one]
+    assert len(set(tags)) == len(tags) == 7
+
+
+def test_every_setting_in_the_env_file_reaches_every_service(tmp_path):
+    names = {f"LANDPULSE_{name.upper()}" for name in Settings.__struct_fields__}
+    names |= {option.envvar for option in service_command.command.params if option.envvar}
+    # The file runs its own broker and Redis, and says how to reach them.
+    own = "LANDPULSE_KAFKA", "LANDPULSE_REDIS", "LANDPULSE_HOST"
+    names = {name for name in names if not name.startswith(own) or "SESSION" in name}
+    given = {name: f"my-{name.lower()}" for name in names}
+    (tmp_path / ".env").write_text("".join(f"{name}={value}\n" for name, value in given.items()))
+    found = json.loads(configure(set(SECRETS) - names, tmp_path / ".env").stdout)
+    for service in found["services"].values():
+        assert "build" not in service or given.items() <= service["environment"].items()
+
+    (mounted,) = found["services"]["prometheus"]["configs"]
+    assert found["configs"][mounted["source"]]["content"] == given["LANDPULSE_READ_TOKEN"]
+    scraping = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
+    assert scraping["scrape_configs"][0]["authorization"]["credentials_file"] == mounted["target"]
 
 
 def test_its_commands_and_environment_train_and_serve_the_demo_city(services, tmp_path):

@@ -22,7 +22,8 @@ RULES = yaml.safe_load((PROMETHEUS / "alerts.yml").read_text())["groups"][0]["ru
 
 def test_promtool_fires_every_alert():
     promtool = need(shutil.which("promtool"), "promtool is not installed")
-    for command in (["check", "config", "prometheus.yml"], ["test", "rules", "alerts.test.yml"]):
+    check = ["check", "config", "--syntax-only", "prometheus.yml"]  # its token is in a container
+    for command in (check, ["test", "rules", "alerts.test.yml"]):
         done = subprocess.run([promtool, *command], cwd=PROMETHEUS, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
     tests = yaml.safe_load((PROMETHEUS / "alerts.test.yml").read_text())["tests"]
@@ -35,7 +36,7 @@ def test_every_dashboard_query_returns_data(live, tmp_path):
     program = need(shutil.which("prometheus"), "Prometheus is not installed")
     config = yaml.safe_load((PROMETHEUS / "prometheus.yml").read_text())
     (job,) = config["scrape_configs"]
-    del job["dns_sd_configs"]
+    del job["dns_sd_configs"], job["authorization"]
     target = {"targets": [f"127.0.0.1:{live.port}"], "labels": {"__meta_dns_name": "api"}}
     job |= {"static_configs": [target], "scrape_interval": "1s"}
     config["rule_files"] = [str(PROMETHEUS / name) for name in config["rule_files"]]
