@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -20,6 +21,7 @@ from landpulse_shared.errors import InputError
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.headers[self.path] = self.headers
         replies = self.server.replies.get(self.path, [(404, {}, "")])
         status, headers, body = replies.pop(0) if len(replies) > 1 else replies[0]
         self.send_response(status)
@@ -35,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.asked, running.replies = [], {}
+        running.asked, running.replies, running.headers = [], {}, {}
         running.url = f"http://127.0.0.1:{running.server_port}"
         Thread(target=running.serve_forever, args=(0.01,)).start()
         yield running
@@ -65,8 +67,8 @@ def page(*keys, kind="places", headers=None, **rest):
     )
 
 
-def polled(server, folder, stop):
-    return poll(f"{server.url}/feed", ReadOptions(), folder / "checkpoint", stop, 1000)
+def polled(server, folder, stop, headers=None):
+    return poll(f"{server.url}/feed", ReadOptions(), folder / "checkpoint", stop, 1000, headers)
 
 
 def ids(feed):
@@ -128,6 +130,25 @@ def test_backing_off_and_retry_after(server, tmp_path):
     assert stop.waits == pytest.approx([1, 2, 4, 120, 600, 1000], rel=0.25)
 
 
+def test_a_server_that_has_had_too_much_is_left_alone(server, tmp_path):
+    server.replies = {"/feed": [(429, {}, ""), (504, {}, ""), page("a")]}
+    stop = Rounds(1)
+    assert ids(polled(server, tmp_path, stop)) == ["a"]
+    assert 30 <= stop.waits[0] < 60 <= stop.waits[1]
+
+
+def test_headers_go_to_the_feeds_own_server_and_landpulse_names_itself(server, tmp_path):
+    elsewhere = {"Location": f"http://localhost:{server.server_port}/3"}
+    server.replies = {"/feed": [page("a", next="/2")], "/2": [(302, elsewhere, "")]}
+    server.replies["/3"] = [page("b")]
+    assert ids(polled(server, tmp_path, Rounds(1), {"X-Key": "SECRET"})) == ["a", "b"]
+    assert [sent["X-Key"] for sent in server.headers.values()] == ["SECRET", "SECRET", None]
+    assert all(sent["User-Agent"].startswith("landpulse/") for sent in server.headers.values())
+    assert "SECRET" not in (tmp_path / "checkpoint").read_text()
+    with pytest.raises(InputError, match=r"^a header is .* one line$"):
+        ids(polled(server, tmp_path, Rounds(1), {"X-Key": "SECRET\nHost: x"}))
+
+
 def test_a_refusal_ends_the_feed_but_an_expired_cursor_does_not(server, tmp_path):
     with pytest.raises(InputError, match="404"):
         ids(polled(server, tmp_path, Rounds(1)))
@@ -141,20 +162,45 @@ def test_a_page_link_under_another_name_is_not_followed(server, tmp_path):
     assert ids(polled(server, tmp_path, Rounds(1))) == ["a"]
 
 
-def test_a_city_is_downloaded_once(server, tmp_path, monkeypatch):
+@pytest.fixture
+def extracts(server, tmp_path, monkeypatch):
+    """Every extract that pyrosm knows is asked of the server, under its own path."""
     import pyrosm.data
 
-    def local(name):
-        return {"name": f"{name}.osm.pbf", "url": f"{server.url}/{name}.osm.pbf"}
+    def local(source, *rest, retrieve=pyrosm.data.retrieve, **options):
+        return retrieve(
+            source | {"url": server.url + urlsplit(source["url"]).path}, *rest, **options
+        )
 
-    monkeypatch.setattr(pyrosm.data, "search_source", local)
+    monkeypatch.setattr(pyrosm.data, "retrieve", local)
     monkeypatch.setattr(download, "user_cache_path", lambda name: tmp_path / name)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))  # pyrosm counts downloads there
-    server.replies = {"/lisbon.osm.pbf": [(200, {}, "x" * 5000)]}
+    return server
+
+
+def test_a_city_is_downloaded_once(extracts, tmp_path):
+    extracts.replies = {"/osm/bbbike/Lisbon/Lisbon.osm.pbf": [(200, {}, "x" * 5000)]}
     path = download.download_city("Lisbon")
     assert path.is_relative_to(tmp_path) and path.stat().st_size == 5000
-    assert download.download_city("lisbon") == path and len(server.asked) == 1
+    assert download.download_city("lisbon") == path and len(extracts.asked) == 1
     with pytest.raises(InputError, match="404"):
-        download.download_city("Berlin")
+        download.download_city("Oslo")
     with pytest.raises(InputError, match="Did you mean 'lisbon'"):
         download.download_city("Lisbonn")
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "said"),
+    [
+        ("New York", "/osm/bbbike/NewYork/NewYork", "the city NewYorkCity"),
+        ("Berlin", "/osm/bbbike/Berlin/Berlin", "the city Berlin"),
+        ("Washington", "/osm/bbbike/WashingtonDC/WashingtonDC", "the city WashingtonDC"),
+        ("Estonia", "/europe/estonia-latest", "the whole region"),
+    ],
+)
+def test_a_city_comes_before_a_state_and_its_size_is_told(extracts, name, path, said):
+    extracts.replies, told = {f"{path}.osm.pbf": [(200, {}, "x" * 300_000)]}, []
+    for _ in range(2):
+        download.download_city(name, tell=told.append)
+    assert [line.split()[0] for line in told] == ["Fetching", "Using"]
+    assert all(said in line and "0.3 MB" in line for line in told)

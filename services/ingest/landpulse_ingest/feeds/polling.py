@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -17,6 +17,7 @@ import tenacity
 from landpulse_ingest.feeds import checkpoints
 from landpulse_ingest.feeds.deliveries import read_or_reject
 from landpulse_ingest.feeds.paging import next_page
+from landpulse_ingest.feeds.requests import client_for
 from landpulse_ingest.formats.sources import Source, public_url, scratch_folder
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.limits import MAX_BODY_BYTES
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 
 _LONGEST_BACK_OFF, _LONGEST_RETRY_AFTER = 300, 86_400
 _TRANSIENT = (408, 425, 429)
+# What a server that has had too much says, and the pause that Overpass asks for after it.
+_OVERLOADED, _OVERLOAD_PAUSE = (429, 504), 30
 
 
 class _Page(msgspec.Struct):
@@ -52,17 +55,22 @@ class _Refused(InputError):
 class _Trouble(Exception):
     """Asking again may help, after at least `asked` seconds."""
 
-    def __init__(self, why: str, asked: float = 0) -> None:
+    def __init__(self, why: str, asked: float = 0, overloaded: bool = False) -> None:
         super().__init__(why)
-        self.asked = asked
+        self.asked, self.overloaded = asked, overloaded
 
 
 def poll(
-    url: str, options: ReadOptions, checkpoint: Path, stop: Event, every: float = 60
+    url: str,
+    options: ReadOptions,
+    checkpoint: Path,
+    stop: Event,
+    every: float = 60,
+    headers: Mapping[str, str] | None = None,
 ) -> Iterator[Batch]:
     """The records that an endpoint serves, then what is new there `every` few seconds."""
     state = checkpoints.load(checkpoint, _Round)
-    with scratch_folder() as folder, httpx.Client(follow_redirects=True, timeout=60) as client:
+    with scratch_folder() as folder, client_for(url, headers or {}) as client:
         poller = _Poller(
             url, client, Source(public_url(url), folder / "page"), options, stop, every
         )
@@ -139,11 +147,10 @@ class _Poller:
         return page
 
     def _fetch(self, url: str, etag: str | None) -> tuple[httpx.Response, bytes] | None:
-        first = min(self.every, 1)
-        back_off = tenacity.wait_exponential_jitter(first, _LONGEST_BACK_OFF, jitter=first / 4)
-
         def wait(attempt: Any) -> float:
             trouble = attempt.outcome.exception()
+            first = _OVERLOAD_PAUSE if trouble.overloaded else min(self.every, 1)
+            back_off = tenacity.wait_exponential_jitter(first, _LONGEST_BACK_OFF, jitter=first / 4)
             seconds = max(trouble.asked, back_off(attempt))
             log.warning("%s: %s; trying again in %.0f s", public_url(url), trouble, seconds)
             return seconds
@@ -167,7 +174,8 @@ class _Poller:
             raise _Trouble(str(error) or type(error).__name__) from None
         why = f"the server said {reply.status_code} {reply.reason_phrase}"
         if reply.is_server_error or reply.status_code in _TRANSIENT:
-            raise _Trouble(why, _retry_after(reply.headers.get("retry-after", "")))
+            asked = _retry_after(reply.headers.get("retry-after", ""))
+            raise _Trouble(why, asked, overloaded=reply.status_code in _OVERLOADED and asked <= 0)
         raise _Refused(f"{name}: {why}")
 
 
