@@ -22,14 +22,13 @@ __all__ = ["add_read_routes"]
 
 def add_read_routes(app: FastAPI, backend: Backend, settings: Settings) -> None:
     lookups, mixtures = Lookups(backend), Mixtures(backend)
-    # A Redis that has lost the map must never pass for an empty map. Lookups check by themselves.
+    # A Redis that has lost the map must never pass for an empty one. Other routes check for it.
     checked = APIRouter(dependencies=[Depends(backend.store.check)])
     for router in (
         status_routes(backend, settings),
         tile_routes(backend),
         search_routes(backend),
         detail_routes(backend, mixtures),
-        change_routes(backend),
         ranking_routes(backend),
         topic_routes(backend, mixtures),
         summary_routes(backend),
@@ -37,6 +36,7 @@ def add_read_routes(app: FastAPI, backend: Backend, settings: Settings) -> None:
         checked.include_router(router)
     add_point_route(app, lookups)
     app.include_router(lookup_routes(backend, lookups))
+    app.include_router(change_routes(backend))
     app.include_router(checked)
     app.include_router(page_routes(settings))
     app.state.metrics.register(MapCollector(backend))

@@ -117,3 +117,19 @@ def test_streams_end_when_redis_loses_the_map(http, system):
         next(events)
         system.store.redis.flushall()
         assert list(events) == []
+
+
+def test_an_event_source_is_told_to_come_back_where_others_are_refused(system, serve, monkeypatch):
+    def told(status):
+        assert http.get("/v1/changes").status_code == status
+        reply = http.get("/v1/changes", headers={"Accept": "text/event-stream"})
+        assert reply.status_code == 200 and "event-stream" in reply.headers["content-type"]
+        fields = dict(line.split(": ", 1) for line in reply.text.strip().splitlines())
+        assert json.loads(fields.pop("data"))["status"] == status
+        return fields
+
+    http = serve()
+    monkeypatch.setattr(limits, "MAX_STREAMS", 0)
+    assert told(429) == {"retry": "1000", "event": "unavailable"}
+    system.store.redis.flushall()
+    assert told(503) == {"retry": "5000", "event": "unavailable"}

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from redis import RedisError
@@ -25,6 +25,7 @@ from landpulse_api.routes.replies import Stamp, features
 from landpulse_shared.errors import Busy, Unavailable
 from landpulse_shared.grid import Cells, cell_names
 from landpulse_shared.web import gives
+from landpulse_shared.web.problems import problem
 
 __all__ = ["change_routes"]
 
@@ -106,7 +107,7 @@ class Poller:
 
     async def _poll(self, last: Update, stopping: threading.Event) -> None:
         try:
-            with suppress(RedisError, Unavailable):  # clients come back, and are told with a 503
+            with suppress(RedisError, Unavailable):  # clients come back, and are told why
                 while self.clients and not stopping.is_set():
                     update = await run_in_threadpool(Update, self._backend, last.sequence)
                     if (update.sequence, update.map_wide) != (last.sequence, last.map_wide):
@@ -160,7 +161,9 @@ class Stream(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._poller.clients >= limits.MAX_STREAMS:
-            raise Busy(f"{limits.MAX_STREAMS} clients are listening, which is the limit")
+            full = Busy(f"{limits.MAX_STREAMS} clients are listening, which is the limit")
+            await _come_back(Request(scope), full)(scope, receive, send)
+            return
         self._poller.clients += 1
         try:
             self._poller.start(self._first, scope["app"].state.stopping)
@@ -169,11 +172,22 @@ class Stream(StreamingResponse):
             self._poller.clients -= 1
 
 
+def _come_back(request: Request, error: Exception) -> Response:
+    """A standard `EventSource` gives up for good on any status but 200, so it gets an event."""
+    refusal = problem(error)
+    if Stream.media_type not in request.headers.get("accept", ""):
+        return refusal
+    wait = int(refusal.headers["retry-after"]) * 1000
+    event = b"retry: %d\nevent: unavailable\ndata: %b\n\n" % (wait, bytes(refusal.body))
+    return Response(event, headers={"cache-control": "no-store"}, media_type=Stream.media_type)
+
+
 def change_routes(backend: Backend) -> APIRouter:
     router, poller = APIRouter(tags=["cells"]), Poller(backend)
 
     @router.get("/v1/changes", responses=gives(str, _EXAMPLE, Stream.media_type))
     def changes(
+        request: Request,
         box: BoxQuery,
         last_event_id: Annotated[
             int | None, Header(ge=0, lt=2**53, description="Carry on after this event.")
@@ -184,8 +198,12 @@ def change_routes(backend: Backend) -> APIRouter:
         `cells` has the changed `cells` as Features and the ids of those `removed`. If there are
         too many to list, `more` is true: fetch what lies in its `bbox`. `map` comes first, and
         whenever the models, functions or map-wide figures change, which alters every cell.
+        A client that accepts `text/event-stream` gets `unavailable` in place of a 429 or 503.
         """
-        first = Update(backend, _LATEST if last_event_id is None else last_event_id)
+        try:
+            first = Update(backend, _LATEST if last_event_id is None else last_event_id)
+        except (RedisError, Unavailable) as error:
+            return _come_back(request, error)
         return Stream(poller, first, box)
 
     return router
