@@ -15,6 +15,7 @@ from itertools import groupby
 from typing import Any
 
 import faust
+from faust.transport.drivers import aiokafka as driver
 
 from landpulse_shared.bus.kafka import KafkaBus, tls_context
 from landpulse_shared.bus.worker import Worker
@@ -67,7 +68,7 @@ def faust_app(bus: KafkaBus, name: str, topics: list[str], inbox: "asyncio.Queue
         broker=[f"kafka://{server}" for server in str(settings.kafka).split(",")],
         broker_credentials=credentials,
         broker_session_timeout=settings.kafka_session_seconds,
-        broker_heartbeat_interval=1,
+        broker_heartbeat_interval=min(1, settings.kafka_session_seconds / 4),
         broker_rebalance_timeout=30,
         broker_commit_interval=1,
         broker_max_poll_records=inbox.maxsize // 2,
@@ -83,6 +84,7 @@ def faust_app(bus: KafkaBus, name: str, topics: list[str], inbox: "asyncio.Queue
         web_enabled=False,
         loop=asyncio.get_running_loop(),
     )
+    app.transport = _CommittedOnly(app.conf.broker_consumer, app)
 
     @app.agent(app.topic(*topics, allow_empty=True), name=f"landpulse.{name}")
     async def fetch(stream: Any) -> None:
@@ -90,6 +92,21 @@ def faust_app(bus: KafkaBus, name: str, topics: list[str], inbox: "asyncio.Queue
             await inbox.put(event)
 
     return app
+
+
+class _CommittedOnly(driver.Transport):
+    """Faust reads aborted transactions unless it writes in transactions itself."""
+
+    class Consumer(driver.Consumer):
+        def _new_consumer_thread(self) -> Any:
+            return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
+
+
+class _CommittedThread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._isolation_level = "read_committed"  # which it reads when it starts
+        return consumer
 
 
 async def _pump(
