@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -164,13 +163,12 @@ def test_a_page_link_under_another_name_is_not_followed(server, tmp_path):
 
 @pytest.fixture
 def extracts(server, tmp_path, monkeypatch):
-    """Every extract that pyrosm knows is asked of the server, under its own path."""
+    """Every extract that pyrosm knows is asked of the server, under its file's name."""
     import pyrosm.data
 
     def local(source, *rest, retrieve=pyrosm.data.retrieve, **options):
-        return retrieve(
-            source | {"url": server.url + urlsplit(source["url"]).path}, *rest, **options
-        )
+        url = f"{server.url}/{source['url'].rpartition('/')[2]}"
+        return retrieve(source | {"url": url}, *rest, **options)
 
     monkeypatch.setattr(pyrosm.data, "retrieve", local)
     monkeypatch.setattr(download, "user_cache_path", lambda name: tmp_path / name)
@@ -179,7 +177,7 @@ def extracts(server, tmp_path, monkeypatch):
 
 
 def test_a_city_is_downloaded_once(extracts, tmp_path):
-    extracts.replies = {"/osm/bbbike/Lisbon/Lisbon.osm.pbf": [(200, {}, "x" * 5000)]}
+    extracts.replies = {"/Lisbon.osm.pbf": [(200, {}, "x" * 5000)]}
     path = download.download_city("Lisbon")
     assert path.is_relative_to(tmp_path) and path.stat().st_size == 5000
     assert download.download_city("lisbon") == path and len(extracts.asked) == 1
@@ -192,10 +190,10 @@ def test_a_city_is_downloaded_once(extracts, tmp_path):
 @pytest.mark.parametrize(
     ("name", "path", "said"),
     [
-        ("New York", "/osm/bbbike/NewYork/NewYork", "the city NewYorkCity"),
-        ("Berlin", "/osm/bbbike/Berlin/Berlin", "the city Berlin"),
-        ("Washington", "/osm/bbbike/WashingtonDC/WashingtonDC", "the city WashingtonDC"),
-        ("Estonia", "/europe/estonia-latest", "the whole region"),
+        ("New York", "/NewYork", "the city NewYorkCity"),
+        ("Berlin", "/Berlin", "the city Berlin"),
+        ("Washington", "/WashingtonDC", "the city WashingtonDC"),
+        ("Estonia", "/estonia-latest", "the whole region"),
     ],
 )
 def test_a_city_comes_before_a_state_and_its_size_is_told(extracts, name, path, said):
