@@ -21,7 +21,7 @@ from landpulse_ingest.records.limits import BATCH_ROWS, MAX_WORKBOOK_BYTES
 from landpulse_ingest.records.options import Box, ReadOptions
 from landpulse_ingest.tables.columns import Names, listed
 from landpulse_ingest.tables.header import HEAD_ROWS, find_header
-from landpulse_ingest.tables.table import LINE, PROBLEM, SAMPLE_ROWS, Table, flattened
+from landpulse_ingest.tables.table import LINE, PROBLEM, SAMPLE_ROWS, Table, flattened, holds
 from landpulse_shared.errors import InputError, LandpulseError, TooLarge
 
 __all__ = ["gdal_tables", "parquet_table", "workbook_tables"]
@@ -58,7 +58,12 @@ def _chunks(
         frame = _frame(batch)
         if wanted is not None:
             frame = pl.DataFrame(
-                [part for column in frame for part in flattened(column) if part.name in wanted]
+                [
+                    part
+                    for column in frame
+                    for part in flattened(column, wanted)
+                    if part.name in wanted
+                ]
             )
         yield _numbered(frame, first)
         first += batch.num_rows
@@ -68,15 +73,6 @@ def _numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
     return frame.with_columns(
         (pl.int_range(pl.len()) + first).alias(LINE), pl.lit(None, pl.String).alias(PROBLEM)
     )
-
-
-def _stored(wanted: Collection[str] | None, names: Iterable[str]) -> list[str]:
-    """The top-level columns that hold the wanted fields."""
-    return [
-        name
-        for name in names
-        if wanted is None or any(f"{path}.".startswith(f"{name}.") for path in wanted)
-    ]
 
 
 def parquet_table(path: Path, options: ReadOptions) -> Table:
@@ -113,7 +109,9 @@ def parquet_table(path: Path, options: ReadOptions) -> Table:
             for number in groups:
                 group = metadata.row_group(number)
                 if extents is None or _overlaps(group, extents, options.area.bounds):  # type: ignore[union-attr]
-                    batches = file.iter_batches(rows, [number], _stored(wanted, schema.names))
+                    batches = file.iter_batches(
+                        rows, [number], [n for n in schema.names if holds(n, wanted)]
+                    )
                     yield from _chunks(map(plain, batches), wanted, first)
                 first += group.num_rows
 
@@ -216,7 +214,10 @@ def gdal_tables(path: Path, form: str, options: ReadOptions) -> Iterator[Table]:
         def chunks(
             wanted: Collection[str] | None, rows: int = BATCH_ROWS // 2
         ) -> Iterator[pl.DataFrame]:
-            with opened(layer, _stored(wanted, fields), rows) as (_, reader):
+            with opened(layer, [name for name in fields if holds(name, wanted)], rows) as (
+                _,
+                reader,
+            ):
                 yield from _chunks(map(_checked, reader), wanted, 1)
 
         head = partial(chunks, rows=SAMPLE_ROWS)

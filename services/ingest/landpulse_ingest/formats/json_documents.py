@@ -8,6 +8,7 @@ import polars as pl
 
 from landpulse_ingest.formats.json_objects import (
     Unreadable,
+    as_text,
     column_names,
     decode,
     decode_lines,
@@ -50,11 +51,11 @@ def records_table(
     parts = read()
     first, lines = next((part for part in parts if part[0]), ([], []))
     unread = [chain([(list(first), lines)] * bool(first), parts)]  # so that no part is parsed twice
-    sample = [_flat(record) for record in first if type(record) is dict]
+    sample = [record for record in first if type(record) is dict]
     if first and not sample:
         raise InputError(first[0] if type(first[0]) is Unreadable else "the JSON holds no objects")
     columns = column_names(sample)
-    mapped = any(isinstance(record.get("geometry"), dict | bytes) for record in sample)
+    mapped = any(_is_drawn(record.get("geometry")) for record in sample)
 
     def chunks(wanted: Collection[str] | None) -> Iterator[pl.DataFrame]:
         found = unread.pop() if unread else read()
@@ -78,20 +79,30 @@ def records_table(
     )
 
 
+def _is_drawn(geometry: Any) -> bool:
+    return isinstance(geometry, dict | bytes) or str(geometry).startswith('{"')
+
+
 def _dug(value: Any, *keys: str) -> str | None:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, str) and value.isascii() else None
 
 
-def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    """A GeoJSON feature or a Foursquare recommendation as a plain record."""
+def _flat(record: Any) -> Any:
+    """A GeoJSON feature or a Foursquare recommendation as a plain record.
+
+    Done as each is parsed, because nested lists that are kept make the garbage collector slow.
+    """
+    if type(record) is not dict:
+        return record
     if "properties" in record and "geometry" in record:
         properties = record["properties"] if type(record["properties"]) is dict else {}
-        flat = {key: record[key] for key in ("id",) if key in record} | properties
+        flat = {"id": record["id"], **properties} if "id" in record else properties.copy()
         if type(tags := flat.get("tags")) is dict:
-            flat = flat | {key: value for key, value in tags.items() if key in TAGS}
-        return flat | {"geometry": record["geometry"]}
+            flat |= {key: value for key, value in tags.items() if key in TAGS}
+        flat["geometry"] = as_text(record["geometry"])
+        return flat
     if "reasons" in record and type(record.get("venue")) is dict:
         return record["venue"]
     return record
@@ -100,9 +111,6 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
 def _frame(records: list[Any], lines: list[int], wanted: Collection[str]) -> pl.DataFrame:
     problems = only_objects(records)
     keys = set(chain.from_iterable(records))
-    if not keys.isdisjoint(("properties", "reasons")):
-        records = list(map(_flat, records))
-        keys = set(chain.from_iterable(records))
     # A field such as `closed` may first turn up far into the file.
     usual = sorted(key for key in keys if key.isascii() and (key in TAGS or is_known(key)))
     late = [
@@ -115,7 +123,9 @@ def _frame(records: list[Any], lines: list[int], wanted: Collection[str]) -> pl.
 
 
 def _decoded(text: str, line: int) -> _Numbered:
-    return decode_lines(text.replace("\x1e", "").removesuffix("\n").split("\n"), line)
+    records, lines = decode_lines(text.replace("\x1e", "").removesuffix("\n").split("\n"), line)
+    nested = '"properties"' in text or '"reasons"' in text
+    return list(map(_flat, records)) if nested else records, lines
 
 
 def _lines(source: Source, encoding: str) -> Iterator[_Numbered]:
@@ -133,7 +143,7 @@ def _document(source: Source, encoding: str, header: dict[str, Any]) -> Iterator
         found = element_records(list(found), header)
     elif not first:
         list(element_records([], header))  # an empty reply may say that the query failed
-    yield from numbered(found)
+    yield from numbered(map(_flat, found))
 
 
 def numbered(records: Iterable[Any]) -> Iterator[_Numbered]:

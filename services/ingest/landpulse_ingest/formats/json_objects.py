@@ -16,6 +16,7 @@ from landpulse_shared.errors import TooLarge
 
 __all__ = [
     "Unreadable",
+    "as_text",
     "column_names",
     "decode",
     "decode_lines",
@@ -80,10 +81,10 @@ def scalars(name: str, values: list[Any]) -> pl.Series:
         )
         with suppress(TypeError, ValueError, OverflowError):
             return pl.Series(name, values, dtype)
-    return pl.Series(name, list(map(_text, values)), pl.String)
+    return pl.Series(name, list(map(as_text, values)), pl.String)
 
 
-def _text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
     if isinstance(value, str):
         return value if value.isascii() else value.encode("utf-8", "replace").decode()
     if isinstance(value, bytes):
@@ -104,12 +105,14 @@ def column_names(records: list[dict[str, Any]], prefix: str = "", depth: int = 1
             by_key[key].append(value)
     names = []
     for key, values in by_key.items():
-        name = prefix + str(_text(key)).strip()
-        values = [_single(name, value) if type(value) is list else value for value in values]
-        inner = [value for value in values if type(value) is dict and not _is_shape(value)]
+        name = prefix + str(as_text(key)).strip()
+        if list in (types := set(map(type, values))):
+            values = [_single(name, value) if type(value) is list else value for value in values]
+        nested = values if types & {dict, list} else ()
+        inner = [value for value in nested if type(value) is dict and not _is_shape(value)]
         if inner and depth < _MAX_DEPTH:
             names += column_names(inner, f"{name}.", depth + 1)
-        if len(inner) + values.count(None) < len(values) or not inner:
+        if not inner or len(inner) + values.count(None) < len(values):
             names.append(name)
         if len(names) > MAX_COLUMNS:
             raise TooLarge(f"the records have more than {MAX_COLUMNS:,} different fields")
@@ -126,7 +129,7 @@ def _leaves(
     records: list[dict[str, Any]], prefix: str, wanted: Collection[str]
 ) -> Iterator[tuple[str, list[Any]]]:
     for key in dict.fromkeys(chain.from_iterable(records)):
-        name = prefix + str(_text(key)).strip()
+        name = prefix + str(as_text(key)).strip()
         deeper = any(path.startswith(f"{name}.") for path in wanted)
         if not deeper and name not in wanted:
             continue

@@ -92,17 +92,23 @@ class _Walk:
             return float(value) if type(value) is Decimal else value
         if depth > MAX_NESTING:
             raise TooLarge(f"the JSON is nested more than {MAX_NESTING} deep")
-        events, items, members = self._events, [], {}
-        for event, value in events:
-            if event == "map_key":
-                event, inner = next(events)
-                plain = event == "string" or event == "null"
-                members[intern(value)] = inner if plain else self._value(event, inner, depth + 1)
-            elif event == "end_map" or event == "end_array":
+        events = self._events
+        if event == "start_array":
+            items: list[Any] = []
+            for event, value in events:
+                if event == "end_array":
+                    break
+                plain = type(value) is Decimal  # as coordinates are
+                items.append(float(value) if plain else self._value(event, value, depth + 1))
+            return items
+        members = {}
+        for event, key in events:
+            if event == "end_map":
                 break
-            else:
-                items.append(self._value(event, value, depth + 1))
-        return members if event == "end_map" else items
+            event, value = next(events)
+            plain = event == "string" or event == "null"
+            members[intern(key)] = value if plain else self._value(event, value, depth + 1)
+        return members
 
     def _counted(self, part: str) -> bytes:
         if self._unfinished > MAX_RECORD_CHARS:

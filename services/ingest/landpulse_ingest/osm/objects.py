@@ -38,7 +38,7 @@ _KEYS: dict[RecordKind, tuple[str, ...]] = {
 ADDRESS_TAGS = ("addr:housenumber", "addr:street")
 TAGS = (
     *dict.fromkeys((*PLACE_KEYS, *AREA_KEYS)),
-    *("building", "name", "brand", "cuisine", "building:levels", "area"),
+    *("building", "name", "brand", "cuisine", "building:levels", "area", "junction"),
     *("foot", "access", "sidewalk", "motorroad", "disused", "abandoned", "opening_hours"),
     *ADDRESS_TAGS,
 )
@@ -89,16 +89,19 @@ def joined_areas(outlines: Sequence[Sequence[tuple[shapely.Geometry | None, bool
     """The area that each relation's ways enclose. Each way comes with whether it is a hole's."""
     areas = np.full(len(outlines), None, dtype=object)
     for number, members in enumerate(outlines):
-        ways = [way for way, _ in members if way is not None]
-        if holes := [way for way, inner in members if way is not None and inner]:
-            # An extract may cut an outer ring off, and then its holes enclose nothing.
-            ways = [way for way, inner in members if way is not None and not inner]
-            rings = shapely.polygonize([shapely.node(shapely.MultiLineString(ways))])
-            inside = shapely.union_all(shapely.get_parts(rings))
-            ways += [way for way in holes if inside.intersects(way)]
-        if ways:
-            area = shapely.build_area(shapely.node(shapely.multilinestrings(ways)))
-            areas[number] = None if area.is_empty else area
+        outer, inner = (
+            shapely.node(shapely.MultiLineString([w for w, hole in members if w and hole == role]))
+            for role in (False, True)
+        )
+        # Roles matter: an extract may cut the outer ring off, and holes may touch one another.
+        area = shapely.build_area(outer)
+        if not (inner.is_empty or area.is_empty):
+            holes = shapely.union_all(shapely.get_parts(shapely.polygonize([inner])))
+            faces = shapely.get_parts(shapely.polygonize([outer]))
+            rest = area - holes
+            islands = [] if rest.is_empty else faces[shapely.within(faces, holes)]
+            area = shapely.union_all([rest, *islands])
+        areas[number] = None if area.is_empty else area
     return areas
 
 

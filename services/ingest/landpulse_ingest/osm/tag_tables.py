@@ -9,7 +9,7 @@ import shapely
 
 from landpulse_ingest.osm.objects import TAGS, OsmObjects, tag_columns
 from landpulse_ingest.osm.tree import PLACE_KEYS
-from landpulse_ingest.records.geometry import Shapes
+from landpulse_ingest.records.geometry import Shapes, is_area
 from landpulse_ingest.records.ids import content_id
 from landpulse_ingest.records.values import texts, unwrapped
 
@@ -45,6 +45,10 @@ def table_objects(
     if packed := [_pairs(texts(given[name])) for name in given if name.startswith("tags")]:
         unpacked = tag_columns(pl.concat(packed), len(shapes))
         tags |= {tag: tags[tag].fill_null(unpacked[tag]) for tag in TAGS}
+    # QuackOSM fills in roundabouts.
+    circles = (tags["junction"].is_not_null() & tags["highway"].is_not_null()).to_numpy()
+    circles = circles & is_area(shapes) & tags["area"].is_null().to_numpy()
+    shapes[circles] = shapely.boundary(shapes[circles])
     dimension = shapely.get_dimensions(shapes)
     frame = pl.DataFrame({"time": blank.cast(pl.Int64)} | tags | fields | {"point": dimension <= 0})
     said = pl.col("id", "type").str.extract(r"(?i)^\W*([nwr])(?:(?:ode|ay|elation)\b|\d*$)")

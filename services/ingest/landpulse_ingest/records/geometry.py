@@ -49,8 +49,8 @@ def to_wgs84(crs: str | None) -> pyproj.Transformer | Unshift | None:
 def crs_name(crs: str) -> str:
     if crs in SHIFTED:
         return crs
-    found = pyproj.CRS(crs)
-    return ":".join(found.to_authority() or [found.name])
+    found = pyproj.CRS(crs).to_json_dict()
+    return "{authority}:{code}".format(**found["id"]) if "id" in found else found["name"]
 
 
 def parsed(column: pl.Series) -> Shapes:

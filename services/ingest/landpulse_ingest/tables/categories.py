@@ -51,11 +51,12 @@ def categories(given: dict[str, pl.Series], layout: Layout) -> pl.Series:
 
 
 def _tidied(column: pl.Series, field: str, layout: Layout) -> pl.Series:
-    column = unwrapped(texts(column), says(layout.fields[field], "listed"))
-    odd = column.filter(column.str.contains("[;；:|]")).unique()
+    column = column if column.dtype == pl.String else texts(column)
+    distinct = column.unique()
+    odd = distinct.filter(distinct.str.contains(r"[;；:|\]}]"))
     if odd.is_empty():
         return column
-    tidy = odd
+    tidy = unwrapped(odd, says(layout.fields[field], "listed"))
     if mark := layout.level_mark if field == "category" else None:
         tidy = tidy.str.strip_chars(f"{mark} ").str.replace_all(rf"\s*[{mark}]\s*", SEPARATOR)
     # The semicolon of &amp; parts nothing.

@@ -164,7 +164,11 @@ class Converter:
                 or "displayname" in plain(self.layout.fields.get("name", ""))
                 else ()
             )
-            for name in fields.keys() & {"category", "category_id", *nested}:
+            # A category is unwrapped here only for the ids that are made from it.
+            unnamed = all(
+                key not in fields or fields[key].has_nulls() for key in ("id", "place_id")
+            )
+            for name in fields.keys() & {*["category"] * unnamed, "category_id", *nested}:
                 fields[name] = unwrapped(fields[name])
             for name in fields.keys() & {"id", "place_id", "user_id", "category_id"}:
                 fields[name] = identifiers(fields[name])

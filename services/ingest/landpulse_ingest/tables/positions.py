@@ -195,7 +195,11 @@ class _Reader:
             shapes = shapely.transform(shapes, self._transformer.transform, interleaved=False)
         corners, owner = shapely.get_coordinates(shapes, return_index=True)
         shapes[owner[~(abs(corners) < 1e9).all(axis=1)]] = None
-        return repaired(shapes)
+        valid = repaired(shapes)
+        if self._layout.kind == "places":  # an outline with no area still says where a place is
+            flat = shapely.is_missing(valid) & ~shapely.is_missing(shapes)
+            valid[flat] = shapely.centroid(shapes[flat])
+        return valid
 
     @property
     def _projected(self) -> bool:

@@ -19,6 +19,7 @@ __all__ = [
     "Table",
     "distinct_names",
     "flattened",
+    "holds",
     "list_mark",
 ]
 
@@ -71,22 +72,29 @@ def list_mark(column: str) -> str | None:
     return LIST_SEPARATOR if says(column, "listed") else None
 
 
-def flattened(column: pl.Series) -> Iterator[pl.Series]:
+def holds(column: str, wanted: Collection[str] | None) -> bool:
+    """Whether a column is one of the wanted fields, or has one nested in it."""
+    return wanted is None or any(f"{path}.".startswith(f"{column}.") for path in wanted)
+
+
+def flattened(column: pl.Series, wanted: Collection[str] | None = None) -> Iterator[pl.Series]:
     """A nested column as plain ones. A map, as of OSM tags, becomes JSON text."""
+    if not holds(column.name, wanted):
+        return
     if isinstance(column.dtype, pl.Map):
         column = column.map.entries()
     inner = column.dtype.inner if isinstance(column.dtype, pl.List) else None
     if isinstance(column.dtype, pl.Struct):
         for part in column.struct.unnest():
-            yield from flattened(part.alias(f"{column.name}.{part.name}"))
+            yield from flattened(part.alias(f"{column.name}.{part.name}"), wanted)
     elif isinstance(inner, pl.Struct) and list(inner.to_schema()) == ["key", "value"]:
         yield column.list.eval(pl.element().struct.json_encode()).list.join(",")
     elif inner in (pl.String, pl.Float64) and (mark := list_mark(column.name)):
         yield column.cast(pl.List(pl.String)).list.join(mark)
     elif isinstance(column.dtype, pl.List):
-        yield from flattened(column.list.first())
+        yield from flattened(column.list.first(), wanted)
     elif isinstance(column.dtype, pl.Array):
-        yield from flattened(column.arr.to_list())
+        yield from flattened(column.arr.to_list(), wanted)
     elif column.dtype == pl.Duration:  # since midnight
         yield column.dt.total_nanoseconds().cast(pl.Time, strict=False)
     elif column.dtype in (pl.Datetime, pl.Date):

@@ -12,7 +12,7 @@ __all__ = ["COLUMN_NAMES", "Rows", "checked_path", "from_rows"]
 
 _NAMES = {
     "path": "newprimaryhierarchy overturetaxonomy categorylabel path categorypath hierarchy",
-    "id": "newprimarycategory id categoryid categorycode code key",
+    "id": "newprimarycategory newtype typecode id categoryid categorycode code key",
     "name": "name categoryname category label title child",
     "parent": "parentid parent parentcategoryid parentcategory parentcode parentname",
     "former": "oldprimarycategory",
@@ -20,6 +20,7 @@ _NAMES = {
 }
 _LEVEL = re.compile(
     r"(level|l|tier)\d+(category)?(name)?|(main|top|sub)*category\d?|group|subgroup"
+    r"|(big|max|mid|med|small|min)(category|type)|[大中小]类|[一二三]级(行业)?分类"
 )
 COLUMN_NAMES = " ".join(_NAMES.values()).split()
 _Row = dict[str, str]
@@ -36,6 +37,7 @@ def _header(cells: list[str]) -> dict[str, int]:
         if name in names
     }
     levels = [i for i, name in enumerate(names) if _LEVEL.fullmatch(name)]
+    levels = [i for i in levels if not names[i].isascii()] or levels  # Amap's has two languages
     if "path" not in found and "parent" not in found and len(levels) > 1:
         if "name" in found and found["name"] not in levels:
             levels.append(found["name"])
