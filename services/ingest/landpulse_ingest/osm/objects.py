@@ -8,7 +8,7 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from landpulse_ingest.osm.tree import PLACE_KEYS, SUPPLEMENTS, osm_path
+from landpulse_ingest.osm.tree import PLACE_KEYS, QUALIFIERS, SUPPLEMENTS, osm_path
 from landpulse_ingest.records.batch import Batch, RecordKind
 from landpulse_ingest.records.geometry import Shapes, as_wkb, inner_points, is_area, only, repaired
 from landpulse_ingest.records.land_use import AREA_KEYS, osm_classes
@@ -30,7 +30,7 @@ __all__ = [
 ]
 
 _KEYS: dict[RecordKind, tuple[str, ...]] = {
-    "places": tuple(key for key in PLACE_KEYS if key != "highway"),
+    "places": (*(key for key in PLACE_KEYS if key != "highway"), "natural"),
     "streets": ("highway",),
     "buildings": ("building",),
     "labels": AREA_KEYS,
@@ -40,7 +40,7 @@ TAGS = (
     *dict.fromkeys((*PLACE_KEYS, *AREA_KEYS)),
     *("building", "name", "brand", "cuisine", "building:levels", "area", "junction"),
     *("foot", "access", "sidewalk", "motorroad", "disused", "abandoned", "opening_hours"),
-    *ADDRESS_TAGS,
+    *("garden:type", "indoor", *ADDRESS_TAGS),
 )
 _GROUND = pl.coalesce("ground", "land_use")  # a value that only --label-map gives a class
 _EMPTY = ["vacant", "disused", "abandoned", "closed", "empty"]
@@ -143,11 +143,12 @@ def osm_batches(
 
 def _categories(rows: pl.DataFrame) -> pl.Series:
     stops = pl.when(pl.col("type") == "node").then("highway")  # on a way, the tag means a street
-    tags = rows.select(*PLACE_KEYS, "cuisine").with_columns(rows.select(stops))
+    named = pl.when(pl.col("name").is_not_null()).then(pl.lit("yes")).alias("name")
+    tags = rows.select(*PLACE_KEYS, *QUALIFIERS).with_columns(rows.select(stops, named))
     distinct = tags.unique()
     paths = pl.Series("path", [osm_path(row) for row in distinct.iter_rows(named=True)], pl.String)
-    named = distinct.with_columns(paths)
-    return tags.join(named, tags.columns, "left", nulls_equal=True, maintain_order="left")["path"]
+    found = distinct.with_columns(paths)
+    return tags.join(found, tags.columns, "left", nulls_equal=True, maintain_order="left")["path"]
 
 
 def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool) -> pl.DataFrame:
