@@ -58,7 +58,8 @@ class LoadOptions(ReadingOptions, total=False):
     crs: str
     timezone: str
     as_of: str | datetime
-    source: str
+    source: str | Iterable[str]  # NAME, or NAME=FILE for one of the files
+    replace: bool
     snapshot: bool
     id_prefix: str
     mix_sources: bool

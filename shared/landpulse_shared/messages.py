@@ -16,11 +16,13 @@ from landpulse_shared.errors import InputError
 __all__ = [
     "CHECKIN_EVENTS",
     "PLACE_EVENTS",
+    "PLACE_RECORDS",
+    "PRECEDENCE",
     "READERS",
     "Change",
     "Message",
-    "Snapshot",
     "Topic",
+    "conformed",
     "decode",
     "encode",
     "from_arrow",
@@ -35,6 +37,7 @@ class Topic(StrEnum):
     DOCUMENTS = "documents"
     PLACES = "places"
     CHECKINS = "checkins"
+    CHECKPOINTS = "checkpoints"
     CELLS = "cells"
     LABELS = "labels"
     SCORES = "scores"
@@ -50,35 +53,32 @@ READERS: dict[str, tuple[Topic, ...]] = {
     "fusion": (Topic.CELLS, Topic.LABELS, Topic.SCORES),
 }
 
-PLACE_EVENTS = pl.Schema(
+PLACE_RECORDS = pl.Schema(
     {
         "key": pl.UInt64,  # a hash of the id
-        # Of two versions of a place, the greater in these four wins.
         "recorded": pl.Boolean,  # false where a check-in only implies the place
         "time": pl.Int64,  # microseconds
         "closed": pl.Boolean,
         "digest": pl.UInt64,
+        "load": pl.Int64,  # the number of the load that brought it; 0 if none did
         "x": pl.Float64,
         "y": pl.Float64,
         "category": pl.String,
         "name": pl.String,
         "brand": pl.String,
+        "address": pl.String,
         "footprint": pl.Binary,
         "visitors": pl.UInt32,
-        "yields": pl.Boolean,
-        "source": pl.UInt32,  # a hash of the name of the source, for snapshots
+        "source": pl.UInt32,  # a hash of the source's name
     }
 )
+# Of two versions of a place, the greater in these wins.
+PRECEDENCE = ("recorded", "time", "closed", "digest", "load")
+# An implied place lists the check-ins that imply it, so that it can be erased with them.
+PLACE_EVENTS = pl.Schema(
+    {**PLACE_RECORDS, "users": pl.List(pl.UInt64), "seconds": pl.List(pl.UInt32)}
+)
 CHECKIN_EVENTS = pl.Schema({"key": pl.UInt64, "user": pl.UInt64, "time": pl.UInt32})  # seconds
-
-
-class Snapshot(msgspec.Struct):
-    """A source's places at one time: those of its places in `area` that it lacks have closed."""
-
-    source: int
-    time: int
-    area: bytes  # WKB, in WGS 84
-    keys: bytes  # sorted, little-endian uint64
 
 
 class Change(IntFlag):
@@ -93,7 +93,8 @@ class Change(IntFlag):
 
 MAX_ROWS = 8192
 MAX_BYTES = 700_000  # under Kafka's default limit of 1 MB, even as a dead letter in Base64
-_MAGIC = b"LP\x00\x01"  # ends in the format version
+_MAGIC = b"LP\x00\x02"  # ends in the format version
+_READABLE = (b"LP\x00\x01", _MAGIC)
 _PREAMBLE = struct.Struct("<4sII")
 
 
@@ -124,6 +125,14 @@ def from_arrow(data: bytes) -> pl.DataFrame:
     return pl.read_ipc_stream(data)
 
 
+def conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Stored rows with today's columns. Those that their format lacked are null."""
+    if rows.columns == schema.names():
+        return rows
+    lacking = (pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in rows)
+    return rows.with_columns(lacking).select(schema.names())
+
+
 def encode(header: dict[str, Any], payload: bytes = b"") -> bytes:
     """Format version, checksum, a JSON header and the payload."""
     head = msgspec.json.encode(header)
@@ -132,7 +141,7 @@ def encode(header: dict[str, Any], payload: bytes = b"") -> bytes:
 
 
 def decode(body: bytes) -> tuple[dict[str, Any], bytes]:
-    if len(body) < _PREAMBLE.size or not body.startswith(_MAGIC):
+    if len(body) < _PREAMBLE.size or not body.startswith(_READABLE):
         raise InputError("not a Landpulse batch; plain JSON belongs on the raw topics")
     _, checksum, length = _PREAMBLE.unpack_from(body)
     if zlib.crc32(memoryview(body)[_PREAMBLE.size :]) != checksum:

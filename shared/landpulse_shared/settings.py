@@ -32,6 +32,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     kafka_session_seconds: Positive = 10
     partitions: Annotated[int, msgspec.Meta(gt=0, le=256)] = 6
     max_backlog: Positive = 1000  # messages
+    # How often the journals are copied to Kafka: well within the 28 days that it keeps them.
+    checkpoint_hours: Annotated[float, msgspec.Meta(gt=0, le=14 * 24)] = 7 * 24
     host: str = "127.0.0.1"
     token: str | None = None
     read_token: str | None = None

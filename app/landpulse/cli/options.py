@@ -91,7 +91,13 @@ _LOADING = (
     labels_option,
     click.option("--as-of", metavar="TIME", help="The time of places that have none of their own."),
     click.option("--id-prefix", metavar="TEXT", help="Put this before every place id."),
-    click.option("--source", metavar="NAME", help="Whose places these are, for --snapshot."),
+    click.option(
+        "--source",
+        metavar="NAME[=FILE]",
+        multiple=True,
+        help="Whose records these are, or one FILE's. A source has ids of its own.",
+    ),
+    click.option("--replace", is_flag=True, help="Let known ids be given to different places."),
     click.option(
         "--snapshot",
         is_flag=True,
@@ -100,7 +106,7 @@ _LOADING = (
     click.option(
         "--mix-sources/--no-mix-sources",
         default=None,
-        help="Count OSM's places even beside another provider's.",
+        help="Count every source's places, and match none.",
     ),
 )
 _POLICY = (

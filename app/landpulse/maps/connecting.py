@@ -33,11 +33,14 @@ def connect(url: str | None = None, token: str | None = None, progress: Progress
     return Map(client, intake, progress, url)
 
 
-def rebuild(force: bool = False, progress: Progress = silent) -> Status:
-    """Restore the environment's map from Kafka. `force` first discards what Redis has of it."""
+def rebuild(force: bool = False, progress: Progress = silent, partial: bool = False) -> Status:
+    """Restore the environment's map from Kafka. `force` first discards what Redis has of it.
+
+    If Kafka has dropped events that no checkpoint stands for, only a `partial` one goes ahead.
+    """
     from landpulse.wiring.cluster import cluster
     from landpulse.wiring.recovery import restore
 
     with closing(cluster()) as system:
-        restore(system, progress, force)
+        restore(system, progress, force, partial)
         return system.intake.status()

@@ -7,15 +7,17 @@ from pathlib import Path
 import polars as pl
 from platformdirs import user_state_path
 
-from landpulse.inputs import as_input, is_file, read_options
+from landpulse.inputs import as_input, read_options
 from landpulse.notes import notes
-from landpulse.options import Data, File, LoadOptions
+from landpulse.options import Data, File, LoadOptions, several
 from landpulse_ingest.formats.files import read
 from landpulse_ingest.formats.sources import sources
-from landpulse_ingest.loading.intake import LoadTarget, MapSettings
+from landpulse_ingest.loading.intake import LoadTarget
 from landpulse_ingest.loading.loader import Loader
 from landpulse_ingest.loading.reports import Report, described
 from landpulse_ingest.records.times import parse_times
+from landpulse_ingest.state.placement import MapSettings
+from landpulse_ingest.state.snapshots import Closures
 from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError
 from landpulse_shared.progress import Progress, silent
@@ -32,14 +34,17 @@ class Load:
         self, target: LoadTarget, options: LoadOptions, progress: Progress = silent
     ) -> None:
         self._options = options
+        source, file_sources = _sources(several(options.get("source", ())))
         self.loader = Loader(
             target,
             read_options(options),
             _stamp(str(options["as_of"])) if "as_of" in options else None,
-            options.get("source"),
+            source,
             options.get("snapshot", False),
             options.get("id_prefix", ""),
             progress,
+            file_sources,
+            options.get("replace", False),
         )
         taxonomy = read_taxonomy(as_input(options["taxonomy"])) if "taxonomy" in options else None
         grid = options.get("cell_size"), options.get("crs"), options.get("timezone")
@@ -50,8 +55,6 @@ class Load:
     def send(self, inputs: Sequence[Data], quiet: bool = False) -> list[Report]:
         """Load the inputs and labels. If `quiet`, only inputs with rejected rows are noted."""
         options, loader, reports = self._options, self.loader, []
-        if loader.snapshot and not loader.source and not all(map(is_file, inputs)):
-            raise InputError("a data frame has no name, so its snapshot needs a source")
         files = list(map(as_input, inputs))
         if city := options.get("city"):
             from landpulse_ingest.osm.download import download_city
@@ -66,12 +69,8 @@ class Load:
             reports.append(loader.load_labels(as_input(options["labels"])))
             if not quiet:
                 _note(reports[-1])
-        providers = loader.providers
-        if "osm" in providers and len(providers) > 1 and not options.get("mix_sources"):
-            notes.warning(
-                "So that no shop counts twice, OSM supplies only streets, buildings, parking, "
-                "transit and labels. --mix-sources keeps all its places."
-            )
+        if loader.snapshot and not quiet:
+            _note_closures(loader.closures)
         return reports
 
     def feed(
@@ -101,6 +100,26 @@ class Load:
         return report
 
 
+def _sources(given: Sequence[str]) -> tuple[str | None, dict[Path, str]]:
+    """The source of all the inputs, and those of single files."""
+    parts = [one.partition("=") for one in given]
+    if not all(0 < len(name) <= 200 for name, _, _ in parts):
+        raise InputError("the name of a --source has 1 to 200 characters")
+    if len(common := {name for name, _, file in parts if not file}) > 1:
+        raise InputError("give one --source NAME, and the others as NAME=FILE")
+    by_file = {Path(file).expanduser().resolve(): name for name, _, file in parts if file}
+    return next(iter(common), None), by_file
+
+
+def _note_closures(closures: Closures) -> None:
+    notes.info(f"The snapshot closed {closures.closed:,} place{'s' * (closures.closed != 1)}.")
+    if closures.spared:
+        notes.info(
+            f"  It leaves open {closures.spared:,} that it does not list, as they are of another "
+            "area or table. With --source and --bbox it speaks for all of a source in an area."
+        )
+
+
 def _stamp(given: str) -> int:
     if (stamp := parse_times(pl.Series([given]), lambda: None)["time"][0]) is None:
         raise InputError(f"--as-of {given!r} is not a time; write one like 2026-05-01T12:00Z")
@@ -108,7 +127,7 @@ def _stamp(given: str) -> int:
 
 
 def _note(report: Report) -> None:
-    tell = notes.warning if report.rejected or report.prefix or report.log.doubts else notes.info
+    tell = notes.warning if report.rejected or report.apart or report.log.doubts else notes.info
     tell(str(report))
     for line in _remarks(report):
         tell(f"  {line}")
@@ -121,8 +140,8 @@ def _remarks(report: Report) -> Iterator[str]:
     if (more := report.rejected - len(report.errors)) > 0:
         yield f"and {more:,} more; `landpulse inspect` lists them"
     yield from report.doubts()
-    if report.prefix:
-        yield f"An earlier file has other places by these ids, so they now start {report.prefix!r}"
+    if report.apart:
+        yield f"An earlier file has other places by these ids, so its --source is {report.name}"
     names = ", ".join(name for name, _ in report.unknown.most_common(3))
     if names:
         yield f"Kept, though not in the taxonomy: {names}" + " and more" * (len(report.unknown) > 3)

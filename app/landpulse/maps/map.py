@@ -12,7 +12,7 @@ import msgspec
 
 from landpulse.maps.client import Client
 from landpulse.maps.loading import Load
-from landpulse.maps.view import MapView
+from landpulse.maps.withdrawals import Withdrawals
 from landpulse.notes import notes
 from landpulse.options import Data, File, LoadOptions, ReadingOptions, checked, files_named, several
 from landpulse.outputs.destinations import check_outputs
@@ -30,7 +30,7 @@ from landpulse_shared.workers.status import Status
 __all__ = ["Map"]
 
 
-class Map(MapView):
+class Map(Withdrawals):
     """What `build` and `connect` give. `url` is where its page and API are served, if anywhere."""
 
     def __init__(

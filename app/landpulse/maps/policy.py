@@ -40,7 +40,6 @@ class Policy:
         if self._model_name:
             intake.set_rule(MODEL, self._model_name)
         if "window" in options:
-            system.bus.expire_checkins(self._window)
             intake.set_rule(WINDOW, self._window)
         if "threshold" in options:
             intake.set_rule(THRESHOLD, float(options["threshold"]))

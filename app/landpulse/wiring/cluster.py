@@ -9,6 +9,7 @@ import redis
 import tenacity
 
 from landpulse.wiring.system import System
+from landpulse.wiring.upgrade import upgrade
 from landpulse_shared.bus.kafka import KafkaBus
 from landpulse_shared.errors import Conflict, InputError, Unavailable
 from landpulse_shared.messages import Topic
@@ -65,6 +66,7 @@ def _open(system: System) -> None:
     store.create(partitions)
     if store.partitions != partitions:
         raise Conflict(f"the map has {store.partitions} partitions, but its topics {partitions}")
+    upgrade(system)
     bus.publish_document(
         DocumentKind.FIXED, "identity", msgspec.json.encode(store.identity), stamp=0
     )

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from landpulse.wiring.system import System
+from landpulse.wiring.upgrade import upgrade
 from landpulse.wiring.valkey import valkey
 from landpulse_shared.bus.streams import StreamBus
 from landpulse_shared.settings import Settings
@@ -37,7 +38,8 @@ def embedded(data_dir: Path | None, **given: Any) -> Iterator[System]:
         stack.callback(store.redis.close)
         store.create(partitions=1)
         store.redis.delete(*(store.keys.trainer(kind) for kind in DocumentKind))  # of a killed run
-        yield System(settings, store, StreamBus(store))
+        upgrade(system := System(settings, store, StreamBus(store)))
+        yield system
 
 
 def _secret(file: Path, given: str | None) -> str:

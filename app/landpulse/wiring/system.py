@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from landpulse_ingest.loading.intake import Intake, MapSettings
+from landpulse_ingest.loading.intake import Intake
+from landpulse_ingest.state.placement import MapSettings
 from landpulse_shared.bus import Bus
 from landpulse_shared.bus.streams import StreamBus
 from landpulse_shared.bus.worker import Service, Worker
@@ -85,9 +86,11 @@ class System:
 
         app = create_app(settings or self.settings, self.store)
         if write:
+            from landpulse_ingest.routes.withdrawing import withdrawal_routes
             from landpulse_ingest.routes.writing import write_routes
 
             app.include_router(write_routes(self.store, self.bus, self.intake, self))
+            app.include_router(withdrawal_routes(self.store, self.intake))
         if read:
             from landpulse.wiring.current_models import CurrentModels
             from landpulse_api.queries.backend import Backend
@@ -122,7 +125,8 @@ class System:
         try:
             self.intake.require(MapSettings(cell_size=facts.cell_size))
         except Conflict:
-            size = float(self.store.documents.fixed("cell-size") or 0)
+            documents = self.store.documents
+            size = float(documents.fixed(documents.placing("cell-size")) or 0)
             raise Conflict(
                 f"the model is for cells of {facts.cell_size:g} m, not {size:g} m"
             ) from None

@@ -10,9 +10,10 @@ from landpulse_features.deduplication import SeenCheckins
 from landpulse_shared.activity import DAYPART_OF_HOUR, DAYPARTS, HOURS, steps
 from landpulse_shared.store.features import WITNESSES
 
-__all__ = ["CHECKIN", "Visits", "hour_of_week"]
+__all__ = ["CHECKIN", "Checkins", "Visits", "hour_of_week"]
 
 CHECKIN = np.dtype([("key", "<u8"), ("user", "<u8"), ("time", "<u4")])
+Checkins = NDArray[np.void]  # of CHECKIN
 Counts = NDArray[np.uint32]
 
 
@@ -47,7 +48,7 @@ class Visits:
     def __len__(self) -> int:
         return len(self._seen)
 
-    def add(self, checkins: NDArray[np.void], slots: Slots) -> NDArray[np.bool_]:
+    def add(self, checkins: Checkins, slots: Slots) -> NDArray[np.bool_]:
         """Count the check-ins that are new, and say which those are."""
         new, first = self._seen.add(checkins)
         if new.any():

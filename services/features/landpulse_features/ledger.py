@@ -4,7 +4,7 @@ The ledger knows nothing of Redis or the bus. It depends only on the set of even
 and remembers what it last showed, so that it can say which cells have changed since.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,19 +12,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse_features.activity import Visits
+from landpulse_features.activity import Checkins, Visits
 from landpulse_features.columns import Columns, Slots
 from landpulse_features.hashing import KeyIndex, Keys
 from landpulse_features.places import FeatureRules, Places
 from landpulse_shared.activity import DAYPARTS
-from landpulse_shared.city import PLACES
 from landpulse_shared.grid import Cells, distinct
-from landpulse_shared.messages import PLACE_EVENTS, Change
-from landpulse_shared.store.features import Facet
+from landpulse_shared.messages import Change
+from landpulse_shared.sources import among
+from landpulse_shared.store.features import FACETS, Facet
 
 __all__ = ["Ledger", "Update"]
 
-_NO_SLOTS = np.empty(0, np.int32)
+_NO_SLOTS, _NONE = np.empty(0, np.int32), np.array(None)
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,14 @@ class Ledger:
         self.moved: set[int] = set()
         self.visited: dict[int, None] = {}  # the longest waiting first
         self.doubted: set[int] = set()
+        self._rerecorded: set[int] = set()  # tiles whose own records have changed
+        self._links: dict[int, pl.DataFrame] = {}  # by the tile of the records' own positions
         self._index = KeyIndex(numbered=True)
         self._members: dict[int, Slots] = {}  # by tile: the places in it, and those just gone
         self._shown = Columns(
             cell=np.int64,  # 0 for a place that does not count
             digest=np.uint64,
+            counted=np.bool_,  # as a place, and not as part of another
             checkins=np.uint32,
             visitor_step=np.uint8,
             rhythm=(np.uint8, len(DAYPARTS)),
@@ -58,11 +61,11 @@ class Ledger:
         return len(self._index)
 
     def add_places(self, events: pl.DataFrame) -> pl.DataFrame:
-        """Apply place events, and give those that replaced what stood."""
-        slots, of = self._slots(events["key"].to_numpy()), self.places.of
-        was_known, digests = self.places.known(slots, self.horizon), of["digest"][slots]
-        won = self.places.winners(events, slots)
-        winners, slots, was_known = events[won], slots[won], was_known[won]
+        """Apply place events. Gives those that stand, or would if something were withdrawn."""
+        every, of = self._slots(events["key"].to_numpy()), self.places.of
+        was_known, digests = self.places.known(every, self.horizon), of["digest"][every]
+        won = self.places.winners(events, every)
+        winners, slots, was_known = events[won], every[won], was_known[won]
         now_known = self.places.known(slots, self.horizon)
         self.unplaced -= int(self.visits.of["checkins"][slots[now_known & ~was_known]].sum())
         # Most winners only repeat a place with a later time, which a snapshot alone can tell.
@@ -70,15 +73,36 @@ class Ledger:
             (digests[won] != of["digest"][slots]) | ~was_known | bool(self.feature_rules.snapshots)
         )
         slots = slots[differ]
-        self.moved.update(self._tiles(slots))
+        self._rerecorded.update(self._tiles(slots, "home"))
         self.places.put(winners.filter(differ), slots, self.feature_rules.grid)
-        self.moved.update(self._tiles(slots))
-        for tile, arrivals in self._by_tile(slots):
-            self._members[tile] = distinct(self._members.get(tile, _NO_SLOTS), arrivals)
-        return winners
+        self._rerecorded.update(self._tiles(slots, "home"))
+        self._locate(slots)
+        load = of["load"][every]
+        final = (load <= self.feature_rules.withdrawn.sealed) | (load == events["load"].to_numpy())
+        needed = ~(final & of["recorded"][every])
+        needed[won] = True
+        return events.filter(needed)
 
-    def add_checkins(self, checkins: NDArray[np.void]) -> NDArray[np.void]:
-        """Count `CHECKIN` rows, and give those that were new."""
+    def replace_places(self, events: Iterable[pl.DataFrame]) -> None:
+        """Start again from other place events."""
+        self._rerecorded.update(self._tiles(self._every_slot(), "home"))
+        self.moved.update(self._members)
+        self.places = Places()
+        self.places.reserve(len(self))
+        for part in events:
+            self.add_places(part)
+
+    def relink(self, links: Mapping[int, pl.DataFrame | None]) -> None:
+        """Take up the matcher's findings for the records of some tiles."""
+        self._links = {
+            tile: rows for tile, rows in (self._links | dict(links)).items() if rows is not None
+        }
+        self._locate(self._at_home_in(links))
+
+    def add_checkins(self, checkins: Checkins) -> tuple[Checkins, NDArray[np.bool_]]:
+        """Count `CHECKIN` rows. Gives those that count, and which of them are new."""
+        if len(erased := self.feature_rules.withdrawn.users):
+            checkins = checkins[~among(checkins["user"], erased)]
         self.newest = max(self.newest, int(checkins["time"].max(initial=0)))
         if self.horizon:
             checkins = checkins[checkins["time"] >= self.horizon]
@@ -87,49 +111,57 @@ class Ledger:
         slots = slots[new]
         self.unplaced += int(np.count_nonzero(~self.places.known(slots, self.horizon)))
         self.visited.update(dict.fromkeys(self._tiles(slots)))
-        return checkins[new]
+        return checkins, new
 
     def recount(
-        self, feature_rules: FeatureRules, horizon: int, checkins: Iterable[NDArray[np.void]]
+        self, feature_rules: FeatureRules, horizon: int, checkins: Iterable[Checkins], afresh: bool
     ) -> None:
         """Take up new rules. `checkins` is read only if counts must start again."""
-        afresh = (
+        afresh |= (
             feature_rules.timezone != self.feature_rules.timezone or horizon > self.visits.oldest
         )
         self.feature_rules, self.horizon = feature_rules, horizon
         if afresh:
-            self.visits = Visits(feature_rules.timezone)
+            self.visits, self.newest = Visits(feature_rules.timezone), 0
             self.visits.of.reserve(len(self))
             for part in checkins:
                 self.add_checkins(part)
-        slots = np.arange(len(self), dtype=np.int32)
+        slots = self._every_slot()
         self.unplaced = int(
             self.visits.of["checkins"][slots[~self.places.known(slots, horizon)]].sum()
         )
         self.visited.update(dict.fromkeys(self._members))
+        self._rerecorded.update(self._tiles(slots, "home"))
 
-    def standing(self) -> pl.DataFrame:
-        """The fewest place events that give this ledger's places."""
-        slots = np.arange(len(self), dtype=np.int32)
-        return self.places.rows(slots[self.places.known(slots, self.horizon)], PLACE_EVENTS)
+    def owed(self) -> set[int]:
+        """The tiles that `update` has yet to bring up to date."""
+        return self.moved.union(self.visited, self.doubted, self._unmatched())
+
+    def pressing(self) -> bool:
+        """Whether more than activity is out of date."""
+        return bool(self.moved or self.doubted or self._unmatched())
 
     def assume_shown(self) -> None:
         """After replaying a journal: what it implies is already in the store."""
-        slots = np.arange(len(self), dtype=np.int32)
+        slots = self._every_slot()
         self._show(slots)
         self._members = dict.fromkeys(self._members, _NO_SLOTS) | dict(self._by_tile(slots))
-        self.moved, self.visited = set(), {}
+        self.moved, self.visited, self._rerecorded = set(), {}, set()
 
-    def doubt(self, tiles: Iterable[int] | None = None) -> None:
-        """The store may hold anything for these tiles, or for all."""
-        self.doubted.update(self._members if tiles is None else tiles)
+    def doubt(self, tiles: Iterable[int]) -> None:
+        """The store may hold anything for these tiles."""
+        self.doubted.update(tiles)
+        self._rerecorded.update(self.doubted)
+
+    def tiles(self) -> set[int]:
+        return {*self._members, *self._tiles(self._every_slot(), "home")}
 
     def update(self, visited: int) -> Update:
         """Bring the moved and doubted tiles up to date, and up to `visited` of the others."""
         grid, of = self.feature_rules.grid, self.places.of
         assert grid, "there are tiles only once there is a grid"
         tiles = self.moved | self.doubted | set(islice(self.visited, visited))
-        slots = distinct(*(self._members.get(tile, _NO_SLOTS) for tile in tiles))
+        slots = distinct(_NO_SLOTS, *(self._members.get(tile, _NO_SLOTS) for tile in tiles))
         doubted = grid.cells_of(np.array(list(self.doubted), dtype=np.int64))
         changes = pl.concat([self._show(slots), _changes(doubted, Change.ALL)])
         changes = changes.group_by("cell").agg(pl.col("change").bitwise_or())
@@ -153,26 +185,43 @@ class Ledger:
         slices: dict[Facet, dict[int, pl.DataFrame | None]] = {}
         for facet, chosen in wanted.items():
             rows = self._facet(facet, slots[np.isin(of["tile"][slots], list(chosen))])
-            found, starts, counts = _runs(grid.tiles_of(rows["cell"].to_numpy()))
-            parts = {
-                tile: rows.slice(s, n) for tile, s, n in zip(found, starts, counts, strict=True)
-            }
-            slices[facet] = dict.fromkeys(chosen) | parts
+            slices[facet] = _sliced(rows, grid.tiles_of(rows["cell"].to_numpy()), chosen)
+        slices["records"] = self._records(self._unmatched())
+        self._rerecorded = set()
         return Update(slices, changes)
 
+    def _unmatched(self) -> set[int]:
+        return self._rerecorded if self.feature_rules.several_sources else set()
+
+    def _records(self, tiles: set[int]) -> dict[int, pl.DataFrame | None]:
+        if not tiles:
+            return {}
+        slots, of = self._at_home_in(tiles), self.places.of
+        slots = slots[self.places.counting(slots, self.feature_rules, self.horizon)]
+        slots = slots[np.lexsort((of["key"][slots], of["home"][slots]))]
+        name = np.where(np.equal(of["name"][slots], _NONE), of["brand"][slots], of["name"][slots])
+        outlined = np.not_equal(of["footprint"][slots], _NONE)
+        rows = self.places.rows(slots, FACETS["records"], outlined=outlined, name=name)
+        return _sliced(rows, of["home"][slots], tiles)
+
     def _facet(self, facet: Facet, slots: Slots) -> pl.DataFrame:
+        places, shown = self.places, self._shown
         if facet == "places":
-            steps = {name: self._shown[name][slots] for name in ("visitor_step", "rhythm")}
-            return self.places.rows(slots, PLACES).hstack(pl.DataFrame(steps))
+            given = {name: shown[name][slots] for name in ("visitor_step", "rhythm")}
+            given |= {name: places.shown(name, slots) for name in ("x", "y", "category")}
+            return places.rows(slots, FACETS[facet], host=places.linked["host"][slots], **given)
         if facet == "visits":
-            slots = slots[self._shown["checkins"][slots] > 0]
-            where = {name: self.places.of[name][slots] for name in ("cell", "x", "y")}
-            return pl.DataFrame(where | {"checkins": self._shown["checkins"][slots]})
+            slots = slots[shown["checkins"][slots] > 0]
+            where = {name: places.shown(name, slots) for name in "xy"}
+            return places.rows(slots, FACETS[facet], checkins=shown["checkins"][slots], **where)
         if facet == "trees":
-            rows = self.places.rows(slots, pl.Schema({"cell": pl.Int64, "category": pl.String}))
+            slots = slots[shown["counted"][slots]]
+            schema = pl.Schema({"cell": pl.Int64, "category": pl.String})
+            rows = places.rows(slots, schema, category=places.shown("category", slots))
             return rows.group_by("cell", "category", maintain_order=True).len("places")
-        cells, _, counts = _runs(self.places.of["cell"][slots])
-        groups = np.repeat(np.arange(len(cells)), np.array(counts, dtype=np.int64))
+        cells, _, records = _runs(places.of["cell"][slots])
+        groups = np.repeat(np.arange(len(cells)), np.array(records, dtype=np.int64))
+        counts = np.bincount(groups[shown["counted"][slots]], minlength=len(cells))
         totals = self.visits.totals(slots, groups, len(cells))
         checkins = totals["hours"].sum(axis=1, dtype=np.int64)
         columns = {"cell": cells, "places": counts, "checkins": checkins}
@@ -185,7 +234,8 @@ class Ledger:
         visitor_step, rhythm = self.visits.steps(slots, of["visitors"][slots])
         now = {
             "cell": of["cell"][slots] * counting,
-            "digest": of["digest"][slots],
+            "digest": of["digest"][slots] ^ self.places.linked["digest"][slots],
+            "counted": counting & self.places.hosts(slots),
             "checkins": self.visits.of["checkins"][slots],
             "visitor_step": visitor_step,
             "rhythm": rhythm,
@@ -200,18 +250,34 @@ class Ledger:
         )
         for name, shown in self._shown.items():
             shown[slots] = now[name]
-        self.open_places += int(np.count_nonzero(now["cell"]) - np.count_nonzero(was["cell"]))
+        self.open_places += int(now["counted"].sum()) - int(was["counted"].sum())
         both = pl.concat(_changes(state["cell"], change) for state in (was, now))
         return both.filter((pl.col("cell") != 0) & (pl.col("change") != 0))
 
     def _slots(self, keys: Keys) -> Slots:
         _, slots = self._index.add(keys)
-        for columns in (self.places.of, self.visits.of, self._shown):
+        for columns in (self.places, self.visits.of, self._shown):
             columns.reserve(len(self._index))
         return slots
 
-    def _tiles(self, slots: Slots) -> list[int]:
-        tiles = pl.Series(self.places.of["tile"][slots]).unique().to_numpy()
+    def _every_slot(self) -> Slots:
+        return np.arange(len(self), dtype=np.int32)
+
+    def _at_home_in(self, tiles: Iterable[int]) -> Slots:
+        homes = pl.Series(self.places.of["home"][: len(self)])
+        return homes.is_in(list(tiles)).arg_true().to_numpy().astype(np.int32)
+
+    def _locate(self, slots: Slots) -> None:
+        homes = self._tiles(slots, "home") if self._links else []
+        links = [self._links[tile] for tile in homes if tile in self._links]
+        self.moved.update(self._tiles(slots))
+        self.places.locate(slots, links, self.feature_rules.grid)
+        for tile, arrivals in self._by_tile(slots):
+            self.moved.add(tile)
+            self._members[tile] = distinct(self._members.get(tile, _NO_SLOTS), arrivals)
+
+    def _tiles(self, slots: Slots, column: str = "tile") -> list[int]:
+        tiles = pl.Series(self.places.of[column][slots]).unique().to_numpy()
         return tiles[tiles != 0].tolist()
 
     def _by_tile(self, slots: Slots) -> list[tuple[int, Slots]]:
@@ -224,6 +290,14 @@ def _runs(values: Cells) -> tuple[list[int], list[int], list[int]]:
     """The value, start and length of each run of equal values."""
     starts = np.flatnonzero(np.diff(values, prepend=-1))
     return values[starts].tolist(), starts.tolist(), np.diff(starts, append=len(values)).tolist()
+
+
+def _sliced(rows: pl.DataFrame, tiles: Cells, wanted: set[int]) -> dict[int, pl.DataFrame | None]:
+    """Rows that are sorted by their `tiles`, as a slice for each."""
+    parts = {
+        tile: rows.slice(start, count) for tile, start, count in zip(*_runs(tiles), strict=True)
+    }
+    return dict.fromkeys(wanted) | parts
 
 
 def _changes(cells: Cells, change: NDArray[np.int64] | int) -> pl.DataFrame:

@@ -1,20 +1,29 @@
 """The standing version of every place, and the rules that say which of them count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
-import shapely
 from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_features.columns import Columns, Slots
 from landpulse_shared.grid import Grid
-from landpulse_shared.messages import PLACE_EVENTS, Snapshot
+from landpulse_shared.messages import PLACE_RECORDS, PRECEDENCE
+from landpulse_shared.sources import Snapshot, vanished
 
-__all__ = ["FeatureRules", "Places"]
+__all__ = ["FeatureRules", "Places", "Withdrawn"]
 
-_PRECEDENCE = ("recorded", "time", "closed", "digest")
+
+@dataclass(frozen=True)
+class Withdrawn:
+    """The events that count as never sent."""
+
+    loads: frozenset[int] = frozenset()
+    users: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))  # sorted
+    sealed: int = 0  # loads up to this one can no longer be undone
+    digest: str = ""
 
 
 @dataclass(frozen=True)
@@ -23,31 +32,71 @@ class FeatureRules:
 
     grid: Grid | None = None
     timezone: str = "UTC"
-    osm_yields: bool = False  # another provider's places stand in for OSM's
+    sources: frozenset[int] = frozenset()
     snapshots: tuple[Snapshot, ...] = ()
+    withdrawn: Withdrawn = Withdrawn()
     digest: str = ""
+
+    @property
+    def several_sources(self) -> bool:
+        return len(self.sources) > 1
 
 
 class Places:
+    """`cell` and `tile` are where a record shows, which a match may move from its `home` tile."""
+
     def __init__(self) -> None:
-        dtypes = {name: pl.Series(dtype=t).to_numpy().dtype for name, t in PLACE_EVENTS.items()}
-        self.of = Columns(**dtypes, heard=np.bool_, cell=np.int64, tile=np.int64)
+        dtypes = {name: pl.Series(dtype=t).to_numpy().dtype for name, t in PLACE_RECORDS.items()}
+        self.of = Columns(**dtypes, heard=np.bool_, cell=np.int64, tile=np.int64, home=np.int64)
+        # The place that a matched record is part of. `digest` is 0 for a record on its own.
+        self.linked = Columns(
+            host=np.uint64, digest=np.uint64, x=np.float64, y=np.float64, category=object
+        )
+
+    def reserve(self, rows: int) -> None:
+        self.of.reserve(rows)
+        self.linked.reserve(rows)
 
     def winners(self, events: pl.DataFrame, slots: Slots) -> NDArray[np.intp]:
         """Let each event challenge its place's standing version. Gives the rows that now stand."""
-        challengers = (events[name].to_numpy(writable=True) for name in _PRECEDENCE)
-        standing = (self.of[name] for name in ("heard", *_PRECEDENCE))
+        challengers = (events[name].to_numpy(writable=True) for name in PRECEDENCE)
+        standing = (self.of[name] for name in ("heard", *PRECEDENCE))
         won = np.flatnonzero(_challenge(slots, *challengers, *standing))[::-1]
         return won[np.unique(slots[won], return_index=True)[1]]
 
     def put(self, events: pl.DataFrame, slots: Slots, grid: Grid | None) -> None:
-        for name in PLACE_EVENTS:
+        for name in PLACE_RECORDS:
             self.of[name][slots] = events[name].to_numpy()
-        self.of["cell"][slots] = self.of["tile"][slots] = 0
+        self.of["home"][slots] = 0
         if grid:  # without one, there can only be closures
             slots = slots[~self.of["closed"][slots]]
-            self.of["cell"][slots] = grid.cells_at(self.of["x"][slots], self.of["y"][slots])
-            self.of["tile"][slots] = grid.tiles_of(self.of["cell"][slots])
+            cells = grid.cells_at(self.of["x"][slots], self.of["y"][slots])
+            self.of["home"][slots] = grid.tiles_of(cells)
+
+    def locate(self, slots: Slots, links: list[pl.DataFrame], grid: Grid | None) -> None:
+        """Put records where they show. A link holds only for the version that was matched."""
+        of, linked = self.of, self.linked
+        linked["host"][slots] = linked["digest"][slots] = of["cell"][slots] = of["tile"][slots] = 0
+        if links:
+            versions = {"slot": slots, "key": of["key"][slots], "digest": of["digest"][slots]}
+            found = pl.DataFrame(versions).join(pl.concat(links), ["key", "digest"])
+            found = found.with_columns(digest=pl.struct("host", "x", "y", "category").hash())
+            for name, column in linked.items():
+                column[found["slot"].to_numpy()] = found[name].to_numpy()
+        if grid:
+            slots = slots[of["home"][slots] != 0]
+            of["cell"][slots] = grid.cells_at(self.shown("x", slots), self.shown("y", slots))
+            of["tile"][slots] = grid.tiles_of(of["cell"][slots])
+
+    def shown(self, name: str, slots: Slots) -> NDArray[Any]:
+        """The `x`, `y` or `category` of the places that some records are part of."""
+        matched = self.linked["host"][slots] != 0
+        return np.where(matched, self.linked[name][slots], self.of[name][slots])
+
+    def hosts(self, slots: Slots) -> NDArray[np.bool_]:
+        """Which records count as a place: one of each that are matched, and all the others."""
+        host = self.linked["host"][slots]
+        return (host == 0) | (host == self.of["key"][slots])
 
     def known(self, slots: Slots, horizon: int) -> NDArray[np.bool_]:
         """A place that only check-ins imply is forgotten with the last of them."""
@@ -58,24 +107,15 @@ class Places:
         self, slots: Slots, feature_rules: FeatureRules, horizon: int
     ) -> NDArray[np.bool_]:
         counts = self.known(slots, horizon) & ~self.of["closed"][slots]
-        if feature_rules.osm_yields:
-            counts &= ~self.of["yields"][slots]
-        left = np.zeros(len(slots), bool)
-        for snapshot in feature_rules.snapshots:  # oldest first, since a place may come back
-            assert feature_rules.grid, "a snapshot follows its places"
-            key, time, source = (self.of[name][slots] for name in ("key", "time", "source"))
-            keys = np.frombuffer(snapshot.keys, "<u8")
-            listed = keys[np.searchsorted(keys, key) % len(keys)] == key
-            its_own = counts & (source == snapshot.source) & (time < snapshot.time)
-            absent = its_own & ~listed
-            where = feature_rules.grid.unproject(*(self.of[name][slots[absent]] for name in "xy"))
-            left[its_own & listed] = False
-            left[absent] |= shapely.intersects_xy(shapely.from_wkb(snapshot.area), *where)
-        return counts & ~left
+        if feature_rules.snapshots and feature_rules.grid:
+            names = "key", "time", "source", "load", "x", "y"
+            records = {name: self.of[name][slots[counts]] for name in names}
+            counts[counts] = ~vanished(records, feature_rules.snapshots, feature_rules.grid)
+        return counts
 
-    def rows(self, slots: Slots, schema: pl.Schema) -> pl.DataFrame:
-        """The columns of `schema` that are kept here."""
-        columns = {name: self.of[name][slots] for name in schema if name in self.of}
+    def rows(self, slots: Slots, schema: pl.Schema, **given: NDArray[Any]) -> pl.DataFrame:
+        """The columns of `schema`, from those that are `given` or else from the records."""
+        columns = {n: given[n] if n in given else self.of[n][slots] for n in schema}
         return pl.DataFrame(
             pl.Series(name, values.tolist() if values.dtype == object else values, schema[name])
             for name, values in columns.items()
@@ -89,16 +129,18 @@ def _challenge(
     new_time: NDArray[np.int64],
     new_closed: NDArray[np.bool_],
     new_digest: NDArray[np.uint64],
+    new_load: NDArray[np.int64],
     heard: NDArray[np.bool_],
     recorded: NDArray[np.bool_],
     time: NDArray[np.int64],
     closed: NDArray[np.bool_],
     digest: NDArray[np.uint64],
+    load: NDArray[np.int64],
 ) -> NDArray[np.bool_]:
     won = np.zeros(len(slots), np.bool_)
     for i, at in enumerate(slots):
-        new = new_recorded[i], new_time[i], new_closed[i], new_digest[i]
-        if not heard[at] or new > (recorded[at], time[at], closed[at], digest[at]):
+        new = new_recorded[i], new_time[i], new_closed[i], new_digest[i], new_load[i]
+        if not heard[at] or new > (recorded[at], time[at], closed[at], digest[at], load[at]):
             won[i] = heard[at] = True
-            recorded[at], time[at], closed[at], digest[at] = new
+            recorded[at], time[at], closed[at], digest[at], load[at] = new
     return won

@@ -10,14 +10,19 @@ import numpy as np
 import polars as pl
 
 from landpulse_features.activity import CHECKIN
-from landpulse_features.partition import Partition
 from landpulse_features.places import FeatureRules
+from landpulse_features.storage.checkpoints import Checkpoints
+from landpulse_features.storage.links import Matcher
+from landpulse_features.storage.partition import Partition
+from landpulse_features.storage.purging import Purge, sweep_letters, withdrawn
 from landpulse_shared.bus import Bus
-from landpulse_shared.messages import Message, Snapshot, Topic, decode, encode, from_arrow
+from landpulse_shared.messages import Message, Topic, decode, encode, from_arrow
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
+from landpulse_shared.store.facts import UndoFacts
 from landpulse_shared.store.features import horizon
-from landpulse_shared.store.rules import MIX_SOURCES, OTHER_PROVIDER, WINDOW
+from landpulse_shared.store.journals import place_events
+from landpulse_shared.store.rules import MIX_SOURCES, WINDOW
 from landpulse_shared.workers.pace import Pace
 
 __all__ = ["FeatureService"]
@@ -39,6 +44,9 @@ class FeatureService:
         self._heard = 0.0
         # While events flow, activity is written a few tiles at a time, for a sixth of the time.
         self._moves, self._activity = Pace(rest=1), Pace(rest=5, least=0.05)
+        self._matcher, self._matching = Matcher(store), Pace(rest=3)
+        self._checkpoints, self._purge = Checkpoints(store, bus), Purge(store)
+        self._upkeep = Pace(rest=0, least=0.2)
 
     def handle(self, messages: Sequence[Message]) -> None:
         decoded = [decode(message.body) for message in messages]
@@ -49,13 +57,13 @@ class FeatureService:
         self._read_rules()
         self._drop_outdated()  # a ledger that is ahead of Redis would take events for repeats
         with self._partition(messages[0].partition) as partition:
-            for kind in ("places", "checkins"):
-                if lane := [(h["since"], rows) for h, rows in decoded if h.get("kind") == kind]:
-                    events = pl.concat(from_arrow(rows) for _, rows in lane)
-                    if kind == "places":
-                        partition.add_places(events, lane[0][0])
-                    else:
-                        partition.add_checkins(_packed(events), lane[0][0])
+            if lane := [(h["since"], rows) for h, rows in decoded if h.get("kind") == "places"]:
+                partition.add_places(pl.concat(place_events(rows) for _, rows in lane), lane[0][0])
+            checkins = [(h, rows) for h, rows in decoded if h.get("kind") == "checkins"]
+            for load in {header.get("load", 0) for header, _ in checkins}:
+                lane = [(h["since"], rows) for h, rows in checkins if h.get("load", 0) == load]
+                events = pl.concat(from_arrow(rows) for _, rows in lane)
+                partition.add_checkins(_packed(events), load, lane[0][0])
 
     def work(self, partitions: Collection[int]) -> bool:
         self._read_rules()
@@ -67,13 +75,29 @@ class FeatureService:
             with self._moves.working():
                 for number in partitions:
                     with self._partition(number) as partition:
-                        if partition.ledger.moved or partition.ledger.doubted:
+                        if self._feature_rules.several_sources:
+                            partition.relink()
+                        if partition.ledger.pressing():
                             partition.show(visited=0)
+        matched = False
+        if self._feature_rules.several_sources and not loading and (lull or self._matching.ready()):
+            with self._matching.working():
+                matched = self._matcher.work(partitions)
+        if self._upkeep.ready():
+            with self._upkeep.working():
+                self._keep_up(partitions)
         if not (lull or self._activity.ready()):
-            return False
+            return matched
         with self._activity.working():
             share = (_TILES_IN_A_LULL if lull else _TILES_AT_ONCE) // max(len(partitions), 1)
-            return self._catch_up(partitions, 0 if loading else max(share, 1)) and lull
+            return (self._catch_up(partitions, 0 if loading else max(share, 1)) and lull) or matched
+
+    def _keep_up(self, partitions: Collection[int]) -> None:
+        for number in partitions:
+            with self._partition(number) as partition:
+                self._checkpoints.write_if_due(partition)
+        if 0 in partitions:
+            self._purge.tick(self._feature_rules.withdrawn)
 
     def _catch_up(self, partitions: Collection[int], tiles: int) -> bool:
         """Follow the rules and show some activity. True if there is more to show."""
@@ -90,20 +114,31 @@ class FeatureService:
 
     def _receive(self, chunks: list[tuple[dict[str, Any], bytes]]) -> None:
         whole = (self._store.documents.receive(*chunk) for chunk in chunks if chunk[0])
-        kinds = {document.kind for document in whole if document}
+        kinds: set[str] = set()
+        for document in filter(None, whole):
+            # What a file brings again when it is sent again is not current, and changes nothing.
+            news = not document.load or document in self._store.documents.of(document.kind)
+            if news and document.kind not in (DocumentKind.LOAD, DocumentKind.CHECKPOINT):
+                kinds.add(document.kind)
+            if document.kind is DocumentKind.UNDO:
+                kinds.update(document.facts(UndoFacts).kinds)
+        if kinds & {DocumentKind.UNDO, DocumentKind.FORGET}:
+            sweep_letters(self._store, withdrawn(self._store))
         self._bus.publish([(Topic.CELLS, 0, encode({"document": kind})) for kind in sorted(kinds)])
 
     def _read_rules(self) -> None:
         store, documents = self._store, self._store.documents
         if (revision := documents.revision()) == self._revision:
             return
-        rules, snapshots = documents.rules(), documents.of(DocumentKind.SNAPSHOT)
+        store.check()  # so that the grid is no older than the revision
+        rules, held = documents.rules(), self._feature_rules
         grid, timezone = store.grid if store.has_grid() else None, store.timezone() or "UTC"
-        osm_yields = rules[OTHER_PROVIDER] and not rules[MIX_SOURCES]
-        digest = digest_of(msgspec.json.encode([grid, timezone, osm_yields, snapshots]))
-        if digest != self._feature_rules.digest:
-            read = (msgspec.msgpack.decode(documents.read(s), type=Snapshot) for s in snapshots)
-            self._feature_rules = FeatureRules(grid, timezone, osm_yields, tuple(read), digest)
+        sources, gone = frozenset(store.features.sources()), withdrawn(store)
+        matching = len(sources) > 1, rules[MIX_SOURCES]
+        basis = [grid, timezone, matching, documents.of(DocumentKind.SNAPSHOT)]
+        digest = digest_of(msgspec.json.encode(basis))
+        snapshots = held.snapshots if digest == held.digest else tuple(store.snapshots())
+        self._feature_rules = FeatureRules(grid, timezone, sources, snapshots, gone, digest)
         self._revision, self._window = revision, rules[WINDOW]
 
     def _drop_outdated(self) -> None:
@@ -119,9 +154,10 @@ class FeatureService:
     def _partition(self, number: int) -> Iterator[Partition]:
         """A partition under the current rules. If anything raises, it is loaded afresh."""
         partition = self._partitions.pop(number, None)
-        partition = partition or Partition(self._store, self._bus, number, self._feature_rules)
-        if partition.tally.rules_digest != self._feature_rules.digest:
-            partition.follow(str(self._revision), self._feature_rules, partition.tally.horizon)
+        rules = self._feature_rules
+        partition = partition or Partition(self._store, self._bus, self._matcher, number, rules)
+        if not partition.follows(rules):
+            partition.follow(str(self._revision), rules, partition.tally.horizon)
         yield partition
         self._partitions[number], self._used[number] = partition, time.monotonic()
 

@@ -95,6 +95,7 @@ class MapWideJob:
         regions = self._regions(flat_cells(records, overview), list(overview.functions))
         with self.due.writing(claim) as pipe:
             encoded = {name: msgspec.json.encode(found) for name, found in regions.items()}
+            pipe.delete(self._store.keys.regions)  # a function may have been removed
             pipe.hset(self._store.keys.regions, mapping=encoded)
 
     def _regions(self, cells: pl.DataFrame, functions: list[str]) -> dict[str, list[Region]]:

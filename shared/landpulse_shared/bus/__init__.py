@@ -1,6 +1,5 @@
 """The bus that joins the services: Redis Streams in one process, or Kafka between many."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
@@ -12,7 +11,7 @@ from landpulse_shared import metrics
 from landpulse_shared.grid import Cells
 from landpulse_shared.messages import Topic, encode, pieces
 from landpulse_shared.store import Document, DocumentKind, Store
-from landpulse_shared.store.documents import chunked, digest_of
+from landpulse_shared.store.documents import chunked
 from landpulse_shared.store.letters import addressed
 from landpulse_shared.store.offsets import lag
 from landpulse_shared.store.rules import Rule, Setting
@@ -38,6 +37,8 @@ def batches(
 class Bus(ABC):
     # The services whose lag makes writers wait.
     watched: tuple[str, ...]
+    # Seconds between copies of the journals, on a bus from which a map can be rebuilt.
+    checkpoint_interval: float | None = None
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -51,8 +52,8 @@ class Bus(ABC):
         """Publish JSON, by partition, for readers outside Landpulse."""
 
     @abstractmethod
-    def expire_checkins(self, window: int | None) -> None:
-        """Let the bus forget check-ins that have left the activity window."""
+    def expire_visits(self) -> None:
+        """Have the bus drop check-ins in time for an erasure. Checkpoints must stand for them."""
 
     @abstractmethod
     def close(self) -> None:
@@ -80,13 +81,15 @@ class Bus(ABC):
         content: bytes = b"",
         about: msgspec.Struct | None = None,
         stamp: int | None = None,
-    ) -> None:
-        when = time.time_ns() // 1000 if stamp is None else stamp
-        document = Document(kind, name, when, digest_of(content), msgspec.to_builtins(about or {}))
+        load: int = 0,
+        removed: bool = False,
+    ) -> Document:
+        document = Document.of(kind, name, content, about, stamp, load=load, removed=removed)
         self.publish([(Topic.DOCUMENTS, 0, body) for body in chunked(document, content)])
+        return document
 
-    def publish_rule(self, rule: Rule[T], value: T) -> None:
-        self.publish_document(DocumentKind.RULE, rule.name, about=Setting(value))
+    def publish_rule(self, rule: Rule[T], value: T, load: int = 0) -> None:
+        self.publish_document(DocumentKind.RULE, rule.name, about=Setting(value), load=load)
 
     def reject(self, letters: pl.DataFrame) -> None:
         """Keep rows of `store.letters.LETTERS` as dead letters."""

@@ -31,17 +31,20 @@ _RAW = {
     "segment.ms": "3600000",
     "message.timestamp.type": "LogAppendTime",
 }
+# These hold visits. With a segment closed each day, none stays for more than 29 days.
+_VISITS = {"retention.ms": str(28 * _DAY * 1000), "segment.ms": str(_DAY * 1000)}
 CONFIGS: dict[Topic, dict[str, str]] = {
     Topic.RAW_PLACES: _RAW,
     Topic.RAW_CHECKINS: _RAW,
     Topic.DOCUMENTS: _FOREVER,
     Topic.PLACES: _FOREVER,
-    Topic.CHECKINS: _FOREVER,
+    Topic.CHECKINS: _VISITS,
+    Topic.CHECKPOINTS: _VISITS,
     Topic.CELLS: {"retention.ms": str(7 * _DAY * 1000)},
     Topic.LABELS: {"retention.ms": str(7 * _DAY * 1000)},
     Topic.SCORES: {"retention.ms": str(7 * _DAY * 1000)},
     Topic.CHANGES: {"retention.ms": str(_DAY * 1000)},
-    Topic.DEAD_LETTERS: {"retention.ms": str(30 * _DAY * 1000)},
+    Topic.DEAD_LETTERS: _VISITS,
 }
 _TIMEOUT = 20  # seconds
 
@@ -60,7 +63,7 @@ class KafkaBus(Bus):
 
     def __init__(self, store: Store, settings: Settings) -> None:
         super().__init__(store)
-        self.settings = settings
+        self.settings, self.checkpoint_interval = settings, settings.checkpoint_hours * 3600
         context = tls_context(settings)
         self.client_options: dict[str, Any] = {
             "bootstrap_servers": str(settings.kafka).split(","),
@@ -85,9 +88,11 @@ class KafkaBus(Bus):
     def create_topics(self) -> int:
         """Create those that are missing, and give the number of partitions that they all have."""
         with self._reaching(), closing(KafkaAdminClient(**self.client_options)) as admin:
+            # A topic that a later format adds must have as many as the others.
+            partitions = self._partitions(admin) or self.settings.partitions
             for topic in Topic:
                 wanted = {
-                    "num_partitions": self.settings.partitions,
+                    "num_partitions": partitions,
                     "replication_factor": self.settings.kafka_replicas or -1,
                     "configs": {"cleanup.policy": "delete", **CONFIGS[topic]},
                 }
@@ -103,15 +108,23 @@ class KafkaBus(Bus):
             raise Conflict(f"the topics {self.settings.prefix}.* must all have as many partitions")
         return counts.pop()
 
-    def expire_checkins(self, window: int | None) -> None:
-        """A week of slack covers a feed that pauses, since the window goes by event time."""
-        retention = str((window + 7 * _DAY) * 1000 if window else -1)
-        change = ConfigResource("TOPIC", self.name(Topic.CHECKINS), {"retention.ms": retention})
+    def _partitions(self, admin: KafkaAdminClient) -> int:
+        if (name := self.name(Topic.DOCUMENTS)) not in admin.list_topics():
+            return 0
+        return len(admin.describe_topics([name])[0]["partitions"])
+
+    def expire_visits(self) -> None:
+        names = [self.name(topic) for topic, config in CONFIGS.items() if config is _VISITS]
+        changes = [ConfigResource("TOPIC", name, dict(_VISITS)) for name in names]
         with self._reaching(), closing(KafkaAdminClient(**self.client_options)) as admin:
             try:
-                admin.alter_configs([change])
+                answers = admin.alter_configs(changes, raise_on_unknown=False).get("topic", {})
             except (KafkaError, ValueError) as error:
-                log.warning("set retention.ms=%s on %s yourself: %s", retention, change.name, error)
+                answers = dict.fromkeys(names, str(error))
+        for name in names:
+            if answers.get(name) != "OK":
+                why = answers.get(name)
+                log.warning("for erasure to hold, set %s on %s yourself: %s", _VISITS, name, why)
 
     def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
         self.send([(topic, partition, body) for partition, body in messages])
@@ -125,6 +138,12 @@ class KafkaBus(Bus):
             except KeyError as error:  # kafka-python's answer while it knows only some leaders
                 raise Unavailable(f"Kafka has not named a leader for {error}") from None
         return {wanted[source]: end for source, end in found.items()}
+
+    def beginning(self, topic: Topic, partition: int) -> int:
+        """The offset of the oldest message that has not expired."""
+        source = TopicPartition(self.name(topic), partition)
+        with self._reaching():
+            return self._consumer.beginning_offsets([source])[source]
 
     def replay(
         self, topic: Topic, partition: int, start: int, stop: int

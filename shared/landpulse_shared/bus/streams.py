@@ -25,7 +25,7 @@ class StreamBus(Bus):
     def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
         """Nothing outside the process can read this bus."""
 
-    def expire_checkins(self, window: int | None) -> None:
+    def expire_visits(self) -> None:
         """This bus keeps nothing that has been applied."""
 
     def close(self) -> None:

@@ -11,6 +11,8 @@ from landpulse_shared.city import BUILDINGS, LABELS, PLACES, STREETS, City, Laye
 from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import from_arrow
 from landpulse_shared.store import Document, DocumentKind, Store
+from landpulse_shared.store.facts import ShapeFacts
+from landpulse_shared.store.features import merged
 
 __all__ = ["CityReader", "Loaded"]
 
@@ -24,14 +26,15 @@ class Loaded(Generic[T]):
         self, store: Store, kinds: list[DocumentKind], build: Callable[[list[Document]], T]
     ):
         self._store, self._kinds, self._build = store, kinds, build
-        self._held: tuple[list[Document], T] | None = None
+        self._held: tuple[object, T] | None = None
         self._lock = threading.Lock()
 
     def __call__(self) -> T:
         with self._lock:
             documents = self._store.documents.of(*self._kinds)
-            if self._held is None or self._held[0] != documents:
-                self._held = documents, self._build(documents)
+            basis = documents, self._store.has_grid() and self._store.grid
+            if self._held is None or self._held[0] != basis:
+                self._held = basis, self._build(documents)
             return self._held[1]
 
 
@@ -93,18 +96,14 @@ class CityReader:
         held = {tile: self._tiles.get(tile, (b"", _NO_PLACES)) for tile in versions}
         stale = [tile for tile, version in versions.items() if held[tile][0] != version]
         for tile, parts in zip(stale, self._store.features.slices("places", stale), strict=True):
-            places = pl.concat(parts, rechunk=True) if parts else _NO_PLACES
+            places = merged(pl.concat(parts)).rechunk() if parts else _NO_PLACES
             held[tile] = self._tiles[tile] = versions[tile], places
         return pl.concat([_NO_PLACES, *(places for _, places in held.values())])
 
     def _layer(self, parts: list[Document], schema: pl.Schema) -> Layer:
-        if not parts:
+        snapshots = [part for part in parts if part.facts(ShapeFacts).replaces]
+        if not (stored := [self._rows(part, snapshots) for part in parts if part not in snapshots]):
             return Layer.empty(schema)
-        read = self._store.documents.read
-        stored = (
-            from_arrow(read(part)).with_columns(pl.col("time").fill_null(part.stamp))
-            for part in parts
-        )
         rows = pl.concat([*stored, pl.DataFrame(schema=schema)], how="diagonal")
         rows = (
             rows.sort("time", maintain_order=True)
@@ -113,6 +112,20 @@ class CityReader:
             .sort("key")
         )
         return Layer(rows.select(schema.names()), shapely.from_wkb(rows["geometry"].to_numpy()))
+
+    def _rows(self, part: Document, snapshots: list[Document]) -> pl.DataFrame:
+        """A part's shapes, but for those that a later snapshot of their source has replaced."""
+        read, source = self._store.documents.read, part.facts(ShapeFacts).source
+        rows = from_arrow(read(part)).with_columns(pl.col("time").fill_null(part.stamp))
+        areas = [
+            shapely.from_wkb(read(snapshot))
+            for snapshot in snapshots
+            if snapshot.stamp > part.stamp and source in (None, snapshot.facts(ShapeFacts).source)
+        ]
+        if not areas:
+            return rows
+        shapely.prepare(area := shapely.union_all(areas))
+        return rows.filter(~shapely.intersects(area, shapely.from_wkb(rows["geometry"].to_numpy())))
 
 
 _NO_PLACES = pl.DataFrame(schema=PLACES)

@@ -19,7 +19,7 @@ from landpulse_shared.store.keys import Keys
 
 __all__ = ["FORMAT", "LOST", "TRANSIENT", "Connection", "Identity", "Stale"]
 
-FORMAT = 1
+FORMAT = 2
 LOST = "Redis has lost the map; `landpulse rebuild` restores it from Kafka"
 # Failures that say nothing about the message at hand: wait, and try it again.
 TRANSIENT = (
@@ -79,17 +79,17 @@ class Connection:
     def check(self) -> None:
         self.recognise(self.redis.get(self._identity_key))
 
-    def create(self, partitions: int, map_id: str | None = None) -> None:
+    def create(self, partitions: int, map_id: str | None = None, format: int = FORMAT) -> None:
         """Start a map if Redis has none, and make sure that the one there is ours."""
-        identity = Identity(map_id or secrets.token_hex(8), partitions, self._key_check)
+        identity = Identity(map_id or secrets.token_hex(8), partitions, self._key_check, format)
         self.redis.set(self._identity_key, msgspec.json.encode(identity), nx=True)
         self.check()
 
     def recognise(self, stored: bytes | None) -> Identity:
         if stored is None:
             raise Unavailable(LOST)
-        if (version := msgspec.json.decode(stored)["format"]) != FORMAT:
-            raise Conflict(f"this map has format {version}; this release reads format {FORMAT}")
+        if (version := msgspec.json.decode(stored)["format"]) > FORMAT:
+            raise Conflict(f"this map has format {version}; this release reads up to {FORMAT}")
         identity = msgspec.json.decode(stored, type=Identity)
         if identity.key_check != self._key_check:
             raise Conflict(
@@ -97,6 +97,12 @@ class Connection:
                 "with another, every visitor would count twice"
             )
         return identity
+
+    def mark_upgraded(self) -> None:
+        """From here on, workers of an earlier release refuse the map."""
+        upgraded = msgspec.structs.replace(self.identity, format=FORMAT)
+        self.redis.set(self._identity_key, msgspec.json.encode(upgraded), xx=True)
+        del self.identity
 
     def erase(self) -> None:
         self.redis.delete(self.keys.identity)  # first, so that workers stop writing

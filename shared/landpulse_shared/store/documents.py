@@ -2,21 +2,23 @@
 
 import hashlib
 import secrets
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import msgspec
 
 from landpulse_shared.errors import Unavailable
-from landpulse_shared.messages import MAX_BYTES, encode
-from landpulse_shared.store.connection import Connection
-from landpulse_shared.store.facts import TopicFacts
+from landpulse_shared.messages import MAX_BYTES, decode, encode
+from landpulse_shared.store.connection import Connection, Stale
+from landpulse_shared.store.facts import ModelFacts, TopicFacts, UndoFacts
 from landpulse_shared.store.rules import Rules, Setting
 
-__all__ = ["Document", "DocumentKind", "Documents", "chunked", "digest_of"]
+__all__ = ["LAYERS", "UNDOABLE", "Document", "DocumentKind", "Documents", "chunked", "digest_of"]
 
-
+UNDOABLE = 50  # the latest loads that can be undone
 Facts = TypeVar("Facts", bound=msgspec.Struct)
 
 
@@ -31,6 +33,13 @@ class DocumentKind(StrEnum):
     PATTERN = "pattern"
     LAND_USE_MODEL = "land_use"
     TOPIC_MODEL = "topics"
+    LOAD = "load"  # named by its number, as is the next
+    UNDO = "undo"
+    FORGET = "forget"  # visitors' keyed hashes, as little-endian uint64
+    CHECKPOINT = "checkpoint"  # named by its partition
+
+
+LAYERS = DocumentKind.STREETS, DocumentKind.BUILDINGS, DocumentKind.INPUT_LABELS
 
 
 class Document(msgspec.Struct, frozen=True):
@@ -39,6 +48,21 @@ class Document(msgspec.Struct, frozen=True):
     stamp: int  # microseconds
     digest: str
     about: dict[str, Any] = {}
+    load: int = 0  # that brought it. What it replaced is kept, in case that is undone
+    removed: bool = False  # it only ends the earlier ones of its name
+
+    @classmethod
+    def of(
+        cls,
+        kind: DocumentKind,
+        name: str,
+        content: bytes = b"",
+        about: msgspec.Struct | None = None,
+        stamp: int | None = None,
+        **more: Any,
+    ) -> Self:
+        when = time.time_ns() // 1000 if stamp is None else stamp
+        return cls(kind, name, when, digest_of(content), msgspec.to_builtins(about or {}), **more)
 
     def facts(self, shape: type[Facts]) -> Facts:
         """`about`, as one of the types in `store.facts`."""
@@ -46,7 +70,7 @@ class Document(msgspec.Struct, frozen=True):
 
     @property
     def slot(self) -> str:
-        return f"{self.kind}/{self.name}"
+        return f"{self.kind}/{self.name}" + (f"@{self.load}" if self.load else "")
 
     @property
     def version(self) -> tuple[int, str]:
@@ -85,14 +109,47 @@ class Documents:
     def fixed(self, name: str) -> bytes | None:
         return self._redis.hget(self._keys.fixed, name)
 
+    def placing(self, name: str) -> str:
+        """The name under which the grid, or one of its settings, is fixed at present.
+
+        An empty map may release its grid. That moves on to new names, so no value ever changes.
+        """
+        if asked := self.fixed(f"asked-{name}"):
+            return asked.decode()
+        releases = self.releases()
+        return f"{name}-{releases}" if releases else name
+
+    def releases(self) -> int:
+        count = 0
+        while self._redis.hexists(self._keys.fixed, f"released-{count}"):
+            count += 1
+        return count
+
     def of(self, *kinds: DocumentKind) -> list[Document]:
         """The current documents of some kinds, oldest first."""
         revision, listed = self.revision(), self._listed
         if revision != listed[0]:
-            entries = self._redis.hvals(self._keys.documents)
-            found = (msgspec.json.decode(entry, type=Document) for entry in entries)
-            listed = self._listed = revision, sorted(found, key=lambda d: (d.version, d.name))
+            every = sorted(self.every(), key=lambda d: (d.version, d.name, -d.load))
+            undone = {int(d.name) for d in every if d.kind is DocumentKind.UNDO}
+            latest = {(d.kind, d.name): d for d in every if d.load not in undone}
+            current = [d for d in every if latest.get((d.kind, d.name)) is d and not d.removed]
+            listed = self._listed = revision, current
         return [document for document in listed[1] if document.kind in kinds]
+
+    def every(self) -> list[Document]:
+        """All that are kept, current or not."""
+        entries = self._redis.hvals(self._keys.documents)
+        return [msgspec.json.decode(entry, type=Document) for entry in entries]
+
+    def undone(self) -> frozenset[int]:
+        return frozenset(int(undo.name) for undo in self.of(DocumentKind.UNDO))
+
+    def misled(self, model: Document) -> bool:
+        """Whether a model was trained on a load that has been undone since."""
+        return not model.facts(ModelFacts).imported and any(
+            undo.facts(UndoFacts).started < model.stamp < undo.stamp
+            for undo in self.of(DocumentKind.UNDO)
+        )
 
     def model(self, kind: DocumentKind) -> Document | None:
         """The model of this kind that is being served."""
@@ -112,6 +169,14 @@ class Documents:
             raise Unavailable(f"{document.slot} is being replaced")
         return content
 
+    def keep(self, document: Document, content: bytes) -> None:
+        """Take a published document at once, so that its writer need not wait to see it."""
+        for header, chunk in map(decode, chunked(document, content)):
+            while True:
+                with suppress(Stale):
+                    self.receive(header, chunk)
+                    break
+
     def receive(self, header: dict[str, Any], chunk: bytes) -> Document | None:
         """Keep one chunk. Gives the document if it is now whole and current."""
         document = msgspec.convert(header["document"], Document)
@@ -122,7 +187,8 @@ class Documents:
         if current and current.version >= document.version:
             if current.version == document.version:
                 return document
-            self._redis.delete(chunks)
+            if unused := self._unused([document], by=self.every()):
+                self._redis.delete(*unused)
             return None
         self._redis.hset(chunks, header["chunk"], chunk)
         if self._redis.hlen(chunks) < header["chunks"]:
@@ -131,15 +197,28 @@ class Documents:
             self.fix(document.name, self._joined(document))
             self._redis.delete(chunks)
             return document
+        undo = document.kind is DocumentKind.UNDO
+        kept = self.every() if current or undo else []
+        gone = [
+            d for d in kept if d.slot == document.slot or (undo and str(d.load) == document.name)
+        ]
+        unused = self._unused(gone, by=[document, *(d for d in kept if d not in gone)])
         with self._connection.fenced(self._keys.revision, revision) as pipe:
+            if gone:
+                pipe.hdel(self._keys.documents, *(d.slot for d in gone))
+            if unused:
+                pipe.delete(*unused)
             pipe.hset(self._keys.documents, document.slot, msgspec.json.encode(document))
             pipe.set(self._keys.revision, secrets.token_hex(8))
-            if current:
-                pipe.delete(self._chunks(current))
         return document
 
     def _chunks(self, document: Document) -> str:
-        return self._keys.chunks(f"{document.slot}/{document.stamp}/{document.digest}")
+        """A file that is loaded again shares those of its first load."""
+        kind, name = document.kind, document.name
+        return self._keys.chunks(f"{kind}/{name}/{document.stamp}/{document.digest}")
+
+    def _unused(self, documents: list[Document], by: list[Document]) -> set[str]:
+        return set(map(self._chunks, documents)) - set(map(self._chunks, by))
 
     def _joined(self, document: Document) -> bytes:
         chunks = self._redis.hgetall(self._chunks(document))

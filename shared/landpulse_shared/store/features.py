@@ -4,26 +4,34 @@ Places are partitioned by id, so a tile has one slice from each partition. Slice
 values: writing one twice changes nothing.
 """
 
-from collections.abc import Iterable, Mapping
+import secrets
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse_shared.activity import HOURS
+from landpulse_shared.activity import DAYPARTS, HOURS
 from landpulse_shared.city import PLACES
 from landpulse_shared.grid import Cells
-from landpulse_shared.messages import from_arrow
+from landpulse_shared.messages import PLACE_RECORDS, conformed, from_arrow
 from landpulse_shared.store.connection import Connection
 
-__all__ = ["FACETS", "WITNESSES", "Facet", "Features", "Tally", "horizon", "up_to_date"]
+__all__ = ["FACETS", "WITNESSES", "Facet", "Features", "Tally", "horizon", "merged", "up_to_date"]
 
 WITNESSES = 5  # visitors that must stand behind hourly activity before it is shown
 
-Facet = Literal["places", "trees", "activity", "visits"]
+Facet = Literal["places", "trees", "activity", "visits", "records"]
+_MATCHED_ON = ("key", "digest", "source", "x", "y", "category", "name", "address")
 FACETS: dict[Facet, pl.Schema] = {
-    "places": PLACES,
+    # A row for each record. Those of one place share a position and category, and have as their
+    # `host` the key of the one that counts. `merged` makes places of them.
+    "places": pl.Schema({**PLACES, "source": pl.UInt32(), "host": pl.UInt64()}),
+    # What the matcher reads, by the tile of each record's own position. One source has none.
+    "records": pl.Schema(
+        [*((n, PLACE_RECORDS[n]) for n in _MATCHED_ON), ("outlined", pl.Boolean())]
+    ),
     # Places by path: `categories.node_counts` reads the Geo-Tree and BOC vector off these.
     "trees": pl.Schema({"cell": pl.Int64, "category": pl.String, "places": pl.UInt32}),
     # The places that have check-ins.
@@ -53,8 +61,26 @@ class Tally(msgspec.Struct):
     horizon: int = 0  # check-ins before this have aged out
     revision: str = ""  # of the documents it has taken into account
     rules_digest: str = msgspec.field(default="", name="outlook")  # of those that bear on features
+    swept: str = ""  # a digest of the undone loads and erased visitors that its journal lacks
     owing: bool = False  # its slices or marks are behind its journal
     accepted: float = 0  # when the last event it applied was accepted
+
+
+def merged(records: pl.DataFrame) -> pl.DataFrame:
+    """Rows of the `places` facet as `PLACES`: each place once, with the best of its records."""
+    matched = records["host"].fill_null(0) != 0
+    if not matched.any():
+        return records.select(PLACES.names())
+    parts = records.filter(matched).sort(pl.col("key") != pl.col("host"), "key")
+    dayparts = (pl.col("rhythm").arr.get(n).max() for n in range(len(DAYPARTS)))
+    places = parts.group_by("host").agg(
+        pl.col("key", "x", "y", "cell", "category").first(),
+        pl.col("name", "brand", "footprint").drop_nulls().first(),
+        pl.col("visitor_step").max(),
+        *(steps.alias(name) for steps, name in zip(dayparts, DAYPARTS, strict=True)),
+    )
+    places = places.with_columns(rhythm=pl.concat_arr(*DAYPARTS))
+    return pl.concat(rows.select(PLACES.names()) for rows in (records.filter(~matched), places))
 
 
 def horizon(tallies: Iterable[Tally], window: int | None) -> int:
@@ -84,6 +110,15 @@ class Features:
     def parse_tallies(stored: Mapping[bytes, bytes]) -> dict[int, Tally]:
         return {int(p): msgspec.json.decode(tally, type=Tally) for p, tally in stored.items()}
 
+    def sources(self) -> set[int]:
+        return set(map(int, self._redis.smembers(self._keys.sources)))
+
+    def add_sources(self, sources: Collection[int]) -> None:
+        """A second source changes the rules, since from then on records are matched."""
+        with self._redis.pipeline() as pipe:
+            pipe.sadd(self._keys.sources, *sources)
+            pipe.set(self._keys.revision, secrets.token_hex(8)).execute()
+
     def tiles(self) -> Cells:
         """Every tile that has ever held a place."""
         return np.sort(np.array(self._redis.hkeys(self._keys.tiles), dtype=np.int64))
@@ -96,7 +131,8 @@ class Features:
         with self._redis.pipeline(transaction=False) as pipe:
             for tile in tiles:
                 pipe.hvals(self._keys.facet(facet, tile))
-            return [[from_arrow(part) for part in parts] for parts in pipe.execute()]
+            found = pipe.execute()
+        return [[conformed(from_arrow(part), FACETS[facet]) for part in parts] for parts in found]
 
     def read(self, facet: Facet, tiles: Cells) -> pl.DataFrame:
         """The rows of some tiles. A cell has up to one set of rows for each partition."""

@@ -18,6 +18,8 @@ class Keys:
         self.heartbeats = self._key("heartbeats")  # service -> when a worker last ran
         self.tallies = self._key("tallies")  # partition -> JSON
         self.tiles = self._key("tiles")  # tile -> version of its places
+        self.sources = self._key("sources")  # the hashes of those that places have come from
+        self.purged = self._key("purged")  # the erasures that Redis's files no longer hold
         self.training = self._key("training")  # model kind/fact -> JSON
         self.labels = self._key("labels")  # cell -> JSON
         self.scores = self._key("scores")  # cell -> JSON
@@ -56,6 +58,14 @@ class Keys:
     def facet(self, name: str, tile: int) -> str:
         """Partition -> its Arrow rows for the tile. `name` is a `features.Facet`."""
         return self._key(name, tile)
+
+    def links(self, partition: int) -> str:
+        """Tile -> Arrow rows for the partition's records in it that are matched with others."""
+        return self._key("links", partition)
+
+    def relinked(self, partition: int) -> str:
+        """A list of the tiles whose links the partition has yet to take up."""
+        return self._key("relinked", partition)
 
     def due(self, queue: str, partition: int) -> str:
         """Cells to work on, most pressing first."""

@@ -21,6 +21,8 @@ LETTERS = pl.Schema(
         "reason": pl.String,
         "record": pl.String,  # JSON, or a whole batch in Base64
         "visitor": pl.String,  # the keyed hash of the record's user id
+        "load": pl.Int64,
+        "owner": pl.String,  # the source that the record belongs to
     }
 )
 
@@ -36,6 +38,12 @@ for _, id in ipairs(redis.call('ZRANGE', KEYS[2], 0, -ARGV[2] - 1)) do
   redis.call('ZREM', KEYS[2], id)
 end
 """
+_WITHDRAW = """
+for _, id in ipairs(ARGV) do
+  redis.call('ZREM', KEYS[2], id)
+  redis.call('DECRBY', KEYS[3], redis.call('HDEL', KEYS[1], id))
+end
+"""
 
 
 class Letter(msgspec.Struct):
@@ -46,6 +54,8 @@ class Letter(msgspec.Struct):
     reason: str
     record: str | None
     visitor: str | None
+    load: int | None = None
+    owner: str | None = None
 
 
 def addressed(letters: pl.DataFrame) -> pl.DataFrame:
@@ -59,6 +69,7 @@ class Letters:
     def __init__(self, connection: Connection) -> None:
         self._redis, self._keys = connection.redis, connection.keys
         self._add = self._redis.register_script(_ADD)
+        self._withdraw = self._redis.register_script(_WITHDRAW)
 
     def add(self, letters: pl.DataFrame) -> None:
         keys = [self._keys.letters, self._keys.letter_order, self._keys.rejected]
@@ -72,6 +83,15 @@ class Letters:
     def get(self, ids: Sequence[str]) -> list[Letter]:
         found = self._redis.hmget(self._keys.letters, ids) if ids else []
         return [msgspec.json.decode(letter, type=Letter) for letter in found if letter]
+
+    def replace(self, letters: Sequence[Letter]) -> None:
+        for letter in letters:
+            self._redis.hset(self._keys.letters, letter.id, msgspec.json.encode(letter))
+
+    def withdraw(self, ids: Sequence[str]) -> None:
+        """Remove letters as if their records had never been sent."""
+        if ids:
+            self._withdraw([self._keys.letters, self._keys.letter_order, self._keys.rejected], ids)
 
     def remove(self, ids: Sequence[str], unless_added_since: float = math.inf) -> None:
         added = self._redis.zmscore(self._keys.letter_order, ids)

@@ -11,7 +11,6 @@ __all__ = [
     "CREDIT",
     "MIX_SOURCES",
     "MODEL",
-    "OTHER_PROVIDER",
     "SIMULATED",
     "THRESHOLD",
     "TRAINING_REQUEST",
@@ -37,8 +36,7 @@ class Rule(Generic[T]):
 MODEL = Rule("model", "")  # the land-use model to train, if not the default one
 WINDOW = Rule[int | None]("window", None)  # seconds for which a check-in counts
 THRESHOLD = Rule("threshold", 0.5)  # the fused score that a region needs
-OTHER_PROVIDER = Rule("other-provider", False)  # the map has places that stand in for OSM's
-MIX_SOURCES = Rule("mix-sources", False)  # OSM's places count all the same
+MIX_SOURCES = Rule("mix-sources", False)  # every source's records count, and none are matched
 SIMULATED = Rule("simulated", False)  # the check-ins are the demo's
 # The attribution that each provider's data needs, once the map has some.
 CREDIT: dict[str, Rule[str]] = {name: Rule(f"credit-{name}", "") for name in get_args(Provider)}

@@ -48,7 +48,7 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=sorted(guards.origins),
-            allow_methods=["GET", "POST", "PUT"],
+            allow_methods=["GET", "POST", "PUT", "DELETE"],
             allow_headers=["Authorization", "If-None-Match", "Last-Event-ID"],
             expose_headers=["ETag", "Retry-After", "Landpulse-Models", "Landpulse-Updated"],
         )

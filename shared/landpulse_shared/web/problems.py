@@ -18,7 +18,7 @@ from landpulse_shared.web.openapi import gives
 __all__ = ["PROBLEMS", "Forbidden", "Unauthorised", "add_problems", "problem"]
 
 _MEDIA = "application/problem+json"
-_METHODS = ("GET", "HEAD", "POST", "PUT")
+_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
 
 
 class Unauthorised(errors.LandpulseError):

@@ -36,6 +36,7 @@ class Status(msgspec.Struct):
     dead_letters: int
     settled: bool
     loading: bool
+    erasing: bool  # Redis or its files may still hold an erased visitor's check-ins
     lag: dict[str, int]  # messages, by service
     waiting: dict[str, int]  # cells by queue, and partitions whose features are unwritten
     silent_for: dict[str, float]  # seconds since a worker of each service last ran
@@ -52,16 +53,19 @@ class Status(msgspec.Struct):
 def read_status(store: Store) -> Status:
     keys, partitions = store.keys, range(store.partitions)
     before = store.documents.revision(), store.features.tallies()
-    rules = store.documents.rules()
+    rules, erasures = store.documents.rules(), store.erasures()
     models = {str(kind): _model_status(store, Schedule(store, kind)) for kind in MODELS}
     # One transaction, because work is only ever handed on, never absent from every counter.
     with store.redis.pipeline() as pipe:
         pipe.exists(keys.loading).get(keys.revision).get(keys.rejected).zcard(keys.letter_order)
         pipe.hgetall(store.offsets_key).hgetall(keys.tallies).hgetall(keys.heartbeats)
+        pipe.get(keys.purged).exists(*map(keys.relinked, partitions))
         for queue in QUEUES:
             for partition in partitions:
                 pipe.zcard(keys.due(queue, partition)).exists(keys.claim(queue, partition))
-        loading, revision, rejected, letters, offsets, stored, beats, *due = pipe.execute()
+        loading, revision, rejected, letters, offsets, stored, beats, *rest = pipe.execute()
+    purged, relinked, *due = rest
+    erasing = (purged or b"").decode() != erasures
     if not store.exists():
         raise Unavailable(LOST)
     revision, by_partition = (revision or b"").decode(), store.features.parse_tallies(stored)
@@ -69,8 +73,9 @@ def read_status(store: Store) -> Status:
     behind = lag(store.offsets.parse(offsets))
     span = 2 * len(partitions)
     waiting = {queue: sum(due[i * span : (i + 1) * span]) for i, queue in enumerate(QUEUES)}
-    waiting["features"] = sum(tally.owing for tally in tallies)
+    waiting["features"] = sum(tally.owing for tally in tallies) + relinked
     unfinished = (
+        erasing,
         loading,
         before != (revision, by_partition),  # the models' standing may be out of date
         *behind.values(),
@@ -87,6 +92,7 @@ def read_status(store: Store) -> Status:
         dead_letters=letters,
         settled=not any(unfinished),
         loading=bool(loading),
+        erasing=erasing,
         lag=behind,
         waiting=waiting,
         silent_for={k.decode(): round(time.time() - float(at), 1) for k, at in beats.items()},

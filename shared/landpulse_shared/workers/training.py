@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from landpulse_shared.bus import Bus
 from landpulse_shared.bus.worker import FAULTS
-from landpulse_shared.errors import Conflict, LandpulseError, NotFound
+from landpulse_shared.errors import Conflict, LandpulseError, NotFound, TooLittleData
 from landpulse_shared.messages import Topic
 from landpulse_shared.progress import Progress
 from landpulse_shared.store import TRANSIENT, DocumentKind, Store
@@ -92,6 +92,8 @@ class Schedule:
         rules = documents.rules()
         places = sum(tally.places for tally in self._store.features.tallies().values())
         now = Basis(places, self._inputs(rules), rules[TRAINING_REQUEST[self.kind]])
+        if not notes.frozen and self.misled():
+            return now
         if notes.frozen or not places:
             return None
         if failure := notes.failure:
@@ -106,6 +108,10 @@ class Schedule:
             return now
         outgrown = trained.inputs != now.inputs or places >= 2 * trained.places
         return now if outgrown and not facts.imported else None
+
+    def misled(self) -> bool:
+        model = self._store.documents.model(self.kind)
+        return bool(model and self._store.documents.misled(model))
 
     def _inputs(self, rules: Rules) -> str:
         """What calls for a new model when it changes. A few edited streets do not."""
@@ -187,6 +193,8 @@ class Trainer:
     def _attempt(self, basis: Basis) -> None:
         started = time.time_ns() // 1000  # a model that a user loads meanwhile is the later one
         try:
+            if not basis.places:
+                raise TooLittleData("the map has no places")
             content, facts = self._train(lambda message: self._schedule.note("doing", message))
         except TRANSIENT:
             raise
@@ -198,6 +206,10 @@ class Trainer:
             # A small map tries again with each new place; a large one, when it has grown.
             growth = 1 if expected and basis.places < 5000 else 1.25
             self._schedule.note("failure", Failure(basis, reason, growth))
+            if self._schedule.misled():  # no model is better than that one
+                self._bus.publish_document(
+                    self._schedule.kind, "model", stamp=started, removed=True
+                )
         else:
             self._bus.publish_document(
                 self._schedule.kind, "model", content, replace(facts, basis=basis), started

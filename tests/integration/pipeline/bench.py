@@ -8,6 +8,7 @@ import polars as pl
 from landpulse.wiring.system import System
 from landpulse_ingest.formats.posts import parse_records
 from landpulse_ingest.loading.events import Origin
+from landpulse_ingest.loading.loader import Loader
 from landpulse_shared.bus.streams import StreamBus
 from landpulse_shared.settings import Settings
 from landpulse_shared.store import Store
@@ -40,10 +41,22 @@ class Bench(System):
         for _ in range(1000):
             self.features.deliver(self.bus.unread("features"))
             self.features.work(self.partitions)
-            if self.store.features_settled():
+            if self.store.features_settled() and not self.intake.status().erasing:
                 return self
             time.sleep(0.01)
         raise AssertionError("features never settled")
+
+    def load(self, *files, **options):
+        """One load, applied. Gives its loader."""
+        loader = Loader(self.intake, **options)
+        try:
+            list(loader.load(map(str, files)))
+        finally:
+            self.settle()
+        return loader
+
+    def places(self):
+        return self.settle().city_reader.city().places
 
     def facet(self, name):
         return self.store.features.read(name, self.store.features.tiles())

@@ -11,9 +11,11 @@ import polars as pl
 import pytest
 import shapely
 
-from landpulse_ingest.loading.hashes import place_keys, source_key
+from landpulse_ingest.loading.hashes import place_keys
 from landpulse_shared.activity import steps
-from landpulse_shared.messages import Change, Snapshot, decode, from_arrow
+from landpulse_shared.messages import Change, decode, from_arrow
+from landpulse_shared.sources import Snapshot, source_key
+from landpulse_shared.store import DocumentKind
 from landpulse_shared.store.rules import WINDOW
 from tests.integration.pipeline.bench import checkin, place
 
@@ -189,7 +191,7 @@ def test_a_snapshot_closes_only_its_own_source_within_its_extent(new_map):
     listed = np.array(place_keys(pl.Series(["kept"])), "<u8").tobytes()
     area = shapely.box(9.9, 49.9, 10.1, 50.1).wkb
     snapshot = Snapshot(source_key("stores"), 2000, area, listed)
-    bench.intake.add_snapshot(msgspec.msgpack.encode(snapshot))
+    bench.bus.publish_document(DocumentKind.SNAPSHOT, "one", msgspec.msgpack.encode(snapshot))
     expected = place_keys(pl.Series(["kept", "outside", "theirs", "newer"]))
     assert set(bench.settle().facet("places")["key"]) == set(expected)
 

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from landpulse_ingest.loading.hashes import hashed_users, place_keys
-from landpulse_ingest.loading.intake import MapSettings
 from landpulse_ingest.loading.resending import resend
+from landpulse_ingest.state.placement import MapSettings
 from landpulse_shared.errors import Busy, Conflict
 from landpulse_shared.store import Store
 from landpulse_shared.taxonomy import Taxonomy

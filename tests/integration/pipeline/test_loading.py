@@ -2,20 +2,18 @@
 
 import pytest
 
-from landpulse.maps.simulation import helsinki
 from landpulse_ingest.feeds.deliveries import rejection
-from landpulse_ingest.loading.intake import MapSettings
 from landpulse_ingest.loading.loader import Loader
 from landpulse_ingest.loading.resending import resend
+from landpulse_ingest.state.placement import MapSettings
 from landpulse_shared.errors import InputError
-from landpulse_shared.store.rules import MIX_SOURCES
 from tests.integration.pipeline.bench import checkin, place
 from tests.town import write_csv
 
 
 def load(bench, *files, **options):
-    list(Loader(bench.intake, **options).load(map(str, files)))
-    return bench.settle().total("places")
+    bench.load(*files, **options)
+    return bench.total("places")
 
 
 def test_a_file_sent_again_does_not_reopen_what_has_closed_since(new_map, tmp_path):
@@ -47,14 +45,6 @@ def test_a_newer_snapshot_closes_what_left_and_reopens_what_came_back(new_map, t
     for ids, expected in (("ab", 4), ("a", 3), ("ba", 4)):
         middle = write_csv(tmp_path / "2.csv", [place(id, time=then) for id in ids])
         assert load(bench, edges, middle, source="ours", snapshot=True) == expected
-
-
-def test_osm_yields_to_another_provider_unless_sources_are_mixed(new_map, tmp_path):
-    own = write_csv(tmp_path / "own.csv", [place("a", 24.94, 60.17)])
-    alone, beside = load(new_map(), helsinki()), load(bench := new_map(), helsinki(), own)
-    assert 1 < beside < alone / 4
-    bench.intake.set_rule(MIX_SOURCES, True)
-    assert bench.settle().total("places") == alone + 1
 
 
 def test_an_empty_map_remembers_each_grid_option(new_map):

@@ -15,7 +15,7 @@ _PATTERN = click.argument("name", metavar="PATTERN")
 
 @click.group("patterns")
 def command() -> None:
-    """Read, check and add the patterns that describe what an area is for."""
+    """Read, check, add and remove the patterns that describe what an area is for."""
 
 
 @command.command("list")
@@ -61,3 +61,13 @@ def add(name: str, url: str, token: str | None) -> None:
     with connected(url, token) as city:
         added = city.add_pattern(name)
     click.echo(f"Added {added}. The map is being scored again.")
+
+
+@command.command()
+@click.argument("name")
+@url_options
+def remove(name: str, url: str, token: str | None) -> None:
+    """Remove a pattern that was added to a running map, by its NAME."""
+    with connected(url, token) as city:
+        city.remove_pattern(name)
+    click.echo(f"Removed {name}.")

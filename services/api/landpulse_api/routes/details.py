@@ -15,6 +15,7 @@ from landpulse_api.routes.lookups import CellId, cell_on_map, every_cell
 from landpulse_api.routes.replies import Stamp, iso
 from landpulse_shared.categories import node_counts, split_path
 from landpulse_shared.errors import InputError, NotFound, TooLittleData, Unavailable
+from landpulse_shared.store import Store
 from landpulse_shared.store.features import WITNESSES
 from landpulse_shared.web import gives
 
@@ -28,7 +29,7 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
 
     @router.get("/v1/cells/{cell_id}/details", responses=gives(schemas.Details))
     def details(cell_id: CellId) -> Response:
-        """A cell's probabilities and reasons, Geo-Tree, week, checklists, history and likes."""
+        """A cell's probabilities, reasons, Geo-Tree, sources, week, checklists, history, likes."""
         cell, grid = cell_on_map(store, cell_id), store.grid
         overview, updated = reader.heading()
         tile, here = grid.tiles_of(np.array([cell])), pl.col("cell") == cell
@@ -63,6 +64,7 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
                 "why": why,
                 "boc": {child["name"]: child["places"] for child in tree["children"]},
                 "tree": tree,
+                "sources": _sources(store, store.features.read("places", tile).filter(here)),
                 "hours": _hours(store.features.read("activity", tile).filter(here)),
                 "functions": functions,
                 "history": history,
@@ -86,6 +88,16 @@ def _tree(paths: Mapping[str, int]) -> dict[str, Any]:
         nodes[names] = {"name": names[-1], "places": places, "children": []}
         nodes[names[:-1]]["children"].append(nodes[names])
     return root
+
+
+def _sources(store: Store, records: pl.DataFrame) -> list[dict[str, Any]]:
+    counts = (
+        records.drop_nulls("source").group_by("source").agg(pl.len(), (pl.col("host") > 0).sum())
+    )
+    found = sorted(
+        (-places, store.source_name(key), matched) for key, places, matched in counts.rows()
+    )
+    return [{"source": name, "places": -n, "matched": matched} for n, name, matched in found]
 
 
 def _hours(slices: pl.DataFrame) -> list[int] | None:

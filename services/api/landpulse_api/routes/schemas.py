@@ -166,6 +166,14 @@ class Alike(Struct):
     land_use: str | None
 
 
+class Provenance(Struct):
+    """A source's places in a cell, and how many of them another source has too."""
+
+    source: str
+    places: int
+    matched: int
+
+
 class Details(Struct):
     """`hours` counts check-ins from Monday 00:00, local time, if five visitors stand behind it.
     Where a stored model cannot be read, its part is empty and `problems` says why."""
@@ -176,6 +184,7 @@ class Details(Struct):
     why: dict[str, Any] | None
     boc: dict[str, int]
     tree: Node
+    sources: list[Provenance]
     hours: Annotated[list[int], Meta(min_length=168, max_length=168)] | None
     functions: dict[str, dict[str, Any]]
     history: list[Label]

@@ -1,19 +1,22 @@
 """Batches as the map needs them: on its grid and clock, in its taxonomy, with users hashed."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
 import polars as pl
 import shapely
+from numpy.typing import NDArray
 
-from landpulse_ingest.loading.hashes import hashed_users, place_keys, source_key
+from landpulse_ingest.loading.hashes import hashed_users, place_keys
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch
 from landpulse_ingest.records.selection import excluded
 from landpulse_shared.categories import UNCATEGORISED
 from landpulse_shared.grid import MAX_DISTANCE, Floats, Grid
-from landpulse_shared.messages import CHECKIN_EVENTS, PLACE_EVENTS
+from landpulse_shared.messages import CHECKIN_EVENTS, PLACE_EVENTS, PLACE_RECORDS, conformed
+from landpulse_shared.sources import OWN, among, source_key
+from landpulse_shared.store.journals import implied_by
 from landpulse_shared.taxonomy import Taxonomy
 from landpulse_shared.tree import with_property
 
@@ -22,7 +25,7 @@ __all__ = ["EventConverter", "Events", "Origin"]
 FUTURE_SECONDS = 300  # allowed for clocks that run ahead
 MAX_FOOTPRINT_BYTES = 20_000
 _WHERE = ["lon", "lat", "category", "category_id"]
-_CONTENT = [name for name in PLACE_EVENTS if name not in ("key", "time", "digest")]
+_CONTENT = [name for name in PLACE_RECORDS if name not in ("key", "time", "digest", "load")]
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -30,10 +33,12 @@ class Origin(msgspec.Struct, frozen=True):
 
     name: str
     stamp: int  # the time of places that have none, in microseconds
-    source: str = ""  # whose places these are, for snapshots
+    source: str = OWN  # whose records these are
     exclude: tuple[str, ...] = ()
     label_part: int | None = None  # set for the parts of a `--labels` file
     hashed: bool = False  # the user ids are our own hashes, as in dead letters
+    load: int = 0  # the number of the load that they are part of
+    guarded: bool = False  # they may not replace places with plainly different ones
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class EventConverter:
     timezone: str | None
     taxonomy: Taxonomy
     secret: str
+    forgotten: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
 
     def events(self, batch: Batch, origin: Origin) -> Events:
         rows = self._timed(batch.rows).with_row_index("row")
@@ -108,31 +114,29 @@ class EventConverter:
         return rows, places, pl.DataFrame(schema=CHECKIN_EVENTS)
 
     def _checkins(self, rows: pl.DataFrame, origin: Origin) -> tuple[pl.DataFrame, ...]:
+        users = rows["user_id"]
+        rows = rows.with_columns(
+            user=users.cast(pl.UInt64) if origin.hashed else hashed_users(users, self.secret),
+            second=(pl.col("time") // 1_000_000).cast(pl.UInt32, strict=False),
+        )
+        if len(self.forgotten):
+            rows = rows.filter(~among(rows["user"].fill_null(0).to_numpy(), self.forgotten))
         said = rows.filter(pl.col("lon").is_not_null() & pl.col("problem").is_null())
         implied = _NO_IMPLIED_PLACES
         if len(said):
-            implied = self._located(said.group_by("place_id", *_WHERE).agg(pl.col("time").max()))
+            implied = self._located(implied_by(said, "place_id", *_WHERE))
             if len(wrong := implied.drop_nulls("misplaced").select(*_WHERE, "misplaced").unique()):
                 rows = rows.join(wrong, _WHERE, "left", nulls_equal=True, maintain_order="left")
                 rows = rows.with_columns(problem=pl.coalesce("problem", "misplaced"))
             stated = pl.coalesce("category", "category_id").is_not_null()
             implied = implied.filter(pl.col("misplaced").is_null() & stated)
         good = rows.filter(pl.col("problem").is_null())
-        users = good["user_id"]
-        checkins = pl.DataFrame(
-            {
-                "key": place_keys(good["place_id"]),
-                "user": users.cast(pl.UInt64)
-                if origin.hashed
-                else hashed_users(users, self.secret),
-                "time": (good["time"] // 1_000_000).cast(pl.UInt32),
-            }
-        )
+        checkins = good.select("user", key=place_keys(good["place_id"]), time="second")
         blank = (pl.lit(None, SCHEMAS["places"][n]).alias(n) for n in _ONLY_RECORDS)
         places = implied.rename({"place_id": "id"}).with_columns(
-            *blank, closed=False, yields=False, recorded=False
+            *blank, closed=False, recorded=False
         )
-        return rows, places, checkins
+        return rows, places, checkins.select(CHECKIN_EVENTS.names())
 
     def _timed(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Wall-clock times become UTC, and impossible times get a `problem`."""
@@ -182,7 +186,7 @@ class EventConverter:
             pl.when(is_open).then(pl.col("x", "y").round(2)).otherwise(0.0),
             # Blanked first, because a null only hides the text beneath it.
             pl.when(is_open & public)
-            .then(pl.col("name", "brand"))
+            .then(pl.col("name", "brand", "address"))
             .otherwise(pl.lit(""))
             .replace("", None),
             pl.col("visitors").fill_null(0),
@@ -190,6 +194,7 @@ class EventConverter:
             category=pl.when(is_open).then("path"),
             footprint=self._footprints(places["footprint"]),
             source=pl.lit(source_key(origin.source), pl.UInt32),
+            load=pl.lit(origin.load, pl.Int64),
         )
         text = (
             (pl.col(n).bin.encode("hex") if n == "footprint" else pl.col(n)).cast(pl.String)
@@ -197,7 +202,7 @@ class EventConverter:
         )
         content = pl.concat_str((part.fill_null("") for part in text), separator="\x1f")
         digest = place_keys(events.select(content).to_series())
-        return events.with_columns(digest=digest).select(PLACE_EVENTS.names())
+        return conformed(events.with_columns(digest=digest), PLACE_EVENTS)
 
     def _footprints(self, footprints: pl.Series) -> pl.Series:
         if not self.grid or not footprints.count():
@@ -215,13 +220,13 @@ class EventConverter:
         record = rejected["record"]
         said = [record.str.json_path_match(f"$.{name}") for name in ("category", "category_id")]
         path = self.taxonomy.resolve(*said)["path"].fill_null(said[0])
-        unnamed = record.str.replace_all(r'"(name|brand)":\s*"(\\.|[^"\\])*"', '"$1":null')
+        unnamed = record.str.replace_all(r'"(name|brand|address)":\s*"(\\.|[^"\\])*"', '"$1":null')
         return rejected.with_columns(
             record=pl.when(with_property(pl.lit(path), "home")).then(unnamed).otherwise(record)
         )
 
 
-_ONLY_RECORDS = ("name", "brand", "visitors", "footprint")
+_ONLY_RECORDS = ("name", "brand", "address", "visitors", "footprint")
 _NO_IMPLIED_PLACES = pl.DataFrame(
     schema={"place_id": pl.String, "path": pl.String, "known": pl.Boolean}
 )
@@ -229,7 +234,7 @@ _NO_IMPLIED_PLACES = pl.DataFrame(
 
 def _as_rejected(rows: pl.DataFrame) -> pl.DataFrame:
     """Rows with a `problem`, as records that the POST routes would take."""
-    fields = ("id", "place_id", *_WHERE, "name", "brand", "closed", "visitors")
+    fields = ("id", "place_id", *_WHERE, "name", "brand", "address", "closed", "visitors")
     clock = pl.col("time").cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
     zone = pl.when("local").then(pl.lit("")).otherwise(pl.lit("Z"))
     record = pl.struct(*(name for name in fields if name in rows), time=clock + zone)

@@ -7,15 +7,11 @@ import polars as pl
 import polars_hash as plh
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-__all__ = ["hashed_users", "place_keys", "source_key"]
+__all__ = ["hashed_users", "place_keys"]
 
 
 def place_keys(ids: pl.Series, seed: int = 0) -> pl.Series:
     return ids.to_frame("key").select(plh.col("key").nchash.xxh3_64(seed=seed)).to_series()
-
-
-def source_key(source: str) -> int:
-    return place_keys(pl.Series([source]))[0] >> 32
 
 
 def hashed_users(users: pl.Series, secret: str) -> pl.Series:

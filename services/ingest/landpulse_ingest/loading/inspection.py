@@ -18,6 +18,7 @@ from landpulse_ingest.loading.loader import FEW_STRAYS, Loader, NotOneCity
 from landpulse_ingest.loading.reports import Distinct, Report, kept_rows
 from landpulse_ingest.records.batch import SCHEMAS, Batch
 from landpulse_ingest.records.options import ReadOptions
+from landpulse_ingest.state.identities import id_prefix
 from landpulse_ingest.tables.requirements import Unrecognised
 from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.categories import SEPARATOR
@@ -85,6 +86,12 @@ class _DryRun:
     def __getattr__(self, name: str) -> Any:
         """Whatever else a load tells a map needs no answer."""
         return lambda *_, **__: None
+
+    def record_load(self, *_: object) -> int:
+        return 0
+
+    def id_prefix(self, source: str) -> str:
+        return id_prefix(source)
 
     def has_grid(self) -> bool:
         return self.grid is not None or not self.bounded

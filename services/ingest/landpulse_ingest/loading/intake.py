@@ -2,24 +2,29 @@
 
 import threading
 import time
-import zoneinfo
+from dataclasses import replace
 from typing import Protocol, TypeVar
 
 import msgspec
-import numpy as np
 import polars as pl
 import shapely
 
 from landpulse_ingest.loading.events import EventConverter, Origin
 from landpulse_ingest.loading.hashes import hashed_users
 from landpulse_ingest.records.batch import Batch
+from landpulse_ingest.state.identities import clash, id_prefix, marks
+from landpulse_ingest.state.loads import Loads
+from landpulse_ingest.state.placement import MapSettings, Placement
+from landpulse_ingest.state.snapshots import Closures, Extent, MapBefore
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus, batches
-from landpulse_shared.errors import Busy, Conflict, InputError
-from landpulse_shared.grid import Floats, Grid
-from landpulse_shared.messages import Snapshot, Topic, to_arrow
+from landpulse_shared.errors import Busy, Conflict
+from landpulse_shared.grid import Floats
+from landpulse_shared.messages import Topic, to_arrow
+from landpulse_shared.sources import OWN, source_key
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
+from landpulse_shared.store.facts import LoadFacts, ShapeFacts
 from landpulse_shared.store.letters import LETTERS
 from landpulse_shared.store.offsets import documents_behind
 from landpulse_shared.store.rules import Rule
@@ -29,7 +34,6 @@ from landpulse_shared.workers.status import Status, read_status
 __all__ = [
     "Intake",
     "LoadTarget",
-    "MapSettings",
     "Outcome",
     "Problem",
     "Receipt",
@@ -38,17 +42,7 @@ __all__ = [
 ]
 
 T = TypeVar("T")
-DEFAULT_CELL_SIZE = 200
 MAX_LISTED = 100  # errors and unknown categories in one receipt
-
-
-class MapSettings(msgspec.Struct, frozen=True):
-    """The settings a user asked for. A new map takes them; an old one must already have them."""
-
-    cell_size: float | None = None
-    crs: str | None = None
-    timezone: str | None = None
-    taxonomy: Taxonomy | None = None
 
 
 class Problem(msgspec.Struct):
@@ -94,11 +88,14 @@ class LoadTarget(Protocol):
     def require(self, settings: MapSettings) -> None: ...
     def has_grid(self) -> bool: ...
     def status(self) -> Status: ...
-    def first_stamp(self, digest: str, stamp: int) -> int: ...
+    def record_load(self, load: int, facts: LoadFacts) -> int: ...
+    def undo(self, load: int) -> None: ...
+    def id_prefix(self, source: str) -> str: ...
+    def first_stamp(self, digest: str, stamp: int, load: int) -> int: ...
     def wait_for_room(self, seconds: float) -> None: ...
     def accept(self, batch: Batch, origin: Origin) -> Outcome: ...
-    def set_rule(self, rule: Rule[T], value: T) -> None: ...
-    def add_snapshot(self, snapshot: bytes) -> None: ...
+    def set_rule(self, rule: Rule[T], value: T, load: int = 0) -> None: ...
+    def take_snapshot(self, extent: Extent, load: int) -> Closures: ...
     def set_loading(self, seconds: int) -> None: ...
 
 
@@ -113,7 +110,9 @@ def positions(batch: Batch) -> Floats:
 class Intake:
     def __init__(self, store: Store, bus: Bus, secret: str, max_backlog: int) -> None:
         self._store, self._bus, self._secret, self._max_backlog = store, bus, secret, max_backlog
-        self._fixed: dict[str, bytes] = {}
+        self.placement = Placement(store, bus)
+        self.loads = Loads(store, bus, self.placement.fix)
+        self._before = MapBefore(store, bus, 0)
         self._taxonomy: Taxonomy | None = None
         self._lock = threading.Lock()
 
@@ -128,27 +127,30 @@ class Intake:
 
     def require(self, settings: MapSettings) -> None:
         self._store.check()
-        size = DEFAULT_CELL_SIZE if settings.cell_size is None else settings.cell_size
-        wanted = Grid.around_points([0], [0], size, settings.crs)
-        if settings.cell_size:
-            _same("cell size", f"{self._fix('cell-size', b'%g' % size).decode()} m", f"{size:g} m")
-        if settings.crs:
-            _same("CRS", self._fix("crs", wanted.crs.encode()).decode(), wanted.crs)
-        if zone := settings.timezone:
-            if zone not in zoneinfo.available_timezones():
-                raise InputError(f"{zone!r} is not a time zone; write one like Europe/Helsinki")
-            _same("time zone", self._fix("timezone", zone.encode()).decode(), zone)
-        if settings.taxonomy is not None:
-            stored = Taxonomy.from_json(self._fix("taxonomy", settings.taxonomy.to_json()))
-            if stored != settings.taxonomy and not (
-                settings.taxonomy.translates and stored.is_own()
-            ):
-                has = f"another taxonomy, of {len(stored)} categories" if stored else "no taxonomy"
-                has = "Landpulse's own tree" if stored.translates else has
-                raise Conflict(f"this map was made with {has}; {_NEW_MAP}")
+        self.placement.release_if_empty()
+        self.placement.require(settings)
 
-    def first_stamp(self, digest: str, stamp: int) -> int:
-        return int(self._fix(f"stamp-{digest}", str(stamp).encode()))
+    def record_load(self, load: int, facts: LoadFacts) -> int:
+        if facts.finished and self._before.load == load:
+            self._before = MapBefore(self._store, self._bus, 0)
+        return self.loads.record(load, facts)
+
+    def undo(self, load: int) -> None:
+        self.loads.undo(str(load))
+
+    def forget(self, users: list[str]) -> None:
+        ids = pl.Series(users, dtype=pl.String)
+        self.loads.forget(
+            hashed_users(pl.concat([ids, ids.str.strip_chars()]), self._secret).to_numpy()
+        )
+
+    def id_prefix(self, source: str) -> str:
+        key = source_key(source)
+        upgraded = source != OWN and self._store.documents.fixed(f"unprefixed-{key}")
+        return "" if upgraded else id_prefix(source)
+
+    def first_stamp(self, digest: str, stamp: int, load: int) -> int:
+        return self.loads.first_stamp(digest, stamp, load)
 
     def check_room(self) -> None:
         if self._bus.backlog() >= self._max_backlog:
@@ -165,10 +167,30 @@ class Intake:
     def accept(self, batch: Batch, origin: Origin) -> Outcome:
         """Validate and publish. When this returns, the accepted events are durable."""
         self._store.check()
-        since, converter = time.time(), self._converter(batch)
+        if origin.load and origin.load in self._store.documents.undone():
+            raise Conflict(f"load {origin.load} has been undone")
+        self.placement.release_if_empty(positions(replace(batch, rows=batch.rows.head(100))))
+        if origin.load or self.has_grid() or not len(positions(batch)):
+            return self._accept(batch, origin)
+        # The post that places a map is a load, so that a wrong one can be undone.
+        facts = LoadFacts(time.time_ns() // 1000, [origin.name], [origin.source])
+        load = self.loads.record(0, facts)
+        outcome = self._accept(batch, msgspec.structs.replace(origin, load=load))
+        counts: dict[str, int] = {batch.kind: outcome.accepted}
+        self.loads.record(load, msgspec.structs.replace(facts, accepted=counts, finished=True))
+        return outcome
+
+    def _accept(self, batch: Batch, origin: Origin) -> Outcome:
+        since, converter = time.time(), self._converter(batch, origin)
         if batch.kind not in ("places", "checkins"):
             return self._accept_shapes(batch, origin, converter)
         events, partitions = converter.events(batch, origin), self._store.partitions
+        if origin.guarded and batch.kind == "places":
+            opened = marks(events.places.filter(~pl.col("closed")))
+            if replaced := self._map_before(origin.load).known.replaced_by(opened):
+                raise clash(origin.name, replaced)
+        if origin.source != OWN:
+            self.placement.fix(f"source-{source_key(origin.source)}", origin.source.encode())
         self._bus.publish(
             [
                 message
@@ -179,23 +201,25 @@ class Intake:
                     Topic(batch.kind),
                     rows,
                     rows["key"] % partitions,
-                    {"kind": kind, "since": since},
+                    {"kind": kind, "since": since, "load": origin.load},
                 )
             ]
         )
         return self._receipt(batch, origin, events.rejected, events.left_out, events.unknown)
 
-    def set_rule(self, rule: Rule[T], value: T) -> None:
+    def set_rule(self, rule: Rule[T], value: T, load: int = 0) -> None:
         behind = documents_behind(self._store.offsets.read())
         rules = self._store.documents.rules()
-        if behind or rule not in rules or rules[rule] != value:
-            self._bus.publish_rule(rule, value)
+        if load or behind or rule not in rules or rules[rule] != value:
+            self._bus.publish_rule(rule, value, load)
 
-    def add_snapshot(self, snapshot: bytes) -> None:
-        """A snapshot replaces any older one of the same source and extent."""
-        found = msgspec.msgpack.decode(snapshot, type=Snapshot)
-        name = f"{found.source}-{digest_of(found.area)}"
-        self._bus.publish_document(DocumentKind.SNAPSHOT, name, snapshot, stamp=found.time)
+    def take_snapshot(self, extent: Extent, load: int) -> Closures:
+        return self._map_before(load).take_snapshot(extent)
+
+    def _map_before(self, load: int) -> MapBefore:
+        if (before := self._before).load != load:
+            before = self._before = MapBefore(self._store, self._bus, load)
+        return before
 
     def _accept_shapes(self, batch: Batch, origin: Origin, converter: EventConverter) -> Outcome:
         if not converter.grid:
@@ -207,9 +231,9 @@ class Intake:
             name = str(origin.label_part)
         elif kind is DocumentKind.LABELS:
             kind = DocumentKind.INPUT_LABELS
-        known = (d.name == name and d.stamp == origin.stamp for d in self._store.documents.of(kind))
-        if len(rows) and not any(known):
-            self._bus.publish_document(kind, name, content, stamp=origin.stamp)
+        if len(rows):
+            facts = ShapeFacts(source_key(origin.source))
+            self._bus.publish_document(kind, name, content, facts, origin.stamp, origin.load)
         return self._receipt(batch, origin, rejected, far)
 
     def _receipt(
@@ -227,52 +251,28 @@ class Intake:
             letters = rejected.with_columns(
                 kind=pl.lit(batch.kind),
                 source=pl.lit(origin.name),
+                load=pl.lit(origin.load, pl.Int64),
+                owner=pl.lit(origin.source),
                 visitor=users
                 if origin.hashed
                 else hashed_users(users, self._secret).cast(pl.String),
             )
-            self._bus.reject(letters.select(LETTERS.names()))
+            erased = pl.Series(self._store.forgotten()).cast(pl.String).implode()
+            theirs = pl.col("visitor").is_in(erased).fill_null(False)
+            self._bus.reject(letters.filter(~theirs).select(LETTERS.names()))
         return outcome
 
-    def _converter(self, batch: Batch) -> EventConverter:
+    def _converter(self, batch: Batch, origin: Origin) -> EventConverter:
         """The map's settings. The first batch that needs one sets it."""
+        store = self._store
         with self._lock:
-            if "grid" not in self._fixed and len(points := positions(batch)):
-                self._fix_grid(points)
+            if not self.placement.is_set() and len(points := positions(batch)):
+                self.placement.set_around(points, origin.load)
             if self._taxonomy is None and "lon" in batch.rows and batch.rows["lon"].count():
-                stored = self._fix("taxonomy", Taxonomy.own().to_json())
+                stored = self.placement.fix("taxonomy", Taxonomy.own().to_json())
                 self._taxonomy = Taxonomy.from_json(stored)
-        grid = self._store.grid if self.has_grid() else None
-        zone = self._fixed.get("timezone", b"").decode() or self._store.timezone()
-        return EventConverter(grid, zone, self._taxonomy or Taxonomy.empty(), self._secret)
-
-    def _fix_grid(self, points: Floats) -> None:
-        lon, lat = points.T
-        size = float(self._fix("cell-size", b"%g" % DEFAULT_CELL_SIZE))
-        crs = self._fix("crs", Grid.around_points(lon, lat).crs.encode()).decode()
-        grid = Grid.around_points(lon, lat, size, crs)
-        if not self.has_grid() and not np.isfinite(grid.project(grid.lon, grid.lat)).all():
-            raise InputError(f"{grid.crs} does not reach lat, lon {grid.lat:.3f}, {grid.lon:.3f}")
-        if not (zone := self._store.timezone()):
-            import tzfpy  # large, and needed once in a map's life
-
-            zone = tzfpy.get_tz(grid.lon, grid.lat) or "UTC"
-        self._fix("timezone", zone.encode())
-        self._fix("grid", msgspec.json.encode(grid))
-
-    def _fix(self, name: str, value: bytes) -> bytes:
-        """Redis settles which value stands. Whoever relies on it also puts it on the bus."""
-        if name not in self._fixed:
-            value = self._store.documents.fix(name, value)
-            self._bus.publish_document(DocumentKind.FIXED, name, value, stamp=0)
-            self._fixed[name] = value
-        return self._fixed[name]
+        grid, tree = store.grid if store.has_grid() else None, self._taxonomy or Taxonomy.empty()
+        return EventConverter(grid, store.timezone(), tree, self._secret, store.forgotten())
 
 
 _BEHIND = "the map is behind with what it has accepted; send this again shortly"
-_NEW_MAP = "leave the option out, or start a new map in another data directory or prefix"
-
-
-def _same(what: str, stored: str, wanted: str) -> None:
-    if wanted != stored:
-        raise Conflict(f"this map's {what} is {stored}, not {wanted}; {_NEW_MAP}")

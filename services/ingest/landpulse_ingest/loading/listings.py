@@ -1,4 +1,4 @@
-"""What a load remembers of the places it has sent: for snapshots, and to tell ids apart."""
+"""What a load remembers of the records it has sent: for snapshots, and to tell ids apart."""
 
 from dataclasses import dataclass, field, replace
 
@@ -6,60 +6,67 @@ import numpy as np
 import polars as pl
 import shapely
 
-from landpulse_ingest.loading.hashes import place_keys, source_key
+from landpulse_ingest.loading.hashes import place_keys
 from landpulse_ingest.loading.intake import positions
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.options import ReadOptions
-from landpulse_shared.messages import Snapshot
+from landpulse_ingest.state.identities import KnownPlaces, marks
+from landpulse_ingest.state.snapshots import Extent
 
 __all__ = ["Listing", "Numbering", "prefixed"]
+
+_DEGREE = 111_000  # metres
+_MARGIN = 2e-6  # degrees, as positions are stored to the centimetre
 
 
 @dataclass
 class Listing:
-    """Which places a snapshot has, and how far they reach."""
+    """Which records of one kind and source a snapshot has, and how far they reach."""
 
-    stamp: int = 0
+    named: bool
+    stamps: set[int] = field(default_factory=set)
     keys: list[pl.Series] = field(default_factory=list)
     corners: list[np.ndarray] = field(default_factory=list)
 
     def add(self, batch: Batch, stamp: int, prefix: str) -> None:
-        self.stamp = max(self.stamp, stamp)
-        unreadable = batch.rejected["record"].str.json_path_match("$.id")  # but still listed
-        self.keys.append(
-            place_keys(pl.concat([batch.rows["id"], prefix + unreadable.drop_nulls()]))
-        )
+        self.stamps.add(stamp)
+        if batch.kind == "places":
+            unreadable = batch.rejected["record"].str.json_path_match("$.id")  # but still listed
+            ids = pl.concat([batch.rows["id"], unreadable.drop_nulls()])
+            self.keys.append(place_keys(prefix + ids))
         if len(points := positions(batch)):
             self.corners += [points.min(axis=0), points.max(axis=0)]
 
-    def snapshot(self, source: str, options: ReadOptions) -> Snapshot | None:
+    def extent(self, kind: str, source: str, options: ReadOptions) -> Extent | None:
         if not self.corners:
             return None
-        area = shapely.box(*(options.bbox or (*np.min(self.corners, 0), *np.max(self.corners, 0))))
-        if options.boundary is not None:
-            area = options.boundary & area if options.bbox else options.boundary
-        keys = pl.concat(self.keys).unique().sort().to_numpy().astype("<u8")
-        return Snapshot(source_key(source), self.stamp, shapely.to_wkb(area), keys.tobytes())
+        stated = options.area is not None
+        bounds = shapely.box(*np.min(self.corners, 0) - _MARGIN, *np.max(self.corners, 0) + _MARGIN)
+        area = shapely.to_wkb(options.area if stated else bounds)
+        if kind != "places":  # shapes are not listed, so none of this load's may count as older
+            return Extent(kind, source, self.named, min(self.stamps), area, stated)
+        keys = pl.concat(self.keys).unique().sort().to_numpy().astype("<u8").tobytes()
+        return Extent(kind, source, self.named, max(self.stamps), area, stated, keys)
 
 
 class Numbering:
-    """Notices when two of a user's own tables give the same ids to different places."""
+    """Notices when two tables of one load give the same ids to different places."""
 
     def __init__(self) -> None:
-        self._seen: list[pl.DataFrame] = []
+        self._batches: list[pl.DataFrame] = []
+        self._earlier: KnownPlaces | None = None
+
+    def next_table(self) -> None:
+        self._earlier = KnownPlaces(pl.concat(self._batches)) if self._batches else None
 
     def add(self, batch: Batch) -> None:
-        self._seen.append(_marks(batch))
+        if batch.provider != "osm":
+            self._batches.append(_marks(batch))
 
-    def clashes(self, batch: Batch) -> bool:
-        """A place may move or change, but hardly both; nor most places at once."""
-        if not self._seen:
-            return False
-        shared = _marks(batch).join(pl.concat(self._seen), "id")
-        other = (pl.col("where") != pl.col("where_right")) & (
-            pl.col("what") != pl.col("what_right")
-        )
-        return 2 * len(shared.filter(other)) > len(shared)
+    def replaced_by(self, batch: Batch) -> int:
+        if not self._earlier or batch.provider == "osm":
+            return 0
+        return self._earlier.replaced_by(_marks(batch))
 
 
 def prefixed(batch: Batch, prefix: str) -> Batch:
@@ -70,10 +77,10 @@ def prefixed(batch: Batch, prefix: str) -> Batch:
 
 
 def _marks(batch: Batch) -> pl.DataFrame:
-    """Records with their own times are versions of one place, and providers' ids are unique."""
-    undated = pl.col("time").is_null() & ~pl.col("closed") & pl.lit(batch.provider is None)
-    return batch.rows.filter(undated).select(
-        pl.col("id").hash(),
-        where=pl.struct("lon", "lat").hash(),
-        what=pl.struct("name", "category", "category_id").hash(),
+    places = batch.rows.filter(~pl.col("closed")).with_columns(
+        key=pl.col("id").hash(),
+        x=pl.col("lon") * _DEGREE * pl.col("lat").round().radians().cos(),
+        y=pl.col("lat") * _DEGREE,
+        category=pl.coalesce("category", "category_id"),
     )
+    return marks(places)

@@ -3,30 +3,32 @@
 import math
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from pathlib import PurePath
-
-import msgspec
+from pathlib import Path
 
 from landpulse_ingest.formats.files import read, read_labels
-from landpulse_ingest.formats.sources import Input, Source, sources
+from landpulse_ingest.formats.sources import Input, Source, public_url, sources
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.intake import LoadTarget, outcome_of, positions
 from landpulse_ingest.loading.listings import Listing, Numbering, prefixed
 from landpulse_ingest.loading.reports import Report
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.options import ReadOptions
+from landpulse_ingest.state.identities import clash
+from landpulse_ingest.state.snapshots import Closures
 from landpulse_ingest.tables.positions import REACH_KM, strays
-from landpulse_shared.errors import InputError, LandpulseError
+from landpulse_shared.errors import Conflict, InputError, LandpulseError
 from landpulse_shared.grid import Floats
 from landpulse_shared.progress import Progress, silent
+from landpulse_shared.sources import OWN
 from landpulse_shared.store import TRANSIENT
-from landpulse_shared.store.rules import CREDIT, OTHER_PROVIDER, Provider
+from landpulse_shared.store.facts import LoadFacts
+from landpulse_shared.store.rules import CREDIT, Provider
 
 __all__ = ["FEW_STRAYS", "Loader", "NotOneCity"]
 
@@ -47,6 +49,8 @@ class NotOneCity(InputError):
 
 @dataclass
 class Loader:
+    """All that one of these sends is one load."""
+
     target: LoadTarget
     options: ReadOptions = field(default_factory=ReadOptions)
     as_of: int | None = None  # microseconds
@@ -54,11 +58,19 @@ class Loader:
     snapshot: bool = False
     id_prefix: str = ""
     progress: Progress = silent
-    providers: set[Provider | None] = field(default_factory=set)  # of the places loaded so far
+    file_sources: Mapping[Path, str] = field(default_factory=dict)  # by resolved path
+    replacing: bool = False  # known ids may be given to plainly different places
+    number: int = 0  # the load's, once it has begun
+    closures: Closures = field(default_factory=Closures)  # by its snapshots
     _started: int = field(default_factory=lambda: time.time_ns() // 1000)
+    _inputs: list[str] = field(default_factory=list)
+    _accepted: Counter[str] = field(default_factory=Counter)
+    _prefixes: dict[str, str] = field(default_factory=dict)  # by source
     _credited: set[Provider] = field(default_factory=set)
     _numbering: Numbering = field(default_factory=Numbering)
-    _listings: dict[str, Listing] = field(default_factory=lambda: defaultdict(Listing))
+    _listings: dict[tuple[str, str], Listing] = field(default_factory=dict)  # by kind and source
+    _apart: Conflict | None = None  # why check-ins cannot say whose places they mean
+    _unclaimed: bool = False  # check-ins have come with no source named
 
     @contextmanager
     def holding(self) -> Iterator[None]:
@@ -83,8 +95,28 @@ class Loader:
 
     def load(self, names: Iterable[Input]) -> Iterator[Report]:
         """Files that have no positions wait until another has placed the map and set its clock."""
+        files = list(sources(names))  # a missing file stops the load before it starts
+        if stray := self.file_sources.keys() - {file.path.resolve() for file in files}:
+            raise InputError(f"--source names {min(stray)}, which is not among the files")
+        try:
+            with self._recorded(file.name for file in files):
+                yield from self._load_files(files)
+                self._take_snapshots()
+        except Conflict:  # a load that is refused leaves nothing
+            if self.number:
+                self.target.undo(self.number)
+            raise
+
+    def _take_snapshots(self) -> None:
+        for (kind, source), listing in self._listings.items():
+            if extent := listing.extent(kind, source, self.options):
+                closures = self.target.take_snapshot(extent, self.number)
+                self.closures.closed += closures.closed
+                self.closures.spared += closures.spared
+
+    def _load_files(self, files: list[Source]) -> Iterator[Report]:
         put_off = []
-        for source in list(sources(names)):  # a missing file stops the load before it starts
+        for source in files:
             self.progress(f"reading {source.name}")
             report, first, batches = self._opened(source)
             if first and not self.target.has_grid():
@@ -96,9 +128,6 @@ class Loader:
         for source in put_off:
             report, _, batches = self._opened(source)
             yield self._load(source, report, batches)
-        for name, listing in self._listings.items():
-            if snapshot := listing.snapshot(name, self.options):
-                self.target.add_snapshot(msgspec.msgpack.encode(snapshot))
 
     def load_labels(self, name: Input) -> Report:
         """These replace the map's labels. The whole file is read before any is sent."""
@@ -108,18 +137,45 @@ class Loader:
         parts = [batch for source in sources([name]) for batch in read_labels(source, options)]
         if not any(len(batch.rows) for batch in parts):
             raise InputError(f"{name}: no usable label: {parts[0].rejected['reason'][0]}")
-        for number, batch in enumerate(parts):
-            self._send(batch, Origin(report.name, self._started, label_part=number), report)
+        with self._recorded([report.name]):
+            for number, batch in enumerate(parts):
+                origin = Origin(report.name, self._started, label_part=number, load=self._begun())
+                self._send(batch, origin, report)
         return report.settle()
 
     def feed(self, name: str, batches: Iterable[Batch]) -> Report:
         """Send a feed's batches as they come, each stamped with its arrival."""
         report = Report(name, self.options.log)
-        for batch in batches:
-            stamp = self.as_of or batch.as_of or time.time_ns() // 1000
-            self._send(batch, self._origin(name, batch, stamp), report)
-            report.settle()  # a feed has no end, so repeats are known only within a batch
+        with self._recorded([public_url(name) if "://" in name else name]):
+            for batch in batches:
+                stamp = self.as_of or batch.as_of or time.time_ns() // 1000
+                self._send(batch, self._origin(name, batch, stamp, self.source), report)
+                report.settle()  # a feed has no end, so repeats are known only within a batch
         return report
+
+    @contextmanager
+    def _recorded(self, inputs: Iterable[str]) -> Iterator[None]:
+        """Keep the map's list of loads up to date."""
+        self._inputs += inputs
+        try:
+            yield
+        except BaseException:
+            with suppress(*TRANSIENT, LandpulseError):
+                if self.number:
+                    self._record(finished=False)
+            raise
+        if self.number:
+            self._record(finished=True)
+
+    def _record(self, finished: bool) -> None:
+        counts = dict(+self._accepted), self.closures.closed
+        facts = LoadFacts(self._started, self._inputs, sorted(self._prefixes), *counts, finished)
+        self.number = self.target.record_load(self.number, facts)
+
+    def _begun(self) -> int:
+        if not self.number:
+            self._record(finished=False)
+        return self.number
 
     def _opened(self, source: Source) -> tuple[Report, Batch | None, Iterator[Batch]]:
         """A file's first batch with a good row, and all its batches. One with none is refused."""
@@ -136,43 +192,58 @@ class Loader:
         return report, None, chain(held, batches)
 
     def _load(self, source: Source, report: Report, batches: Iterator[Batch]) -> Report:
-        stamp, prefix = None, None
+        stamp, named = None, self.file_sources.get(source.path.resolve(), self.source)
+        self._numbering.next_table()
         for batch in _ahead(batches):
             stamp = stamp or self.as_of or batch.as_of
             if not stamp and batch.kind != "checkins":  # those have times, and are costly to hash
-                stamp = self.target.first_stamp(source.digest(), self._started)
-            origin = self._origin(source.name, batch, stamp or self._started)
-            if batch.kind == "places":
-                if prefix is None and self._numbering.clashes(batch):
-                    prefix = report.prefix = f"{source.name}:"
-                batch = prefixed(batch, prefix := prefix or "")
-                self._numbering.add(batch)
-                if self.snapshot:
-                    listed = prefixed(batch, self.id_prefix)
-                    self._listings[origin.source].add(listed, origin.stamp, self.id_prefix + prefix)
+                stamp = self.target.first_stamp(source.digest(), self._started, self._begun())
+            if batch.kind == "places" and not self.replacing:
+                named = self._kept_apart(batch, named, report)
+            self._unclaimed |= batch.kind == "checkins" and not named
+            if self._apart and self._unclaimed:
+                raise self._apart
+            guarded = batch.provider != "osm" and not self.replacing
+            origin = self._origin(source.name, batch, stamp or self._started, named, guarded)
+            if self.snapshot and batch.kind != "checkins":
+                listing = self._listings.setdefault(
+                    (batch.kind, origin.source), Listing(bool(named))
+                )
+                listing.add(batch, origin.stamp, self._prefix(origin.source))
             self._send(batch, origin, report)
         _check_some_good(report)
         return report.settle()
 
-    def _origin(self, name: str, batch: Batch, stamp: int) -> Origin:
-        source = self.source or batch.provider or PurePath(name).name.partition(".")[0]
-        return Origin(
-            name, stamp, source if batch.kind == "places" else "", tuple(self.options.exclude)
-        )
+    def _kept_apart(self, batch: Batch, named: str | None, report: Report) -> str | None:
+        """The batch's source. A table that reuses an earlier one's ids becomes one of its own."""
+        if replaced := self._numbering.replaced_by(prefixed(batch, self._prefix(named))):
+            self._apart = clash(report.name, replaced)
+            if named or report.accepted:
+                raise self._apart
+            named, report.apart = report.name, True
+        self._numbering.add(prefixed(batch, self._prefix(named)))
+        return named
+
+    def _prefix(self, source: str | None) -> str:
+        if source and source not in self._prefixes:
+            self._prefixes[source] = self.target.id_prefix(source)
+        return self._prefixes.get(source or "", "") + self.id_prefix
+
+    def _origin(
+        self, name: str, batch: Batch, stamp: int, named: str | None, guarded: bool = False
+    ) -> Origin:
+        source, exclude = named or batch.provider or OWN, tuple(self.options.exclude)
+        return Origin(name, stamp, source, exclude, load=self._begun(), guarded=guarded)
 
     def _send(self, batch: Batch, origin: Origin, report: Report) -> None:
         self.target.wait_for_room(math.inf)
-        report.add(batch, self.target.accept(prefixed(batch, self.id_prefix), origin))
+        outcome = self.target.accept(prefixed(batch, self._prefix(origin.source)), origin)
+        report.add(batch, outcome)
+        self._accepted[batch.kind] += outcome.accepted
         self.progress(str(report))
         if batch.provider and batch.provider not in self._credited:
             self._credited.add(batch.provider)
-            self.target.set_rule(CREDIT[batch.provider], CREDITS[batch.provider])
-        places = batch.kind == "places" or (batch.provider and batch.kind == "checkins")
-        if places and len(batch.rows) and batch.provider not in self.providers:
-            self.providers.add(batch.provider)
-            # The user's own table stands in for OSM only when the two come in one command.
-            if batch.provider not in ("osm", None) or {"osm", None} <= self.providers:
-                self.target.set_rule(OTHER_PROVIDER, True)
+            self.target.set_rule(CREDIT[batch.provider], CREDITS[batch.provider], self.number)
 
 
 def _check_some_good(report: Report) -> None:

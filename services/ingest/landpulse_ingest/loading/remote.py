@@ -10,15 +10,17 @@ import msgspec
 import polars as pl
 
 from landpulse_ingest.loading.events import Origin
-from landpulse_ingest.loading.intake import Intake, MapSettings, Outcome
+from landpulse_ingest.loading.intake import Intake, Outcome
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch, RecordKind
+from landpulse_ingest.state.placement import MapSettings
+from landpulse_ingest.state.snapshots import Closures, Extent
 from landpulse_shared.errors import InputError
 from landpulse_shared.messages import decode, encode, from_arrow, to_arrow
+from landpulse_shared.store.facts import LoadFacts
 from landpulse_shared.store.rules import (
     CREDIT,
     MIX_SOURCES,
     MODEL,
-    OTHER_PROVIDER,
     SIMULATED,
     Provider,
     Rule,
@@ -30,7 +32,7 @@ __all__ = ["RemoteIntake", "answer"]
 
 T = TypeVar("T")
 # Those that a load may set. Others, such as the window, delete data.
-_OF_A_LOAD: list[Rule[Any]] = [MODEL, MIX_SOURCES, OTHER_PROVIDER, SIMULATED, *CREDIT.values()]
+_OF_A_LOAD: list[Rule[Any]] = [MODEL, MIX_SOURCES, SIMULATED, *CREDIT.values()]
 _RULES = {rule.name: rule for rule in _OF_A_LOAD}
 
 
@@ -53,6 +55,20 @@ class _Status(_Call):
 class _Stamp(_Call):
     digest: str
     stamp: int
+    load: int
+
+
+class _Record(_Call):
+    load: int
+    facts: LoadFacts
+
+
+class _Undo(_Call):
+    load: int
+
+
+class _Prefix(_Call):
+    source: str
 
 
 class _Accept(_Call):
@@ -65,17 +81,31 @@ class _Accept(_Call):
 class _Rule(_Call):
     name: str
     value: Any
+    load: int
 
 
 class _Snapshot(_Call):
-    pass
+    extent: Extent
+    load: int
 
 
 class _Loading(_Call):
     seconds: int
 
 
-_AnyCall = _Require | _HasGrid | _Status | _Stamp | _Accept | _Rule | _Snapshot | _Loading
+_AnyCall = (
+    _Require
+    | _HasGrid
+    | _Status
+    | _Stamp
+    | _Accept
+    | _Rule
+    | _Snapshot
+    | _Loading
+    | _Record
+    | _Undo
+    | _Prefix
+)
 
 
 class RemoteIntake:
@@ -91,8 +121,17 @@ class RemoteIntake:
     def status(self) -> Status:
         return msgspec.convert(self._call(_Status()), Status)
 
-    def first_stamp(self, digest: str, stamp: int) -> int:
-        return self._call(_Stamp(digest, stamp))
+    def record_load(self, load: int, facts: LoadFacts) -> int:
+        return self._call(_Record(load, facts))
+
+    def undo(self, load: int) -> None:
+        self._call(_Undo(load))
+
+    def id_prefix(self, source: str) -> str:
+        return self._call(_Prefix(source))
+
+    def first_stamp(self, digest: str, stamp: int, load: int) -> int:
+        return self._call(_Stamp(digest, stamp, load))
 
     def wait_for_room(self, seconds: float) -> None:
         """The other end waits, and answers 429 if that takes too long."""
@@ -102,11 +141,11 @@ class RemoteIntake:
         call = _Accept(batch.kind, batch.provider, origin, len(rows))
         return msgspec.convert(self._call(call, rows + to_arrow(batch.rejected)), Outcome)
 
-    def set_rule(self, rule: Rule[T], value: T) -> None:
-        self._call(_Rule(rule.name, value))
+    def set_rule(self, rule: Rule[T], value: T, load: int = 0) -> None:
+        self._call(_Rule(rule.name, value, load))
 
-    def add_snapshot(self, snapshot: bytes) -> None:
-        self._call(_Snapshot(), snapshot)
+    def take_snapshot(self, extent: Extent, load: int) -> Closures:
+        return msgspec.convert(self._call(_Snapshot(extent, load)), Closures)
 
     def set_loading(self, seconds: int) -> None:
         self._call(_Loading(seconds))
@@ -127,18 +166,25 @@ def answer(intake: Intake, body: bytes) -> Any:
                 return intake.has_grid()
             case _Status():
                 return intake.status()
-            case _Stamp(digest, stamp):
-                return intake.first_stamp(digest, stamp)
+            case _Record(load, facts):
+                return intake.record_load(load, facts)
+            case _Undo(load):
+                intake.undo(load)
+            case _Prefix(source):
+                return intake.id_prefix(source)
+            case _Stamp(digest, stamp, load):
+                return intake.first_stamp(digest, stamp, load)
             case _Accept(kind, provider, origin, row_bytes):
                 intake.wait_for_room(seconds=10)
                 rows, rejected = from_arrow(payload[:row_bytes]), from_arrow(payload[row_bytes:])
                 if (rows.schema, rejected.schema) != (SCHEMAS[kind], REJECTED):
                     raise KeyError(kind)
                 return intake.accept(Batch(kind, rows, rejected, provider), origin)
-            case _Rule(name, value):
-                intake.set_rule(_RULES[name], msgspec.convert(value, type(_RULES[name].default)))
-            case _Snapshot():
-                intake.add_snapshot(payload)
+            case _Rule(name, value, load):
+                rule = _RULES[name]
+                intake.set_rule(rule, msgspec.convert(value, type(rule.default)), load)
+            case _Snapshot(extent, load):
+                return intake.take_snapshot(extent, load)
             case _Loading(seconds):
                 intake.set_loading(min(max(seconds, 0), 60))
     except (KeyError, msgspec.DecodeError, pl.exceptions.ComputeError):

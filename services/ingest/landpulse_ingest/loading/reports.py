@@ -66,7 +66,7 @@ class Report:
     reasons: Counter[str] = field(default_factory=Counter)  # for rejecting rows
     problems: list[Problem] = field(default_factory=list)  # of the first rejected rows
     unknown: Counter[str] = field(default_factory=Counter)
-    prefix: str = ""  # given to its ids, which an earlier file used for other places
+    apart: bool = False  # it became a source of its own, as an earlier file used its ids
     _excluded: int = 0
     _distinct: Distinct = field(default_factory=Distinct, repr=False)
 

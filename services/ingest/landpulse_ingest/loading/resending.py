@@ -16,6 +16,7 @@ from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.intake import Intake
 from landpulse_shared.bus import Bus
 from landpulse_shared.messages import Topic, decode
+from landpulse_shared.sources import OWN
 from landpulse_shared.store import Store
 from landpulse_shared.store.letters import Letter
 
@@ -33,7 +34,7 @@ class Resent(msgspec.Struct):
 def resend(letters: Sequence[Letter], store: Store, bus: Bus, intake: Intake) -> Resent:
     """A letter is removed only after its record is durable, or has become a new letter."""
     tally = Resent()
-    for (kind, source), group in groupby(sorted(letters, key=_origin), _origin):
+    for (kind, source, *_), group in groupby(sorted(letters, key=_origin), _origin):
         same = list(group)
         batch = re.fullmatch(r"[a-z-]+\[(\d+)\]@\d+", source)
         whole = [letter for letter in same if letter.record and not letter.record.startswith("{")]
@@ -57,8 +58,8 @@ def resend(letters: Sequence[Letter], store: Store, bus: Bus, intake: Intake) ->
     return tally
 
 
-def _origin(letter: Letter) -> tuple[str, str]:
-    return letter.kind, letter.source
+def _origin(letter: Letter) -> tuple[str, str, str, int]:
+    return letter.kind, letter.source, letter.owner or OWN, letter.load or 0
 
 
 def _accept(kind: Literal["places", "checkins"], letters: list[Letter], intake: Intake) -> int:
@@ -72,6 +73,6 @@ def _accept(kind: Literal["places", "checkins"], letters: list[Letter], intake: 
         rows=batch.rows.with_columns(line=line),
         rejected=batch.rejected.with_columns(line=line),
     )
-    return intake.accept(
-        batch, Origin(letters[0].source, time.time_ns() // 1000, hashed=True)
-    ).accepted
+    _, name, source, load = _origin(letters[0])
+    origin = Origin(name, time.time_ns() // 1000, source, hashed=True, load=load)
+    return intake.accept(batch, origin).accepted

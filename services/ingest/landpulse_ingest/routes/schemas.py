@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, json
 from landpulse_shared.store.letters import Letter
 from landpulse_shared.web import takes
 
-__all__ = ["CHECKINS", "PLACES", "RECEIPT_EXAMPLE", "Chosen", "DeadLetter"]
+__all__ = ["CHECKINS", "PLACES", "RECEIPT_EXAMPLE", "Chosen", "DeadLetter", "Visitors"]
 
 Id = str | int
 Time = Annotated[str | float, Meta(description="ISO 8601, or seconds since 1970.")]
@@ -42,6 +42,12 @@ class Checkin(Struct):
 
 class Chosen(Struct):
     ids: Annotated[list[str], Meta(max_length=10_000)] | None = None
+
+
+class Visitors(Struct, forbid_unknown_fields=True):
+    """User ids, as their check-ins gave them."""
+
+    user_ids: list[Id]
 
 
 class DeadLetter(Struct):

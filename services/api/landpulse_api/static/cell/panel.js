@@ -11,6 +11,7 @@ import { functions } from "./functions.js";
 import { hours } from "./hours.js";
 import { history, probabilities, reasons } from "./label.js";
 import { similar } from "./similar.js";
+import { sources } from "./sources.js";
 import { geoTree } from "./tree.js";
 
 const SECTIONS = [
@@ -18,6 +19,7 @@ const SECTIONS = [
   ["Why", reasons],
   ["Works as", functions],
   ["Geo-Tree", geoTree],
+  ["Sources", sources],
   ["Check-ins through the week", hours],
   ["History", history],
   ["Similar areas", similar],

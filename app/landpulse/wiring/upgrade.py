@@ -1,0 +1,22 @@
+"""Brings a stored map up to the present format. Any process may, and more than one at once."""
+
+import polars as pl
+
+from landpulse.wiring.system import System
+from landpulse_shared.store.connection import FORMAT
+from landpulse_shared.store.journals import read_places
+
+__all__ = ["upgrade"]
+
+
+def upgrade(system: System) -> None:
+    """Format 1's messages and journals are read as they are, and its features written again."""
+    store = system.store
+    if store.identity.format == FORMAT:
+        return
+    for partition in range(store.partitions):
+        for events in read_places(store, partition):
+            # `--source` did not set ids apart, and a place's check-ins go by its id.
+            for load in events.filter(pl.col("load") < 0)["load"].unique():
+                system.intake.placement.fix(f"unprefixed-{-load}", b"1")
+    store.mark_upgraded()

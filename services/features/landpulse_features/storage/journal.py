@@ -1,0 +1,181 @@
+"""One partition's events in Redis: all that is needed to work out its features again.
+
+An event is kept with its load, even if it changes nothing today, for as long as an undo could
+make it matter.
+"""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from landpulse_features.activity import CHECKIN, Checkins
+from landpulse_features.deduplication import SeenCheckins
+from landpulse_features.hashing import mix
+from landpulse_features.places import Withdrawn
+from landpulse_shared.messages import PLACE_EVENTS, to_arrow
+from landpulse_shared.sources import among
+from landpulse_shared.store import Store
+from landpulse_shared.store.journals import (
+    implied_by,
+    read_places,
+    standing,
+    visits_behind,
+    without,
+)
+
+__all__ = ["Journal"]
+
+_ENTRY_ROWS = 50_000
+_ENTRIES_AT_ONCE = 32
+
+
+class Journal:
+    """`writing` gives a fenced transaction."""
+
+    def __init__(
+        self, store: Store, number: int, writing: Callable[[], AbstractContextManager[Any]]
+    ) -> None:
+        self._store, self._number, self._writing = store, number, writing
+        self._places, self._checkins = (
+            store.keys.journal(kind, number) for kind in ("places", "checkins")
+        )
+        self._entries = store.redis.hlen(self._places)
+        self._compacted = self._added = 0  # by `_weight`
+        self._loads = set(map(_load_of, store.redis.hkeys(self._checkins)))
+        self._repeats = SeenCheckins()
+
+    def places(self) -> Iterator[pl.DataFrame]:
+        weight = 0
+        for events in read_places(self._store, self._number):
+            weight += _weight(events)
+            yield events
+        self._compacted, self._added = weight // 2, weight - weight // 2
+
+    def checkins(self) -> Iterator[tuple[int, Checkins]]:
+        """Some entries of one load at a time, with its number."""
+        for page in self._pages():
+            for load in {_load_of(name) for name in page}:
+                entries = (entry for name, entry in page.items() if _load_of(name) == load)
+                yield load, np.frombuffer(b"".join(entries), CHECKIN)
+
+    def add_places(self, events: pl.DataFrame, withdrawn: Withdrawn, horizon: int) -> None:
+        self._entries, self._added = self._entries + 1, self._added + _weight(events)
+        size = self._compacted
+        if self._added > 2 * size + 100_000 or self._entries > 1000 + size // 100:
+            self._rewrite_places(pl.concat([*self.places(), events]), withdrawn, horizon)
+        else:
+            with self._writing() as pipe:
+                self._put_places(pipe, events)
+
+    def add_checkins(self, checkins: Checkins, new: NDArray[np.bool_], load: int) -> None:
+        """A repeat is kept too, once for each load, if the original may yet be undone."""
+        self._loads.add(load)
+        if self._loads - {0, load} and not new.all():
+            repeats = checkins[~new]
+            repeats["key"] ^= mix(np.array([load], np.uint64))
+            new = new.copy()
+            new[~new] = self._repeats.add(repeats)[0]
+        if new.any():
+            with self._writing() as pipe:
+                self._put_checkins(pipe, checkins[new], load)
+
+    def drop_before(self, horizon: int, pipe: Any) -> None:
+        """Drop the entries whose check-ins have all aged out."""
+        names = self._store.redis.hkeys(self._checkins)
+        if aged := [name for name in names if int(name.partition(b"/")[0]) < horizon]:
+            pipe.hdel(self._checkins, *aged)
+
+    def sweep_places(self, withdrawn: Withdrawn, horizon: int) -> bool:
+        """Take out what has been withdrawn. True if there was any."""
+        events = self._attributed(pl.concat([pl.DataFrame(schema=PLACE_EVENTS), *self.places()]))
+        kept = without(events, withdrawn.loads, withdrawn.users)
+        if changed := _weight(kept) != _weight(events):
+            self._rewrite_places(kept, withdrawn, horizon)
+        return changed
+
+    def sweep_checkins(self, withdrawn: Withdrawn) -> bool:
+        """The same. Repeats that no undo can need any more go too."""
+        changed, final = False, SeenCheckins()
+        for page in self._pages():
+            rewritten = {}
+            for name, entry in page.items():
+                load, checkins = _load_of(name), np.frombuffer(entry, CHECKIN)
+                kept = checkins[~among(checkins["user"], withdrawn.users)]
+                if load in withdrawn.loads:
+                    kept = kept[:0]
+                elif withdrawn.sealed and load <= withdrawn.sealed:
+                    kept = kept[final.add(kept)[0]]
+                if len(kept) < len(checkins):
+                    rewritten[name] = kept
+            if rewritten:
+                changed = True
+                with self._writing() as pipe:
+                    pipe.hdel(self._checkins, *rewritten)
+                    for name, kept in rewritten.items():
+                        if len(kept):
+                            self._put_checkins(pipe, kept, _load_of(name))
+        return changed
+
+    def _attributed(self, events: pl.DataFrame) -> pl.DataFrame:
+        """Format 1 did not say which check-ins implied a place, so all that it has are taken to."""
+        unknown = ~events["recorded"] & events["users"].is_null()
+        if not unknown.any():
+            return events
+        places = standing(events.filter(unknown)).drop("users", "seconds")
+        keys = np.sort(places["key"].to_numpy())
+        found = (part[among(part["key"], keys)] for _, part in self.checkins())
+        rows = np.concatenate([np.empty(0, CHECKIN), *found])
+        visits = pl.DataFrame({"key": rows["key"], "user": rows["user"], "second": rows["time"]})
+        implied = places.drop("time").join(implied_by(visits, "key"), "key")
+        return pl.concat([events.filter(~unknown), implied.select(events.columns)])
+
+    def _rewrite_places(self, events: pl.DataFrame, withdrawn: Withdrawn, horizon: int) -> None:
+        events = _compacted(events, withdrawn.sealed, horizon)
+        with self._writing() as pipe:
+            pipe.delete(self._places)
+            self._put_places(pipe, events)
+        self._entries, self._compacted, self._added = 1, _weight(events), 0
+
+    def _put_places(self, pipe: Any, events: pl.DataFrame) -> None:
+        for part in events.iter_slices(_ENTRY_ROWS):
+            pipe.hset(self._places, secrets.token_hex(8), to_arrow(part))
+
+    def _put_checkins(self, pipe: Any, checkins: Checkins, load: int) -> None:
+        name = f"{checkins['time'].max()}/{secrets.token_hex(6)}/{load}"
+        pipe.hset(self._checkins, name, checkins.tobytes())
+
+    def _pages(self) -> Iterator[dict[bytes, bytes]]:
+        names = self._store.redis.hkeys(self._checkins)
+        for start in range(0, len(names), _ENTRIES_AT_ONCE):
+            page = names[start : start + _ENTRIES_AT_ONCE]
+            entries = zip(page, self._store.redis.hmget(self._checkins, page), strict=True)
+            yield {name: entry for name, entry in entries if entry}
+
+
+def _load_of(entry: bytes) -> int:
+    """An entry's name is its latest time, a token and, since format 2, its load."""
+    return int(entry.split(b"/")[2]) if entry.count(b"/") == 2 else 0
+
+
+def _weight(events: pl.DataFrame) -> int:
+    """Roughly the room that place events take, in visits."""
+    return 10 * len(events) + int(events["users"].list.len().sum())
+
+
+def _compacted(events: pl.DataFrame, sealed: int, horizon: int) -> pl.DataFrame:
+    """The fewest events that give the same places, whatever is withdrawn later."""
+    undoable = pl.when(pl.col("load") > sealed).then("load").otherwise(0).alias("undoable")
+    final = events.filter("recorded", pl.col("load") <= sealed)
+    implied = events.filter(pl.col("users").is_not_null()).join(final, "key", "anti")
+    version = "key", "digest", "load"
+    visits = visits_behind(implied.select(*version, "time", "users", "seconds"))
+    latest = visits.filter(pl.col("second") >= horizon).group_by(*version, "user").max()
+    contents = implied.drop("time", "users", "seconds").unique(version)
+    implied = contents.join(implied_by(latest.sort(version), *version), version)
+    records = standing(events.filter(pl.col("users").is_null()), undoable)
+    return pl.concat([records, implied.select(events.columns)])

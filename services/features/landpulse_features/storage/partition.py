@@ -1,0 +1,170 @@
+"""A ledger made durable: a journal in Redis, and the slices derived from it."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from landpulse_features.activity import Checkins
+from landpulse_features.ledger import Ledger
+from landpulse_features.places import FeatureRules
+from landpulse_features.storage.journal import Journal
+from landpulse_features.storage.links import Matcher, parse_links, tiles_near
+from landpulse_shared.bus import Bus
+from landpulse_shared.messages import Change, Topic, to_arrow
+from landpulse_shared.store import Store
+from landpulse_shared.store.features import Tally
+from landpulse_shared.store.journals import without
+
+__all__ = ["Partition"]
+
+_URGENT_CELLS = 100  # a larger change is a bulk load
+
+
+class Partition:
+    """Every write replaces the fence, and fails with `Stale` if another worker has replaced it.
+    After any exception the ledger may be ahead of Redis, and the object must be dropped."""
+
+    def __init__(
+        self, store: Store, bus: Bus, matcher: Matcher, number: int, feature_rules: FeatureRules
+    ) -> None:
+        self._store, self._bus, self._matcher, self.number = store, bus, matcher, number
+        keys = self._keys = store.keys
+        with store.redis.pipeline() as pipe:
+            pipe.get(keys.fence(number)).get(keys.owed(number)).hgetall(keys.links(number))
+            self.fence, owed, links, relinked = pipe.lrange(keys.relinked(number), 0, -1).execute()
+        self.tally = store.features.tallies().get(number, Tally())
+        ledger = self.ledger = Ledger(feature_rules, self.tally.horizon)
+        self.journal, self._unshown = Journal(store, number, self._writing), 0
+        self._since: dict[str, float] = {}  # by lane: when its oldest unshown event was accepted
+        self._sources: set[int] = set()
+        ledger.relink(parse_links(links))
+        for events in self.journal.places():
+            self._note_sources(events)
+            ledger.add_places(events)
+        for _, checkins in self.journal.checkins():
+            ledger.add_checkins(checkins)
+        ledger.assume_shown()
+        ledger.doubt(np.frombuffer(owed or b"", "<i8").tolist())
+        if relinked:  # their records still show where the links before these put them
+            ledger.doubt(tiles_near(store.grid, map(int, relinked)).tolist())
+        if self.fence and not self.follows(feature_rules):
+            ledger.doubt([*ledger.tiles(), *store.features.tiles().tolist()])
+
+    def follows(self, feature_rules: FeatureRules) -> bool:
+        wanted = feature_rules.digest, feature_rules.withdrawn.digest
+        return (self.tally.rules_digest, self.tally.swept) == wanted
+
+    def add_places(self, events: pl.DataFrame, accepted: float) -> None:
+        withdrawn = self.ledger.feature_rules.withdrawn
+        events = without(events, withdrawn.loads, withdrawn.users)
+        if len(events := self.ledger.add_places(events)):
+            self._note("places", accepted)
+            self._note_sources(events)
+            self.journal.add_places(events, withdrawn, self.ledger.horizon)
+
+    def add_checkins(self, checkins: Checkins, load: int, accepted: float) -> None:
+        if load not in self.ledger.feature_rules.withdrawn.loads:
+            checkins, new = self.ledger.add_checkins(checkins)
+            if new.any():
+                self._note("activity", accepted)
+            self.journal.add_checkins(checkins, new, load)
+
+    def follow(self, revision: str, feature_rules: FeatureRules, horizon: int) -> None:
+        """Take up the map's current rules, and drop what has been withdrawn or has aged out."""
+        ledger, journal, withdrawn = self.ledger, self.journal, feature_rules.withdrawn
+        aged, swept = horizon != ledger.horizon, False
+        if sweeping := self.tally.swept != withdrawn.digest:
+            if journal.sweep_places(withdrawn, horizon):
+                ledger.replace_places(journal.places())
+                swept = True
+            swept |= journal.sweep_checkins(withdrawn)
+        if swept or (feature_rules.digest, horizon) != (
+            ledger.feature_rules.digest,
+            ledger.horizon,
+        ):
+            checkins = (part for _, part in journal.checkins())
+            ledger.recount(feature_rules, horizon, checkins, afresh=swept)
+        ledger.feature_rules = feature_rules
+        if sweeping:
+            self.tally.newest = ledger.newest
+            if owed := ledger.owed():  # so that no slice is left with a trace of what has gone
+                self.show(visited=len(owed))
+        self.tally.revision, self.tally.swept = revision, withdrawn.digest
+        with self._writing() as pipe:
+            if aged:
+                journal.drop_before(horizon, pipe)
+
+    def relink(self) -> None:
+        """Take up what the matcher has found since the last time."""
+        redis, queue = self._store.redis, self._keys.relinked(self.number)
+        if queued := redis.lrange(queue, 0, -1):
+            tiles = list(set(map(int, queued)))
+            links = redis.hmget(self._keys.links(self.number), tiles)
+            self.ledger.relink(parse_links(dict(zip(tiles, links, strict=True))))
+            with self._writing() as pipe:
+                pipe.ltrim(queue, len(queued), -1)
+
+    def show(self, visited: int) -> None:
+        """Write slices, publish the changed cells, and only then stop owing them."""
+        ledger, owed = self.ledger, self.ledger.owed()
+        update = ledger.update(visited)
+        with self._writing(owed) as pipe:
+            for facet, tiles in update.slices.items():
+                for tile, rows in tiles.items():
+                    if rows is None:
+                        pipe.hdel(self._keys.facet(facet, tile), self.number)
+                    else:
+                        pipe.hset(self._keys.facet(facet, tile), self.number, to_arrow(rows))
+            if changed := update.slices["places"] | update.slices["records"]:
+                pipe.hset(self._keys.tiles, mapping=dict.fromkeys(changed, secrets.token_hex(8)))
+        moves = since = self._since.pop("places", time.time())
+        self._matcher.mark(update.slices["records"], moves)
+        if visited:
+            since = min(moves, self._since.get("activity", moves))
+            self._unshown -= visited
+            if self._unshown <= 0 or not ledger.visited:  # a round of the visited tiles is complete
+                self._since.pop("activity", None)
+                self._unshown = len(ledger.visited)
+        moved = pl.col("change") & Change.PLACES.value != 0
+        few = len(update.changes.filter(moved)) <= _URGENT_CELLS
+        urgent = moved if few and not self._store.loading() else pl.lit(False)
+        self._bus.publish_cells(Topic.CELLS, update.changes.filter(urgent), moves, urgent=True)
+        self._bus.publish_cells(Topic.CELLS, update.changes.filter(~urgent), since, urgent=False)
+        with self._writing():
+            pass
+
+    def _note(self, lane: str, accepted: float) -> None:
+        self._since.setdefault(lane, accepted)
+        self.tally.accepted = max(self.tally.accepted, accepted)
+
+    def _note_sources(self, events: pl.DataFrame) -> None:
+        found = set(events.filter(~pl.col("closed"))["source"].unique())
+        if new := found - self._sources - self.ledger.feature_rules.sources:
+            self._store.features.add_sources(new)
+            self._sources |= new
+
+    @contextmanager
+    def _writing(self, owed: set[int] | None = None) -> Iterator[Any]:
+        """One atomic write, which also records the totals and the work that is still owed."""
+        ledger, number, tally = self.ledger, self.number, self.tally
+        owed = ledger.owed() if owed is None else owed
+        tally.places, tally.checkins = ledger.open_places, len(ledger.visits)
+        tally.unplaced, tally.newest = ledger.unplaced, max(ledger.newest, tally.newest)
+        tally.horizon, tally.rules_digest, tally.owing = (
+            ledger.horizon,
+            ledger.feature_rules.digest,
+            bool(owed),
+        )
+        fence = secrets.token_hex(8).encode()
+        with self._store.fenced(self._keys.fence(number), self.fence) as pipe:
+            yield pipe
+            pipe.set(self._keys.fence(number), fence)
+            pipe.set(self._keys.owed(number), np.array(list(owed), "<i8").tobytes())
+            pipe.hset(self._keys.tallies, number, msgspec.json.encode(tally))
+        self.fence = fence
