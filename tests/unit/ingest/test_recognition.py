@@ -1,9 +1,11 @@
 """What a table is taken for: its kind, its columns, and which of its rows are one thing."""
 
 import json
+import struct
 
 import geopandas as gpd
 import polars as pl
+import pyogrio
 import pytest
 import shapely
 
@@ -35,6 +37,7 @@ def kind(path, **options):
         ("LICENSE STATUS", ["AAI", "Active", "CLOSED_TEMPORARILY"], ["AAC", "Not active", "注销"]),
         ("date_closed", ["9999-12-31", "1900-01-01", "0000-00-00", "2099-01-01"], ["2020-05-01"]),
         ("Business End Date", ["12/31/9999", None], ["06/30/2019", "01/02/1965", "2019"]),
+        ("closed", ["Sunday", None], ["Permanently closed"]),
         ("closed", [None], ["2020-05-01", "2021-06-01"]),
         ("unresolved_flags", [None, "[]", "['inappropriate']"], ["['privatevenue', 'closed']"]),
     ],
@@ -229,3 +232,30 @@ def test_geoparquets_native_shapes(tmp_path, shape):
     frame.to_parquet(tmp_path / "a.parquet", geometry_encoding="geoarrow")
     found = shapely.from_wkb(rows(tmp_path / "a.parquet", "labels")["geometry"].to_list())
     assert (list(found), list(rejected(tmp_path / "a.parquet"))) == ([shape, shape], [2])
+
+
+def test_many_large_polygons_with_a_height_are_not_buildings(tmp_path):
+    def polygons(size):
+        box = shapely.box(24.9, 60.1, 24.9 + size, 60.1 + size).wkt
+        return table(tmp_path, geometry=[box] * 20, district="R1", height=12)
+
+    assert kind(polygons(2e-4)) == "buildings"
+    with pytest.raises(InputError, match="--label-column"):
+        batches(polygons(5e-3))
+
+
+def test_visits_with_no_user_are_one_only_if_they_do_not_differ(tmp_path):
+    path = write(tmp_path, "venue_id,date,ticket\n" + "".join(f"a,2024-05-01,{n}\n" for n in "121"))
+    report = landpulse.inspect(path)
+    assert report["checkins"] == 2 and "no visitors" in report["notes"][0]
+
+
+def test_a_geodatabase_is_a_folder_and_may_hold_curves(tmp_path):
+    ring = struct.pack("<BII6d", 1, 8, 3, 24.95, 60.17, 24.96, 60.17, 24.95, 60.17)
+    disc = pl.DataFrame({"zoning": ["R1"], "shape": [struct.pack("<BII", 1, 10, 1) + ring]})
+    shapes = {"geometry_name": "shape", "geometry_type": "MultiPolygon", "crs": "EPSG:4326"}
+    arrow = disc.to_arrow(compat_level=pl.CompatLevel.oldest())
+    pyogrio.write_arrow(arrow, tmp_path / "city.gdb", driver="OpenFileGDB", **shapes)
+    assert landpulse.inspect(tmp_path)["labels"] == 1
+    (found,) = shapely.from_wkb(rows(tmp_path / "city.gdb", "labels")["geometry"].to_list())
+    assert found.area == pytest.approx(3.1416 * 0.005**2, rel=0.01)

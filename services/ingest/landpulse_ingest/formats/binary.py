@@ -218,7 +218,13 @@ def gdal_tables(path: Path, form: str, options: ReadOptions) -> Iterator[Table]:
                 _,
                 reader,
             ):
-                yield from _chunks(map(_checked, reader), wanted, 1)
+                for chunk in _chunks(map(_checked, reader), wanted, 1):
+                    if geometry in chunk.columns and _has_curves(chunk[geometry]):
+                        # GDAL straightens curves only when it does not give Arrow.
+                        span = {"skip_features": chunk[LINE][0] - 1, "max_features": len(chunk)}
+                        shapes = pyogrio.raw.read(path, layer=layer, columns=[], **span)[2]
+                        chunk = chunk.with_columns(pl.Series(geometry, list(shapes), pl.Binary))
+                    yield chunk
 
         head = partial(chunks, rows=SAMPLE_ROWS)
         return Table(columns, chunks, about["crs"], geometry, layer, encoding=encoding, head=head)
@@ -226,6 +232,10 @@ def gdal_tables(path: Path, form: str, options: ReadOptions) -> Iterator[Table]:
     with _damage("geographic file", *errors):
         layers = [name for name, _ in pyogrio.list_layers(path)]
     yield from map(table, _picked(layers, options.layer))
+
+
+def _has_curves(wkb: pl.Series) -> bool:
+    return (wkb.bin.slice(1, 2).bin.reinterpret(dtype=pl.UInt16) % 1000 > 7).any()
 
 
 def _dbf_encoding(shapes: Path) -> str | None:

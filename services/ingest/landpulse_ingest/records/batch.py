@@ -11,7 +11,8 @@ __all__ = ["ANONYMOUS", "REJECTED", "SCHEMAS", "Batch", "RecordKind"]
 
 RecordKind = Literal["places", "checkins", "streets", "buildings", "labels"]
 
-ANONYMOUS = ""  # the user of check-ins from a table that has no users
+# With a number, this is the user of a check-in from a table that has no users.
+ANONYMOUS = "\0"
 
 _TIME = {
     "time": pl.Int64,  # microseconds since 1970

@@ -26,15 +26,19 @@ class Variants:
         self._seen = pl.DataFrame(schema={"id": pl.UInt64, "variant": pl.UInt64})
 
     def apart(self, ids: pl.Series, variants: pl.Series) -> pl.Series:
+        ranks = self.ranks(ids, variants)
+        later = ranks > 1
+        return ids.zip_with(~later, ids + "#" + ranks.cast(pl.String)) if later.any() else ids
+
+    def ranks(self, ids: pl.Series, variants: pl.Series) -> pl.Series:
         marks = pl.DataFrame({"id": ids.hash(), "variant": variants.hash()})
         related = pl.concat([self._seen.join(marks, "id", "semi", maintain_order="left"), marks])
         self._seen = pl.concat([self._seen, marks])
         if related["id"].n_unique() == len(related):
-            return ids
+            return pl.ones(len(ids), pl.Int64, eager=True)
         rank = pl.int_range(1, pl.len() + 1).over("id")
         ranks = related.unique(maintain_order=True).with_columns(rank=rank)
-        number = marks.join(ranks, marks.columns, "left", maintain_order="left")["rank"]
-        return ids.zip_with(number == 1, ids + "#" + number.cast(pl.String))
+        return marks.join(ranks, marks.columns, "left", maintain_order="left")["rank"]
 
 
 def identified(kind: RecordKind, frame: pl.DataFrame) -> pl.DataFrame:

@@ -179,8 +179,6 @@ class Converter:
                 fields["closed"] = flags(given["closed"])
                 _unreadable("closed", given, fields, "is not true or false")
             fields["closed"] = closed_rows(given, self.layout.fields, self.options)
-        elif "user_id" not in self.layout.fields and not self.layout.posted:
-            fields["user_id"] = pl.repeat(ANONYMOUS, len(given["line"]), eager=True)
         if kind == "places":
             self._place(given, fields, shapes)
         elif kind != "checkins":
@@ -190,7 +188,11 @@ class Converter:
         frame = pl.DataFrame(fields)
         if not self.layout.posted:
             frame = self._categorised(identified(kind, frame), given)
-        if "others" in given and "id" in frame:
+        if kind == "checkins" and "user_id" not in self.layout.fields and not self.layout.posted:
+            visits = frame.select(pl.struct(pl.col("^(place_id|time)$")).hash()).to_series()
+            ranks = self._variants[kind].ranks(visits, given.get("others", visits))
+            frame = frame.with_columns(user_id=ANONYMOUS + ranks.cast(pl.String))
+        elif "others" in given and "id" in frame:
             frame = self._apart(frame, given["others"])
         return validated(kind, frame, self.layout.provider)
 

@@ -116,10 +116,18 @@ class Evidence:
         return _TESTS[field](self.values(column).head(_FEW)).any()
 
     def shares_ids(self) -> bool:
-        """Whether rows of one id often differ both in where and in what they are."""
+        """Whether rows of one id differ too often in where and what they are to be one place."""
         ids = self.distinct("id")
-        differing = min(self.distinct("id", *WHERE), self.distinct("id", "name", *WHAT))
-        return self.fields.keys().isdisjoint(CLOSING[:2]) and differing > 1.25 * ids
+        where, what = self.distinct("id", *WHERE), self.distinct("id", "name", *WHAT)
+        shared = min(where, what) > 1.25 * ids or max(where, what) >= 3 * ids > 0
+        return shared and self.fields.keys().isdisjoint(CLOSING[:2])
+
+    def are_districts(self) -> bool:
+        """Whether the polygons are many, and most of them larger than buildings are."""
+        shapes = parsed(self.values(self.fields["geometry"]).head(200))
+        degrees = np.nanmax(abs(shapely.bounds(shapes))) <= 360
+        # In square degrees, or in square metres or feet: each is half a hectare or more.
+        return len(shapes) >= 20 and np.nanmedian(shapely.area(shapes)) > (1e-6 if degrees else 5e4)
 
     def dimension(self) -> int:
         """0 for points, 1 for lines and 2 for polygons: whichever most of the first shapes are."""

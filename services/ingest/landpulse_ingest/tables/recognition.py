@@ -35,6 +35,7 @@ _USES: dict[RecordKind, tuple[str, ...]] = {
     "buildings": ("id", "geometry", "building", "levels"),
     "labels": ("id", *WHERE, "land_use", "area"),
 }
+_KEYS = {"places": "id", "checkins": "user_id"}
 _CLOCK = r"^(1899\S+ )?\d\d?(:|\s*[AaPp])"  # a time of day with no date
 _PLACE_TAGS = ("amenity", "shop", "tourism", "leisure", "public_transport")
 _MAPPED_TAGS = (*_PLACE_TAGS, *AREA_KEYS, "highway", "building", "office", "craft", "railway")
@@ -60,6 +61,11 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
     )
     if kind == "checkins":
         _settle_visits(seen)
+        if "user_id" not in fields:
+            options.log.doubt(
+                "With no user column these check-ins have no visitors. If there is one, give "
+                "--column user_id=NAME."
+            )
     elif kind == "places":
         _settle_places(seen, options)
     elif kind == "labels" and "land_use" not in fields:
@@ -82,7 +88,7 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
         scheme=scheme,
         area_unit=profile.area_unit if is_profiles("area") else 1.0,
         level_mark=level_mark(category, seen.values(category)) if category else None,
-        others=_others(seen, fields) if kind == "places" else (),
+        others=_others(seen, fields, _KEYS[kind]) if kind in _KEYS else (),
     )
 
 
@@ -145,7 +151,7 @@ def _tagged(seen: Evidence, layout: Layout, tags: dict[str, str], options: ReadO
                 fields.setdefault(field, column)
     if "id" in seen.fields and ("id" in seen.chosen or not from_osm):
         fields["id"] = seen.fields["id"]
-    others = () if from_osm else _others(seen, fields)
+    others = () if from_osm else _others(seen, fields, "id")
     provider = seen.profile.provider if from_osm else None
     return replace(
         layout, kind="places", fields=fields | tags, provider=provider, others=others, tagged=True
@@ -184,7 +190,7 @@ def _kind(seen: Evidence) -> RecordKind:
     if classed and not footprints and (named or not tall):
         return "labels"
     zoned = any(says(name, "zones") for name in (*table.columns, table.layer or ""))
-    if not categorised and (footprints or (tall and not zoned)):
+    if not categorised and (footprints or (tall and not zoned and not seen.are_districts())):
         return "buildings"
     if "category" in fields and ("name" in fields or (categorised and not zoned)):
         return "places"
@@ -256,6 +262,9 @@ def _settle_places(seen: Evidence, options: ReadOptions) -> None:
         fields.setdefault("id", fields["place_id"])
     if "id" not in seen.chosen and plain(fields.get("user_id", "")) == "uid":
         fields.setdefault("id", fields["user_id"])
+    flag = fields.get("closed") if "closed" not in seen.chosen else None
+    if flag and len(seen.values(flag)) and not seen.has_any("closed", flag):
+        fields.setdefault("status", fields.pop("closed"))  # it has words, not yes and no
     if fields.keys() & {"status", "open"} and "expires" not in seen.chosen:
         fields.pop("expires", None)  # a licence that was current when the file was made
     stamp = fields.get("time")
@@ -269,9 +278,9 @@ def _settle_places(seen: Evidence, options: ReadOptions) -> None:
         )
 
 
-def _others(seen: Evidence, fields: dict[str, str]) -> tuple[str, ...]:
-    """If some places have no id: the columns in which rows of one position and name may differ."""
-    if "id" in fields and len(seen.values(fields["id"])) == seen.rows:
+def _others(seen: Evidence, fields: dict[str, str], key: str) -> tuple[str, ...]:
+    """If rows lack their `key`: the columns in which those that look alike may yet differ."""
+    if key in fields and (key == "user_id" or len(seen.values(fields[key])) == seen.rows):
         return ()
     same = {fields.get(field) for field in (*WHERE, "time", "closed", "open")}
     return tuple(column for column in seen.table.columns if column not in same)
