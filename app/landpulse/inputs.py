@@ -12,8 +12,10 @@ from landpulse.options import Data, ReadingOptions, several
 from landpulse_ingest.formats.areas import read_boundary
 from landpulse_ingest.formats.sources import Input, temporary_source
 from landpulse_ingest.records.batch import RecordKind
+from landpulse_ingest.records.china import SHIFTED
 from landpulse_ingest.records.geometry import to_wgs84
 from landpulse_ingest.records.options import DateOrder, ReadOptions
+from landpulse_ingest.tables.columns import plain
 from landpulse_shared.errors import InputError
 
 __all__ = ["as_input", "is_file", "read_options"]
@@ -58,7 +60,11 @@ def _storable(frame: Any) -> Any:
 
 def read_options(options: ReadingOptions) -> ReadOptions:
     """Refuses what can be refused before any input is read."""
-    to_wgs84(crs := options.get("input_crs"))
+    crs = options.get("input_crs")
+    crs = next((name for name in SHIFTED if plain(name) == plain(crs or "")), crs)
+    to_wgs84(crs)
+    if set(options.get("status_map", {}).values()) - {"open", "closed"}:
+        raise InputError("write --status-map VALUE=open or --status-map VALUE=closed")
     if "boundary_where" in options and "boundary" not in options:
         raise InputError("--boundary-where needs --boundary")
     if "bbox" in options:
@@ -83,6 +89,7 @@ def read_options(options: ReadingOptions) -> ReadOptions:
         date_order=options.get("date_order"),
         label_column=options.get("label_column"),
         label_map=options.get("label_map", {}),
+        status_map=options.get("status_map", {}),
         kind=options.get("kind"),
         kinds=frozenset(options["kinds"]) if "kinds" in options else None,
         layer=options.get("layer"),

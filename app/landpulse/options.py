@@ -42,6 +42,7 @@ class ReadingOptions(TypedDict, total=False):
     date_order: Literal["dmy", "mdy"]
     label_column: str
     label_map: Mapping[str, str]
+    status_map: Mapping[str, Literal["open", "closed"]]
     kind: Holds
     kinds: Collection[Holds]  # read only these; no command has it
     layer: str

@@ -38,7 +38,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "callback": pairs,
         "help": "The column that holds a field, as in lat=Y. Repeatable.",
     },
-    "--input-crs": {"metavar": "CRS", "help": "The CRS of files that state none, as in EPSG:2263."},
+    "--input-crs": {
+        "metavar": "CRS",
+        "help": "The CRS of files that state none: EPSG:2263, GCJ-02, BD-09.",
+    },
     "--bbox": {"metavar": "W,S,E,N", "callback": _box, "help": "Read only this box, in degrees."},
     "--boundary": {"metavar": "FILE", "help": "Read only what lies in this file's polygons."},
     "--boundary-where": {
@@ -68,14 +71,20 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "callback": pairs,
         "help": "The class of a label value, as in R1=Residential. Repeatable.",
     },
+    "--status-map": {
+        "metavar": "VALUE=open|closed",
+        "multiple": True,
+        "callback": pairs,
+        "help": "What a place's status means, as in Pending=closed. Repeatable.",
+    },
     "--kind": {
         "type": click.Choice(get_args(Holds)),
         "help": "What the tables hold, if their columns do not tell.",
     },
-    "--layer": {"metavar": "NAME", "help": "Read only this GeoPackage layer or workbook sheet."},
+    "--layer": {"metavar": "NAME", "help": "Read only this layer or workbook sheet."},
     "--encoding": {
         "metavar": "NAME",
-        "help": "The encoding of text that is not UTF-8, UTF-16 or Windows-1252.",
+        "help": "The encoding of text files and shapefiles, as in cp1250.",
     },
 }
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -35,9 +36,11 @@ class Load:
     ) -> None:
         self._options = options
         source, file_sources = _sources(several(options.get("source", ())))
+        reading = read_options(options)
         self.loader = Loader(
             target,
-            read_options(options),
+            # With a file of labels, --label-column speaks of that file alone.
+            replace(reading, label_column=None) if "labels" in options else reading,
             _stamp(str(options["as_of"])) if "as_of" in options else None,
             source,
             options.get("snapshot", False),
@@ -66,7 +69,9 @@ class Load:
             if not quiet or report.rejected or report.log.doubts:
                 _note(report)
         if "labels" in options:
-            reports.append(loader.load_labels(as_input(options["labels"])))
+            reports.append(
+                loader.load_labels(as_input(options["labels"]), options.get("label_column"))
+            )
             if not quiet:
                 _note(reports[-1])
         if loader.snapshot and not quiet:

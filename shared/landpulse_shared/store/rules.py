@@ -24,7 +24,9 @@ __all__ = [
 
 T = TypeVar("T")
 ModelKind = Literal["land_use", "topics"]
-Provider = Literal["osm", "foursquare", "overture", "pluto"]
+Provider = Literal[
+    "osm", "foursquare", "overture", "pluto", "google", "yelp", "safegraph", "amap", "baidu"
+]
 
 
 @dataclass(frozen=True)

@@ -105,3 +105,12 @@ def test_a_licence_that_has_ended_is_closed():
 def test_googles_places_have_their_display_name_and_primary_type():
     found = rows(CASES / "google_new.json").filter(~pl.col("closed"))
     assert found.select("name", "category").rows() == [("Oak", "cafe"), ("Elm", "restaurant")]
+
+
+def test_a_second_command_may_not_overwrite_the_first():
+    with landpulse.build(CASES / "ids_a.csv") as city:
+        with pytest.raises(landpulse.LandpulseError, match="--source"):
+            city.ingest(CASES / "ids_b.csv")
+        (report,) = city.ingest(CASES / "ids_b.csv", source="cafes")
+        assert city.status().places == 5
+    assert report.account() == inspect("ids_b.csv")["accounts"][0]

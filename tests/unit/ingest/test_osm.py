@@ -79,13 +79,13 @@ def extract(request, tmp_path):
 
 def test_places(extract):
     places = rows(extract).sort("id")
-    assert places.select("id", "category", "closed", "yields").rows() == [
-        ("osm:node/11", "Food and Drink > Restaurant > Pizza", False, True),
-        ("osm:node/12", "Shop > Other Shop > Vacant", True, True),
-        ("osm:node/14", "Transport > Transit > Bus Stop", False, False),
-        ("osm:relation/31", "Transport > Parking", False, False),
-        ("osm:way/21", "Recreation > Green Space > Park", False, True),
-        ("osm:way/29", "Shop > Shopping Centre > Mall", False, True),
+    assert places.select("id", "category", "closed").rows() == [
+        ("osm:node/11", "Food and Drink > Restaurant > Pizza", False),
+        ("osm:node/12", "Shop > Other Shop > Vacant", True),
+        ("osm:node/14", "Transport > Transit > Bus Stop", False),
+        ("osm:relation/31", "Transport > Parking", False),
+        ("osm:way/21", "Recreation > Green Space > Park", False),
+        ("osm:way/29", "Shop > Shopping Centre > Mall", False),
     ]
     assert places["name"][0] == SHOPS[11]["name"]
     assert set(places["time"]) == {micros(STAMP)}
@@ -152,7 +152,7 @@ def test_an_overpass_table(tmp_path):
 
 def test_a_table_that_only_borrows_osm_tags_keeps_its_ids(tmp_path):
     (batch,) = batches(write(tmp_path, "id,lat,lon,amenity\n1,48.1,11.5,cafe\n"))
-    assert (batch.provider, batch.rows.select("id", "yields").rows()) == (None, [("1", False)])
+    assert (batch.provider, batch.rows["id"].to_list()) == (None, ["1"])
 
 
 def test_an_overpass_query_that_timed_out_is_not_taken_for_a_whole_one(tmp_path):

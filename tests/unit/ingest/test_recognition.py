@@ -52,7 +52,8 @@ def test_a_status_that_is_not_understood_is_reported_and_can_be_explained(tmp_pa
     path = table(tmp_path, category="Bar", status=["Issued", "X9", "X9"])
     (note,) = landpulse.inspect(path)["notes"]
     assert "2 × X9" in note and "--status-map" in note
-    assert rows(path, status_map={"x9": "closed"})["closed"].to_list() == [False, True, True]
+    told = landpulse.inspect(path, status_map={"x9": "closed"})
+    assert (told["places"], told["closed"], told["notes"]) == (1, 2, [])
 
 
 def test_foursquares_flags_and_a_shapefiles_short_headers(tmp_path):

@@ -7,6 +7,8 @@ import polars as pl
 import polars_hash as plh
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from landpulse_ingest.records.batch import ANONYMOUS
+
 __all__ = ["hashed_users", "place_keys"]
 
 
@@ -18,7 +20,10 @@ def hashed_users(users: pl.Series, secret: str) -> pl.Series:
     """A keyed hash: each id is digested to one AES block, enciphered, and cut to 64 bits.
 
     Without the key nobody can test a guess, as with an HMAC, which is ten times slower here.
+    The numbers that stand in for a table with no users stay as they are.
     """
+    if len(users) and users.str.starts_with(ANONYMOUS).all(ignore_nulls=False):
+        return users.str.slice(1).cast(pl.UInt32, strict=False).fill_null(0).cast(pl.UInt64)
     blocks = np.column_stack([place_keys(users.fill_null(""), seed) for seed in (0, 1)])
     cipher = Cipher(algorithms.AES(hashlib.sha256(secret.encode()).digest()), modes.ECB())
     hashes = np.frombuffer(cipher.encryptor().update(blocks.astype("<u8").tobytes()), "<u8")[::2]

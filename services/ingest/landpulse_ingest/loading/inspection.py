@@ -9,11 +9,12 @@ from typing import Any, cast
 
 import numpy as np
 import polars as pl
+import shapely
 import tzfpy
 
 from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.loading.events import EventConverter, Origin
-from landpulse_ingest.loading.intake import LoadTarget, Outcome, outcome_of, positions
+from landpulse_ingest.loading.intake import LoadTarget, Outcome, outcome_of
 from landpulse_ingest.loading.loader import FEW_STRAYS, Loader, NotOneCity
 from landpulse_ingest.loading.reports import Distinct, Report, kept_rows
 from landpulse_ingest.records.batch import SCHEMAS, Batch
@@ -83,9 +84,10 @@ class _DryRun:
     local: bool = False
     as_of: int | None = None
 
-    def __getattr__(self, name: str) -> Any:
-        """Whatever else a load tells a map needs no answer."""
-        return lambda *_, **__: None
+    def _unheeded(self, *_: object) -> None:
+        """What a load tells a map besides its records."""
+
+    undo = first_stamp = wait_for_room = set_rule = _unheeded
 
     def record_load(self, *_: object) -> int:
         return 0
@@ -97,7 +99,8 @@ class _DryRun:
         return self.grid is not None or not self.bounded
 
     def accept(self, batch: Batch, origin: Origin) -> Outcome:
-        points = positions(batch)
+        boxes = _boxes(batch.rows)
+        points = boxes[:, :2]
         if len(points) and not self.corners:
             grid = Grid.around_points(*points.T)
             self.grid = grid if self.bounded else None
@@ -118,8 +121,8 @@ class _DryRun:
         if batch.kind != "places":
             paths = [pl.col("land_use").cast(pl.Categorical)] * (batch.kind == "labels")
             self.distinct.add(batch.kind, rows, *paths)
-        if len(points := positions(Batch(batch.kind, rows)) if outcome.left_out else points):
-            self.corners += [points.min(axis=0), points.max(axis=0)]
+        if len(boxes := _boxes(rows) if outcome.left_out else boxes):
+            self.corners += [boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)]
         return outcome
 
     def _places(self, events: pl.DataFrame, origin: Origin) -> None:
@@ -177,6 +180,12 @@ class _DryRun:
             ][:_EXAMPLES],
             "notes": notes,
         }
+
+
+def _boxes(rows: pl.DataFrame) -> np.ndarray:
+    if "geometry" in rows:
+        return shapely.bounds(shapely.from_wkb(rows["geometry"].drop_nulls().to_numpy()))
+    return np.tile(rows.select("lon", "lat").drop_nulls().to_numpy(), 2)
 
 
 def _as_taxonomy(source: Source) -> Taxonomy | None:

@@ -37,6 +37,11 @@ CREDITS: dict[Provider, str] = {
     "foursquare": "Places © Foursquare",
     "overture": "Places © Overture Maps Foundation",
     "pluto": "Land use from PLUTO, NYC Department of City Planning",
+    "google": "Places © Google",
+    "yelp": "Places © Yelp",
+    "safegraph": "Places © SafeGraph",
+    "amap": "Places © Amap",
+    "baidu": "Places © Baidu",
 }
 _LEASE_SECONDS = 6
 FEW_STRAYS = 100
@@ -129,11 +134,11 @@ class Loader:
             report, _, batches = self._opened(source)
             yield self._load(source, report, batches)
 
-    def load_labels(self, name: Input) -> Report:
+    def load_labels(self, name: Input, column: str | None = None) -> Report:
         """These replace the map's labels. The whole file is read before any is sent."""
         report = Report(str(name))
         self.progress(f"reading {name}")
-        options = replace(self.options, kind=None, log=report.log)
+        options = replace(self.options, kind=None, label_column=column, log=report.log)
         parts = [batch for source in sources([name]) for batch in read_labels(source, options)]
         if not any(len(batch.rows) for batch in parts):
             raise InputError(f"{name}: no usable label: {parts[0].rejected['reason'][0]}")

@@ -8,7 +8,7 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from landpulse_ingest.osm.tree import PLACE_KEYS, QUALIFIERS, SUPPLEMENTS, osm_path
+from landpulse_ingest.osm.tree import PLACE_KEYS, QUALIFIERS, osm_path
 from landpulse_ingest.records.batch import Batch, RecordKind
 from landpulse_ingest.records.geometry import Shapes, as_wkb, inner_points, is_area, only, repaired
 from landpulse_ingest.records.land_use import AREA_KEYS, osm_classes
@@ -143,8 +143,9 @@ def osm_batches(
 
 def _categories(rows: pl.DataFrame) -> pl.Series:
     stops = pl.when(pl.col("type") == "node").then("highway")  # on a way, the tag means a street
+    land = pl.when(pl.col("type") != "node").then("natural")  # an OSM file's trees are not read
     named = pl.when(pl.col("name").is_not_null()).then(pl.lit("yes")).alias("name")
-    tags = rows.select(*PLACE_KEYS, *QUALIFIERS).with_columns(rows.select(stops, named))
+    tags = rows.select(*PLACE_KEYS, *QUALIFIERS).with_columns(rows.select(stops, named, land))
     distinct = tags.unique()
     paths = pl.Series("path", [osm_path(row) for row in distinct.iter_rows(named=True)], pl.String)
     found = distinct.with_columns(paths)
@@ -173,7 +174,6 @@ def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool)
             lon=lon,
             lat=lat,
             footprint=as_wkb(only(outlined, shapes)),
-            yields=~pl.col("category").str.contains_any(list(SUPPLEMENTS)).fill_null(False),
         ).filter(pl.col("lon").is_not_null() | pl.col("closed") | ("line" in shared) | changes)
     if kind == "streets":
         paved = (rows["area"] == "yes").fill_null(False).to_numpy()

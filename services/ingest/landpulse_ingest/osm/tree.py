@@ -5,15 +5,14 @@ from collections.abc import Mapping
 from landpulse_shared.categories import is_under
 from landpulse_shared.tree.nodes import child_path, nodes, osm_tags
 
-__all__ = ["PLACE_KEYS", "QUALIFIERS", "SUPPLEMENTS", "osm_path"]
+__all__ = ["PLACE_KEYS", "QUALIFIERS", "osm_path"]
 
 # An object with several of these keys is filed under the first.
 PLACE_KEYS = (
     *("shop", "amenity", "healthcare", "tourism", "leisure", "office", "craft", "historic"),
     *("highway", "railway", "public_transport", "aeroway", "man_made", "place"),
 )
-# What OSM adds to another provider's places.
-SUPPLEMENTS = ("Transport > Parking", "Transport > Transit")
+
 # These refine a category. Of `name`, all that matters is whether there is one.
 QUALIFIERS = ("cuisine", "access", "garden:type", "indoor", "natural", "name")
 

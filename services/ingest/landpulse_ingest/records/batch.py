@@ -39,7 +39,6 @@ SCHEMAS: dict[RecordKind, pl.Schema] = {
             "closed": pl.Boolean,
             "visitors": pl.UInt32,  # the provider's own count, such as `UsersCount`
             "footprint": pl.Binary,
-            "yields": pl.Boolean,  # an OSM place that another provider's data would repeat
         }
     ),
     "checkins": pl.Schema(

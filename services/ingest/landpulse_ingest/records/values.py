@@ -23,22 +23,8 @@ __all__ = [
 _PAIR = r"(?:^|[(\[\n])\s*([-+]?\d+\.?\d*)°?\s*[,，; ]\s*([-+]?\d+\.?\d*)°?\s*[)\]]?\s*$"
 _QUOTED = r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'"""
 _MISSING = ["", "NULL", "null", "NaN", "nan", "None", "N/A", "n/a", "NA", "#N/A", "\\N", "<NA>"]
-_YES = [
-    "true",
-    "t",
-    "yes",
-    "y",
-    "1",
-    "1.0",
-    "x",
-    "closed",
-    "wahr",
-    "vrai",
-    "verdadero",
-    "ja",
-    "oui",
-]
-_NO = ["false", "f", "no", "n", "0", "0.0", "open", "falsch", "faux", "falso", "nein", "non"]
+_YES = r"^(true|t|yes|y|1|1\.0|x|closed|wahr|vrai|verdadero|ja|oui|是)$"
+_NO = r"^(false|f|no|n|0|0\.0|open|falsch|faux|falso|nein|non|否)$"
 _ANGLE = (
     r"^(?<before>[NSEW-]?)(?<degrees>\d+(?:\.\d+)?)[°º]?(?:(?<minutes>\d+(?:\.\d+)?)['′’])?"
     r"""(?:(?<seconds>\d+(?:\.\d+)?)(?:["″”]|''))?(?<after>[NSEW]?)$"""
@@ -144,8 +130,8 @@ def flags(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Boolean:
         return column
     words = texts(column).str.to_lowercase()
-    yes = words.is_in(_YES)
-    return yes.set(~(yes | words.is_in(_NO)), None)
+    yes = words.str.contains(_YES)
+    return yes.set(~(yes | words.str.contains(_NO)), None)
 
 
 def street_address(*parts: pl.Expr) -> pl.Expr:

@@ -115,8 +115,6 @@ class Converter:
                 sizes = np.column_stack([shapely.bounds(drawn), shapely.length(drawn)]).round(8)
                 pieces = pl.DataFrame(sizes).hash_rows()
                 rows = rows.with_columns(id=self._variants[batch.kind].apart(rows["id"], pieces))
-            elif layout.provider is None:
-                rows = rows.with_columns(yields=False)
             yield replace(batch, rows=rows, provider=layout.provider)
 
     def _apart(self, rows: pl.DataFrame, others: pl.Series) -> pl.DataFrame:
@@ -158,12 +156,7 @@ class Converter:
             if name in given:
                 fields[name] = given[name] if given[name].dtype == pl.String else texts(given[name])
         if not self.layout.posted:
-            nested = (
-                ("name", "brand")
-                if self.layout.provider == "overture"
-                or "displayname" in plain(self.layout.fields.get("name", ""))
-                else ()
-            )
+            nested = ("name", "brand") if self.layout.provider in ("overture", "google") else ()
             # A category is unwrapped here only for the ids that are made from it.
             unnamed = all(
                 key not in fields or fields[key].has_nulls() for key in ("id", "place_id")
