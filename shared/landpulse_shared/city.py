@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from landpulse_shared.activity import DAYPARTS
 from landpulse_shared.grid import Cells, Grid, distinct
 
-__all__ = ["BUILDINGS", "LABELS", "PLACES", "STREETS", "City", "Layer"]
+__all__ = ["BUILDINGS", "LABELS", "LOCALITIES", "PLACES", "STREETS", "City", "Layer"]
 
 # Open places, in no particular order: `key` gives a stable one.
 PLACES = pl.Schema(
@@ -34,6 +34,8 @@ STREETS = pl.Schema(
     {"key": pl.UInt64, "kind": pl.String, "walkable": pl.Boolean, "name": pl.String}
 )
 BUILDINGS = pl.Schema({"key": pl.UInt64, "kind": pl.String, "levels": pl.Float64})
+# Named points. `kind` is the OSM `place` value, such as suburb or village.
+LOCALITIES = pl.Schema({"key": pl.UInt64, "kind": pl.String, "name": pl.String})
 # A point has the `area` of its lot in square metres, or none; a polygon has its own.
 # An area from OSM has a `name`, and as `ground` its class among Landpulse's own.
 LABELS = pl.Schema(
@@ -83,6 +85,7 @@ class City:
     streets: Layer = field(default_factory=lambda: Layer.empty(STREETS))
     buildings: Layer = field(default_factory=lambda: Layer.empty(BUILDINGS))
     ground: Layer = field(default_factory=lambda: Layer.empty(LABELS))  # OSM's mapped areas
+    localities: Layer = field(default_factory=lambda: Layer.empty(LOCALITIES))
 
     def occupied_cells(self) -> Cells:
         """The sorted cells that hold a place or the middle of a building."""

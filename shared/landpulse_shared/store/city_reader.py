@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import polars as pl
 import shapely
 
-from landpulse_shared.city import BUILDINGS, LABELS, PLACES, STREETS, City, Layer
+from landpulse_shared.city import BUILDINGS, LABELS, LOCALITIES, PLACES, STREETS, City, Layer
 from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import from_arrow
 from landpulse_shared.store import Document, DocumentKind, Store
@@ -48,6 +48,9 @@ class CityReader:
         self.buildings = Loaded(
             store, [DocumentKind.BUILDINGS], lambda parts: self._layer(parts, BUILDINGS)
         )
+        self.localities = Loaded(
+            store, [DocumentKind.LOCALITIES], lambda parts: self._layer(parts, LOCALITIES)
+        )
         kinds = [DocumentKind.LABELS, DocumentKind.INPUT_LABELS]
         self._areas = Loaded(store, kinds, self._labels_and_ground)
 
@@ -65,10 +68,12 @@ class CityReader:
 
     def around(self, cells: Cells, reach: float) -> City:
         """All that lies within `reach` metres of the centres of `cells`."""
-        grid = self._store.grid
-        near = grid.within_reach(cells, reach)
-        places = self._places(distinct(grid.tiles_of(near)))
-        return self._city(places.filter(pl.col("cell").is_in(pl.Series(near).implode())))
+        return self._city(self.places(self._store.grid.within_reach(cells, reach)))
+
+    def places(self, cells: Cells) -> pl.DataFrame:
+        """The places of these cells alone, which loads no streets or other shapes."""
+        places = self._places(distinct(self._store.grid.tiles_of(cells)))
+        return places.filter(pl.col("cell").is_in(pl.Series(cells).implode()))
 
     def occupied_cells(self) -> Cells:
         features = self._store.features
@@ -76,7 +81,7 @@ class CityReader:
         return City(self._store.grid, cells, buildings=self.buildings()).occupied_cells()
 
     def _city(self, places: pl.DataFrame) -> City:
-        layers = self.streets(), self.buildings(), self.ground()
+        layers = self.streets(), self.buildings(), self.ground(), self.localities()
         return City(self._store.grid, places.rechunk(), *layers)
 
     def _labels_and_ground(self, parts: list[Document]) -> tuple[Layer, Layer]:

@@ -28,6 +28,7 @@ class DocumentKind(StrEnum):
     SNAPSHOT = "snapshot"
     STREETS = "streets"
     BUILDINGS = "buildings"
+    LOCALITIES = "localities"
     LABELS = "labels"  # the numbered parts of the file given as `--labels`
     INPUT_LABELS = "input-labels"  # found among the other inputs, such as OSM's own
     PATTERN = "pattern"
@@ -39,7 +40,10 @@ class DocumentKind(StrEnum):
     CHECKPOINT = "checkpoint"  # named by its partition
 
 
-LAYERS = DocumentKind.STREETS, DocumentKind.BUILDINGS, DocumentKind.INPUT_LABELS
+LAYERS = (
+    *(DocumentKind.STREETS, DocumentKind.BUILDINGS),
+    *(DocumentKind.LOCALITIES, DocumentKind.INPUT_LABELS),
+)
 
 
 class Document(msgspec.Struct, frozen=True):
