@@ -10,6 +10,7 @@ import pyrosm
 import pytest
 import shapely
 
+import landpulse
 from landpulse.inputs import as_input
 from landpulse.maps.simulation import helsinki
 from landpulse_ingest.osm.objects import joined_areas
@@ -40,6 +41,12 @@ def test_however_tags_are_held(tmp_path, columns):
     assert rows(path).select("id", "category", "name", "address", "time").rows() == [
         ("osm:node/7", "Food and Drink > Cafe", TAGS["name"], "Elm Street", None)
     ]
+
+
+def test_tags_that_a_shapefile_cut_short_are_reported(tmp_path):
+    tags = ('"amenity"=>"cafe","note"=>"' + "x" * 300)[:254]
+    frame = pl.DataFrame({"osm_id": 7, "other_tags": tags, "geometry": POINT})
+    assert "cut short" in landpulse.inspect(frame)["notes"][0]
 
 
 def test_srais_groups_of_tags(tmp_path):

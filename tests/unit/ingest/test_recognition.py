@@ -94,6 +94,10 @@ def test_an_id_that_different_places_share_is_not_one(tmp_path):
     path = table(tmp_path, Id=0, name=["Oak", "Elm", "Ash"], category="Bar")
     assert rows(path)["id"].n_unique() == 3
     assert rows(path, columns={"id": "Id"})["id"].n_unique() == 1
+    tenants = table(tmp_path, location_id=7, id=[1, 2], name=["Oak", "Elm"], category="Bar")
+    assert rows(tenants)["id"].to_list() == ["1", "2"]
+    zones = table(tmp_path, geometry=BLOCK.wkt, zoning=["R1", "H", "R1"])
+    assert rows(zones, "labels")["id"].n_unique() == 2
 
 
 @pytest.mark.parametrize(
@@ -189,6 +193,7 @@ TIMES = ["2024-05-01T10:00:00Z", "2024-05-02T10:00:00Z"]
         ({"id": [1, 2], "user": "editor", "updated_at": TIMES}, "places"),
         ({"uid": "a", "name": ["Oak", "Elm"], "time": TIMES}, "checkins"),
         ({"venue_id": ["a", "b"], "checkin_time": TIMES}, "checkins"),
+        ({"store_id": "a", "sale_time": TIMES, "lat": 60.17, "lon": 24.94}, "checkins"),
         ({"venue_id": "a", "timestamp": TIMES, "lat": 60.17, "lon": 24.94}, "checkins"),
     ],
 )

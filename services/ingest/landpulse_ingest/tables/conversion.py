@@ -38,6 +38,7 @@ from landpulse_shared.taxonomy import fold
 
 __all__ = ["Converter"]
 
+_SHAPEFILE_TEXT = 254  # bytes
 _HOME = "Home (private)"
 _NO_TIME = "is not a time between 1970 and 2100; write it like 2024-05-01T18:30:00Z"
 _Columns = dict[str, pl.Series]
@@ -101,6 +102,11 @@ class Converter:
         if "time" in given:
             fields["time"] = parse_times(given["time"], self.date_order)["time"]
         shapes = points(fields["lon"], fields["lat"]) if shapes is None else shapes
+        if "tags" in given and texts(given["tags"]).str.len_bytes().max() == _SHAPEFILE_TEXT:
+            self.options.log.doubt(
+                f"{layout.fields['tags']} is cut short, as a shapefile does, so some tags are "
+                "lost. Save it as a GeoPackage, or give the OSM file itself."
+            )
         objects = table_objects(
             given, fields, shapes, layout.provider == "osm", layout.profile.element
         )
@@ -187,6 +193,9 @@ class Converter:
             frame = frame.with_columns(user_id=ANONYMOUS + ranks.cast(pl.String))
         elif "others" in given and "id" in frame:
             frame = self._apart(frame, given["others"])
+        elif "geometry" in frame:
+            uses = frame.select(pl.col("^(kind|land_use|levels)$")).hash_rows()
+            frame = frame.with_columns(id=self._variants[kind].apart(frame["id"], uses))
         return validated(kind, frame, self.layout.provider)
 
     def _categorised(self, frame: pl.DataFrame, given: _Columns) -> pl.DataFrame:

@@ -152,6 +152,9 @@ class Evidence:
         ranked = [*usual, *loose]
         if field == "category" and field not in self.profile.columns:
             ranked.sort(key=lambda column: says(column, "vague"))
+        elif field == "name" and field not in self.profile.columns:
+            # A trade name is the better one only where most rows have it.
+            ranked.sort(key=lambda column: 2 * len(self.values(column)) < self.rows)
         if ranked == usual[:1] and field in _NEEDED and field != "closed":
             return next(iter(usual), None)
         found = next((column for column in ranked if self.bears_out(field, column)), None)

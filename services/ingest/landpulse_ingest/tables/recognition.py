@@ -54,7 +54,9 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
     if tags := _tag_columns(seen, options):
         return _tagged(seen, layout, tags, options)
     _settle_levels(seen)
-    if "user_id" in fields and (fields | seen.chosen).keys().isdisjoint(("time", "date")):
+    untimed = (fields | seen.chosen).keys().isdisjoint(("time", "date"))
+    repeats = "place_id" in fields and 1.2 * seen.distinct("place_id") < seen.rows
+    if untimed and ("user_id" in fields or repeats):
         seen.settle("time", seen.best("time", similar=True))
     kind = (
         options.kind or ("land_use" in seen.chosen and _kind(seen)) or profile.kind or _kind(seen)
@@ -67,6 +69,8 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
                 "--column user_id=NAME."
             )
     elif kind == "places":
+        if untimed:  # a date of any other name is not when the record was made
+            fields.pop("time", None)
         _settle_places(seen, options)
     elif kind == "labels" and "land_use" not in fields:
         seen.settle("land_use", _class_column(seen))
@@ -271,7 +275,13 @@ def _settle_places(seen: Evidence, options: ReadOptions) -> None:
     guessed = stamp and "time" not in seen.chosen and len(seen.values(stamp))
     if stamp and guessed and not seen.has_any("time", stamp):
         options.log.doubt(f"{fields.pop('time')} holds no times, and is ignored.")
-    if "id" in fields and "id" not in seen.chosen and "time" not in fields and seen.shares_ids():
+    if "id" not in fields or "id" in seen.chosen or "time" in fields:
+        return
+    if seen.distinct("id", "name") > seen.distinct("id"):  # as the id of an address would be
+        seen.settle(
+            "id", *(c for c in seen.candidates("id") if seen.values(c).n_unique() == seen.rows)
+        )
+    if seen.shares_ids():
         options.log.doubt(
             f"Different places share a value of {fields['id']}, so it is not taken as their id. "
             f"If it is, give --column id={fields.pop('id')}."
