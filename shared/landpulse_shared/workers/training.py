@@ -115,21 +115,11 @@ class Schedule:
 
     def _inputs(self, rules: Rules) -> str:
         """What calls for a new model when it changes. A few edited streets do not."""
-        of = self._store.documents.of
-        if self.kind is DocumentKind.TOPIC_MODEL:
-            parts = [pattern.digest for pattern in of(DocumentKind.PATTERN)]
-        else:
-            layers = {
-                layer.kind
-                for layer in of(
-                    DocumentKind.INPUT_LABELS, DocumentKind.STREETS, DocumentKind.BUILDINGS
-                )
-            }
-            parts = [
-                rules[MODEL],
-                *sorted(layers),
-                *(d.digest for d in of(DocumentKind.LABELS)),
-            ]
+        of, parts = self._store.documents.of, []
+        if self.kind is DocumentKind.LAND_USE_MODEL:
+            kinds = DocumentKind.INPUT_LABELS, DocumentKind.STREETS, DocumentKind.BUILDINGS
+            layers = {layer.kind for layer in of(*kinds)}
+            parts = [rules[MODEL], *sorted(layers), *(d.digest for d in of(DocumentKind.LABELS))]
         return digest_of("/".join(parts).encode())
 
 

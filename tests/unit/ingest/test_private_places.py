@@ -8,7 +8,8 @@ from landpulse_ingest.osm.tree import osm_path
     [
         ("leisure=garden access=private", "Private Garden"),
         ("leisure=garden garden:type=residential", "Private Garden"),
-        ("leisure=garden", "Garden"),
+        ("leisure=garden", "Private Garden"),
+        ("leisure=garden garden:type=botanical", "Garden"),
         ("leisure=swimming_pool", "Private Pool"),
         ("leisure=swimming_pool access=yes", "Swimming Pool"),
         ("leisure=swimming_pool name=Lido", "Swimming Pool"),

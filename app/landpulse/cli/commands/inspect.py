@@ -13,6 +13,7 @@ _COUNTS = {
     "checkins": "Check-ins",
     "streets": "Streets",
     "buildings": "Buildings",
+    "localities": "Localities",
     "labels": "Labels",
     "taxonomy_nodes": "Nodes",
 }

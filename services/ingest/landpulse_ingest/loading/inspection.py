@@ -153,7 +153,7 @@ class _DryRun:
             )
         accepted = sum((one.accepted for one in reports), Counter[str]())
         reasons = sum((one.reasons for one in reports), Counter[str]())
-        kinds = [kind for kind in SCHEMAS if accepted[kind]]
+        kinds = [kind for kind in SCHEMAS if accepted[kind] and kind != "localities"]
         extent = (*np.min(self.corners, 0), *np.max(self.corners, 0)) if self.corners else ()
         return {
             "kind": ", ".join(kinds) or None,

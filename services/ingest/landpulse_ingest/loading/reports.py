@@ -14,6 +14,8 @@ from landpulse_ingest.records.log import ReadLog
 
 __all__ = ["Distinct", "Report", "described", "kept_rows"]
 
+_NOUNS = {"checkins": "check-ins", "localities": "neighbourhoods"}
+
 _EXAMPLES = 20
 _FATES = ("loaded", "merged", "closed", "skipped", "rejected")
 
@@ -123,7 +125,7 @@ class Report:
 
     def __str__(self) -> str:
         counts = [
-            f"{n:,} {kind.replace('checkin', 'check-in').removesuffix('s' * (n == 1))}"
+            f"{n:,} {_NOUNS.get(kind, kind).removesuffix('s' * (n == 1))}"
             for kind, n in (self.loaded or self.accepted).items()
             if n
         ]

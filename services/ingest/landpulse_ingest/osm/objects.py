@@ -1,4 +1,4 @@
-"""OpenStreetMap objects, from whatever format, as places, streets, buildings and labels."""
+"""OpenStreetMap objects, from whatever format, as each kind of record."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ _KEYS: dict[RecordKind, tuple[str, ...]] = {
     "streets": ("highway",),
     "buildings": ("building",),
     "labels": AREA_KEYS,
+    "localities": ("place",),
 }
 ADDRESS_TAGS = ("addr:housenumber", "addr:street")
 TAGS = (
@@ -43,6 +44,8 @@ TAGS = (
     *("garden:type", "indoor", *ADDRESS_TAGS),
 )
 _GROUND = pl.coalesce("ground", "land_use")  # a value that only --label-map gives a class
+_LOCALITIES = ["neighbourhood", "quarter", "suburb", "hamlet", "village", "town"]
+_POINTS = ("places", "localities")  # the kinds that a node can be
 _EMPTY = ["vacant", "disused", "abandoned", "closed", "empty"]
 _GONE = (
     pl.any_horizontal(pl.col("shop", "amenity", "office").is_in(_EMPTY))
@@ -123,13 +126,14 @@ def osm_batches(
         "streets": drawn & (pl.col("highway") != "no"),
         "buildings": drawn & built,
         "labels": drawn & ~built & pl.col("land_use").is_not_null(),
+        "localities": pl.col("place").is_in(_LOCALITIES) & pl.col("name").is_not_null(),
     }
     records = np.zeros(len(rows), int)
     for kind, test in being.items():
         if not options.wants(kind):
             continue
         alive = test.fill_null(False) & ~pl.col("deleted")
-        was = (~pl.col("new") | pl.col("deleted")) & (drawn | (kind == "places")) & changes
+        was = (~pl.col("new") | pl.col("deleted")) & (drawn | (kind in _POINTS)) & changes
         marked = rows.with_columns(closed=~alive | (_GONE & (kind == "places")))
         chosen = rows.select(alive | was).to_series().to_numpy()
         if chosen.any():
@@ -181,6 +185,9 @@ def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool)
         shapes = only(shapely.get_dimensions(shapes) > 0, shapes)
         own = {"kind": pl.col("highway"), "walkable": is_walkable(pl.col("highway"), rows.columns)}
         own["name"] = pl.col("name")
+    elif kind == "localities":
+        shapes = shapely.point_on_surface(_filled(shapes))
+        own = {"kind": pl.col("place"), "name": pl.col("name")}
     else:
         shapes = _filled(shapes)
         shapes = only(is_area(shapes), shapes)

@@ -18,6 +18,7 @@ QUALIFIERS = ("cuisine", "access", "garden:type", "indoor", "natural", "name")
 
 _KITCHENS = ("Food and Drink > Restaurant", "Food and Drink > Fast Food")
 _PARKING, _POOL = "Transport > Parking", "Recreation > Sport > Swimming Pool"
+_GARDEN = "Recreation > Green Space > Garden"
 _PRIVATE = {  # what each of these is, where the public cannot use it
     _PARKING: "Private Parking",
     _POOL: "Private Pool",
@@ -55,8 +56,8 @@ def _private_path(path: str, tags: Mapping[str, str | None]) -> str | None:
     closed = (
         access in ("private", "no", "residents", "employees")
         or (tags.get("garden:type") in ("residential", "private") and not is_open)
-        # Most pools are traced from the air in back yards. A public one has a name, or says so.
-        or (node == _POOL and not (named or is_open))
+        # Most pools and gardens are traced from the air. A public one has a name, or says so.
+        or (path in (_POOL, _GARDEN) and not (named or is_open or tags.get("garden:type")))
         or (access == "customers" and node != _PARKING and not named)
     )
     return f"Private Amenity > Outdoor > {_PRIVATE[node]}" if closed else None

@@ -9,7 +9,7 @@ from landpulse_shared.store.rules import Provider
 
 __all__ = ["ANONYMOUS", "REJECTED", "SCHEMAS", "Batch", "RecordKind"]
 
-RecordKind = Literal["places", "checkins", "streets", "buildings", "labels"]
+RecordKind = Literal["places", "checkins", "streets", "buildings", "labels", "localities"]
 
 # With a number, this is the user of a check-in from a table that has no users.
 ANONYMOUS = "\0"
@@ -46,6 +46,7 @@ SCHEMAS: dict[RecordKind, pl.Schema] = {
     ),
     "streets": pl.Schema({**_SHAPE, "kind": pl.String, "walkable": pl.Boolean, "name": pl.String}),
     "buildings": pl.Schema({**_SHAPE, "kind": pl.String, "levels": pl.Float64}),
+    "localities": pl.Schema({**_SHAPE, "kind": pl.String, "name": pl.String}),
     "labels": pl.Schema(
         {
             **_SHAPE,
