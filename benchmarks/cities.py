@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from landpulse_shared.tree import with_property
+
 __all__ = ["BigCity", "big_city"]
 
 PLACES = 200_000  # as in the land-use paper's New York
@@ -17,7 +19,8 @@ _USERS, _START, _DAYS = 300_000, 1_735_689_600, 180
 class BigCity:
     places: Path
     checkins: Path
-    distinct_checkins: int
+    distinct_checkins: int  # away from homes, where none counts
+    homes: pl.Series
     taxonomy: Path
     labels: Path
 
@@ -31,9 +34,12 @@ def big_city(data: Path, times: int = 1, checkins: int = 5_000_000) -> BigCity:
         _write(_places(data, times), places)
     if not visits.exists():
         _write(_checkins(PLACES * times, checkins), visits)
-    distinct = pl.scan_csv(visits).unique().select(pl.len()).collect().item()
+    homes = pl.read_csv(places).filter(with_property(pl.col("category"), "home"))["id"]
+    public = pl.scan_csv(visits).filter(~pl.col("place_id").is_in(homes.implode()))
+    distinct = public.unique().select(pl.len()).collect().item()
     taxonomy = data / "taxonomies/foursquare_2016.csv"
-    return BigCity(places, visits, distinct, taxonomy, data / "nyc/mappluto_16v2_manhattan.csv.gz")
+    labels = data / "nyc/mappluto_16v2_manhattan.csv.gz"
+    return BigCity(places, visits, distinct, homes, taxonomy, labels)
 
 
 def _places(data: Path, times: int) -> pl.DataFrame:

@@ -46,7 +46,8 @@ def _applied(status: Callable[[], dict[str, Any]], checkins: int) -> None:
 
 def _fresh(city: BigCity, count: int) -> pl.DataFrame:
     """Check-ins that the file does not hold."""
-    rows = pl.read_csv(city.checkins, n_rows=2 * count).unique(maintain_order=True).head(count)
+    rows = pl.read_csv(city.checkins, n_rows=2 * count).unique(maintain_order=True)
+    rows = rows.filter(~pl.col("place_id").is_in(city.homes.implode())).head(count)
     return rows.with_columns(user_id="new-" + pl.col("user_id"))
 
 

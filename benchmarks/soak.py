@@ -18,7 +18,7 @@ _QUARTERS, _SAMPLES = 4, 60  # a sample every five seconds
 def run(data: Path) -> Iterator[Row]:
     venues = data / "nyc/venues.csv.gz"
     places = pl.read_csv(venues).rename({"venueId": "id", "longitude": "lon", "latitude": "lat"})
-    inputs = venues, "--taxonomy", data / "taxonomies/foursquare_2016.csv", "--window", "2m"
+    inputs = venues, "--taxonomy", data / "taxonomies/foursquare_2016.csv", "--window", "2min"
     labels = "--labels", data / "nyc/mappluto_16v2_manhattan.csv.gz"
     with (
         tempfile.TemporaryDirectory() as kept,

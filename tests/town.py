@@ -32,6 +32,12 @@ class Town:
     def inputs(self):
         return [self.places, self.checkins, "--labels", self.labels]
 
+    @property
+    def counted(self):
+        """The check-ins that are not at a home."""
+        homes = {place["id"] for place in self.place_records if "Home" in place["category"]}
+        return [visit for visit in self.checkin_records if visit["place_id"] not in homes]
+
 
 def build_town(folder, places=1200, checkins=20_000):
     random = np.random.default_rng(7)

@@ -113,7 +113,7 @@ def test_the_demo_is_live_and_says_what_is_simulated():
         (
             "nyc/venues.csv.gz nyc/checkins.txt.gz --taxonomy taxonomies/foursquare_2016.csv "
             "--labels nyc/mappluto_16v2_manhattan.csv.gz",
-            145_383,
+            130_803,  # of 145,383; the rest are at homes
         ),
     ],
     ids=["tempe", "new-york"],

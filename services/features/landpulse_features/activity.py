@@ -1,5 +1,7 @@
 """Each place's check-ins, distinct visitors and hours of the week."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 from numba import njit
@@ -8,13 +10,15 @@ from numpy.typing import NDArray
 from landpulse_features.columns import Columns, Slots
 from landpulse_features.deduplication import SeenCheckins
 from landpulse_shared.activity import DAYPART_OF_HOUR, DAYPARTS, HOURS, steps
-from landpulse_shared.store.features import WITNESSES
+from landpulse_shared.grid import Cells
+from landpulse_shared.hours import summaries
 
 __all__ = ["CHECKIN", "Checkins", "Visits", "hour_of_week"]
 
 CHECKIN = np.dtype([("key", "<u8"), ("user", "<u8"), ("time", "<u4")])
 Checkins = NDArray[np.void]  # of CHECKIN
 Counts = NDArray[np.uint32]
+_VISITS_AT_ONCE = 200_000
 
 
 def hour_of_week(seconds: Counts, timezone: str) -> NDArray[np.int64]:
@@ -40,22 +44,27 @@ class Visits:
         self.of = Columns(
             checkins=np.uint32,
             visitors=np.uint32,
-            hours=(np.uint32, HOURS),
             dayparts=(np.uint32, len(DAYPARTS)),
-            witnesses=(np.uint32, WITNESSES),
+            last=np.uint32,
         )
+        # A row for each check-in, from row 1. A place's are chained from its `last`.
+        self._log = Columns(hour=np.uint8, visitor=np.uint32, previous=np.uint32)
 
     def __len__(self) -> int:
         return len(self._seen)
 
     def add(self, checkins: Checkins, slots: Slots) -> NDArray[np.bool_]:
         """Count the check-ins that are new, and say which those are."""
+        start, log = len(self) + 1, self._log
         new, first = self._seen.add(checkins)
         if new.any():
             time = checkins["time"][new]
-            witnesses = (checkins["user"][new] >> 32).astype(np.uint32)
             hours = hour_of_week(time, self._timezone)
-            _count(slots[new], hours, first, witnesses, *self.of.values())
+            log.reserve(stop := start + len(hours))
+            visitors = checkins["user"][new] >> 32  # 0 for all whose table named no user
+            log["hour"][start:stop], log["visitor"][start:stop] = hours, visitors
+            first &= visitors > 0
+            _count(slots[new], hours, first, start, log["previous"], *self.of.values())
             self.oldest = min(self.oldest, int(time.min()))
         return new
 
@@ -64,20 +73,17 @@ class Visits:
         visitors = np.maximum(self.of["visitors"][slots], reported)
         return steps(visitors), steps(self.of["dayparts"][slots])
 
-    def totals(self, slots: Slots, groups: NDArray[np.int64], count: int) -> dict[str, Counts]:
-        """Hours and witnesses of `count` groups of places."""
-        hours, witnesses = _totals(slots, groups, count, self.of["hours"], self.of["witnesses"])
-        return {"hours": hours, "witnesses": witnesses}
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _witness(kept: Counts, row: int, fingerprint: int) -> None:
-    """Keep a row's greatest distinct fingerprints, in falling order."""
-    for i in range(WITNESSES):
-        if fingerprint == kept[row, i]:
-            break
-        if fingerprint > kept[row, i]:
-            kept[row, i], fingerprint = fingerprint, kept[row, i]
+    def hours(self, slots: Slots, cells: Cells) -> Iterator[tuple[int, bytes]]:
+        """The hours of each cell that some visited places are in, as `summaries` gives them."""
+        found, groups = np.unique(cells, return_inverse=True)
+        checkins = self.of["checkins"][slots]
+        parts = (np.bincount(groups, checkins).cumsum() // _VISITS_AT_ONCE)[groups]
+        for part in np.unique(parts):
+            chosen = parts == part
+            visits = np.empty(checkins[chosen].sum(), np.int64)
+            _gather(visits, self.of["last"][slots[chosen]], groups[chosen], *self._log.values())
+            for group, summary in summaries(visits):
+                yield int(found[group]), summary
 
 
 @njit(cache=True, nogil=True)
@@ -85,32 +91,31 @@ def _count(
     slots: Slots,
     hour: NDArray[np.int64],
     first: NDArray[np.bool_],
-    fingerprints: Counts,
+    start: int,
+    previous: Counts,
     checkins: Counts,
     visitors: Counts,
-    hours: Counts,
     dayparts: Counts,
-    witnesses: Counts,
+    last: Counts,
 ) -> None:
     for i, slot in enumerate(slots):
         checkins[slot] += 1
-        hours[slot, hour[i]] += 1
+        visitors[slot] += first[i]
         dayparts[slot, DAYPART_OF_HOUR[hour[i]]] += 1
-        if first[i]:
-            visitors[slot] += 1
-            _witness(witnesses, slot, fingerprints[i])
+        previous[start + i], last[slot] = last[slot], start + i
 
 
 @njit(cache=True, nogil=True)
-def _totals(
-    slots: Slots, groups: NDArray[np.int64], count: int, hours: Counts, witnesses: Counts
-) -> tuple[Counts, Counts]:
-    summed = np.zeros((count, HOURS), np.uint32)
-    kept = np.zeros((count, WITNESSES), np.uint32)
-    for i, slot in enumerate(slots):
-        if witnesses[slot, 0]:  # else nobody came, and its hours need not be paged in
-            for hour in range(HOURS):
-                summed[groups[i], hour] += hours[slot, hour]
-            for rank in range(WITNESSES):
-                _witness(kept, groups[i], witnesses[slot, rank])
-    return summed, kept
+def _gather(
+    visits: NDArray[np.int64],
+    rows: Counts,
+    groups: NDArray[np.int64],
+    hour: NDArray[np.uint8],
+    visitor: Counts,
+    previous: Counts,
+) -> None:
+    filled = 0
+    for i, row in enumerate(rows):
+        while row:
+            visits[filled] = (groups[i] * HOURS + hour[row]) << 32 | visitor[row]
+            filled, row = filled + 1, previous[row]

@@ -32,6 +32,7 @@ class Update:
     """New slices by facet and tile (None where a slice is now empty), and the changed cells."""
 
     slices: dict[Facet, dict[int, pl.DataFrame | None]]
+    hours: dict[int, bytes | None]  # by cell
     changes: pl.DataFrame
 
 
@@ -45,6 +46,7 @@ class Ledger:
         self.visited: dict[int, None] = {}  # the longest waiting first
         self.doubted: set[int] = set()
         self._rerecorded: set[int] = set()  # tiles whose own records have changed
+        self._recounted: set[int] = set()  # tiles in which equal counts may be other people's
         self._links: dict[int, pl.DataFrame] = {}  # by the tile of the records' own positions
         self._index = KeyIndex(numbered=True)
         self._members: dict[int, Slots] = {}  # by tile: the places in it, and those just gone
@@ -59,6 +61,17 @@ class Ledger:
 
     def __len__(self) -> int:
         return len(self._index)
+
+    def checkins(self) -> int:
+        """How many count, which those at a home do not."""
+        at_homes = self.visits.of["checkins"][: len(self)][self.places.of["dwelling"][: len(self)]]
+        return len(self.visits) - int(at_homes.sum())
+
+    def needed(self) -> int:
+        """How many of its place ids have a record or a check-in that still counts."""
+        slots = self._every_slot()
+        visited = self.visits.of["checkins"][slots] > 0
+        return int(np.count_nonzero(visited | self.places.known(slots, self.horizon)))
 
     def add_places(self, events: pl.DataFrame) -> pl.DataFrame:
         """Apply place events. Gives those that stand, or would if something were withdrawn."""
@@ -124,6 +137,7 @@ class Ledger:
         if afresh:
             self.visits, self.newest = Visits(feature_rules.timezone), 0
             self.visits.of.reserve(len(self))
+            self._recounted.update(self._members)
             for part in checkins:
                 self.add_checkins(part)
         slots = self._every_slot()
@@ -188,7 +202,16 @@ class Ledger:
             slices[facet] = _sliced(rows, grid.tiles_of(rows["cell"].to_numpy()), chosen)
         slices["records"] = self._records(self._unmatched())
         self._rerecorded = set()
-        return Update(slices, changes)
+        counted = changes.filter(pl.col("change") & Change.COUNTS.value != 0)["cell"].to_numpy()
+        recounted = grid.cells_of(np.array(list(self._recounted & tiles), dtype=np.int64))
+        self._recounted -= tiles
+        return Update(slices, self._hours(slots, distinct(counted, recounted)), changes)
+
+    def _hours(self, slots: Slots, cells: Cells) -> dict[int, bytes | None]:
+        slots = slots[self._shown["checkins"][slots] > 0]
+        slots = slots[np.isin(self._shown["cell"][slots], cells)]
+        found = self.visits.hours(slots, self._shown["cell"][slots])
+        return dict.fromkeys(cells.tolist()) | dict(found)
 
     def _unmatched(self) -> set[int]:
         return self._rerecorded if self.feature_rules.several_sources else set()
@@ -211,9 +234,12 @@ class Ledger:
             given |= {name: places.shown(name, slots) for name in ("x", "y", "category")}
             return places.rows(slots, FACETS[facet], host=places.linked["host"][slots], **given)
         if facet == "visits":
-            slots = slots[shown["checkins"][slots] > 0]
-            where = {name: places.shown(name, slots) for name in "xy"}
-            return places.rows(slots, FACETS[facet], checkins=shown["checkins"][slots], **where)
+            slots = slots[(shown["checkins"][slots] > 0) | (shown["visitor_step"][slots] > 0)]
+            host, of = places.linked["host"][slots], places.of
+            given = {name: places.shown(name, slots) for name in "xy"}
+            given["key"] = np.where(host, host, of["key"][slots])
+            given["visitors"] = np.maximum(self.visits.of["visitors"][slots], of["visitors"][slots])
+            return places.rows(slots, FACETS[facet], checkins=shown["checkins"][slots], **given)
         if facet == "trees":
             slots = slots[shown["counted"][slots]]
             schema = pl.Schema({"cell": pl.Int64, "category": pl.String})
@@ -222,23 +248,23 @@ class Ledger:
         cells, _, records = _runs(places.of["cell"][slots])
         groups = np.repeat(np.arange(len(cells)), np.array(records, dtype=np.int64))
         counts = np.bincount(groups[shown["counted"][slots]], minlength=len(cells))
-        totals = self.visits.totals(slots, groups, len(cells))
-        checkins = totals["hours"].sum(axis=1, dtype=np.int64)
-        columns = {"cell": cells, "places": counts, "checkins": checkins}
-        return pl.DataFrame(columns | totals, schema_overrides=dict.fromkeys(columns, pl.Int64))
+        checkins = np.bincount(groups, shown["checkins"][slots], len(cells)).astype(np.int64)
+        return pl.DataFrame({"cell": cells, "places": counts, "checkins": checkins}, FACETS[facet])
 
     def _show(self, slots: Slots) -> pl.DataFrame:
         """Note the present state of some places as shown, and give the changes that makes."""
         of = self.places.of
         counting = self.places.counting(slots, self.feature_rules, self.horizon)
         visitor_step, rhythm = self.visits.steps(slots, of["visitors"][slots])
+        # Visits to a home stay in the journal, since a later record may say that it is none.
+        public = ~of["dwelling"][slots]
         now = {
             "cell": of["cell"][slots] * counting,
             "digest": of["digest"][slots] ^ self.places.linked["digest"][slots],
             "counted": counting & self.places.hosts(slots),
-            "checkins": self.visits.of["checkins"][slots],
-            "visitor_step": visitor_step,
-            "rhythm": rhythm,
+            "checkins": self.visits.of["checkins"][slots] * public,
+            "visitor_step": visitor_step * public,
+            "rhythm": rhythm * public[:, None],
         }
         was = {name: shown[slots] for name, shown in self._shown.items()}
         differs = {name: now[name] != was[name] for name in now}

@@ -12,6 +12,7 @@ from landpulse_features.columns import Columns, Slots
 from landpulse_shared.grid import Grid
 from landpulse_shared.messages import PLACE_RECORDS, PRECEDENCE
 from landpulse_shared.sources import Snapshot, vanished
+from landpulse_shared.tree import has_property
 
 __all__ = ["FeatureRules", "Places", "Withdrawn"]
 
@@ -47,7 +48,8 @@ class Places:
 
     def __init__(self) -> None:
         dtypes = {name: pl.Series(dtype=t).to_numpy().dtype for name, t in PLACE_RECORDS.items()}
-        self.of = Columns(**dtypes, heard=np.bool_, cell=np.int64, tile=np.int64, home=np.int64)
+        self.of = Columns(**dtypes, cell=np.int64, tile=np.int64, home=np.int64)
+        self.of |= Columns(heard=np.bool_, dwelling=np.bool_)
         # The place that a matched record is part of. `digest` is 0 for a record on its own.
         self.linked = Columns(
             host=np.uint64, digest=np.uint64, x=np.float64, y=np.float64, category=object
@@ -67,6 +69,10 @@ class Places:
     def put(self, events: pl.DataFrame, slots: Slots, grid: Grid | None) -> None:
         for name in PLACE_RECORDS:
             self.of[name][slots] = events[name].to_numpy()
+        homes = [
+            path for path in events["category"].unique() if path and has_property(path, "home")
+        ]
+        self.of["dwelling"][slots] = events["category"].is_in(homes).fill_null(False).to_numpy()
         self.of["home"][slots] = 0
         if grid:  # without one, there can only be closures
             slots = slots[~self.of["closed"][slots]]

@@ -105,11 +105,13 @@ class FeatureService:
         more = False
         for number in partitions:
             with self._partition(number) as partition:
-                if (partition.tally.revision, partition.tally.horizon) != rules:
+                if behind := (partition.tally.revision, partition.tally.horizon) != rules:
                     partition.follow(rules[0], self._feature_rules, rules[1])
                 if tiles and partition.tally.owing:
                     partition.show(visited=tiles)
                 more |= partition.tally.owing
+            if behind and partition.outgrown():
+                del self._partitions[number]
         return more
 
     def _receive(self, chunks: list[tuple[dict[str, Any], bytes]]) -> None:

@@ -12,15 +12,15 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse_shared.activity import DAYPARTS, HOURS
+from landpulse_shared.activity import DAYPARTS
 from landpulse_shared.city import PLACES
 from landpulse_shared.grid import Cells
+from landpulse_shared.hours import public_hours
 from landpulse_shared.messages import PLACE_RECORDS, conformed, from_arrow
 from landpulse_shared.store.connection import Connection
 
-__all__ = ["FACETS", "WITNESSES", "Facet", "Features", "Tally", "horizon", "merged", "up_to_date"]
+__all__ = ["FACETS", "Facet", "Features", "Tally", "horizon", "merged", "up_to_date"]
 
-WITNESSES = 5  # visitors that must stand behind hourly activity before it is shown
 
 Facet = Literal["places", "trees", "activity", "visits", "records"]
 _MATCHED_ON = ("key", "digest", "source", "x", "y", "category", "name", "address")
@@ -34,20 +34,12 @@ FACETS: dict[Facet, pl.Schema] = {
     ),
     # Places by path: `categories.node_counts` reads the Geo-Tree and BOC vector off these.
     "trees": pl.Schema({"cell": pl.Int64, "category": pl.String, "places": pl.UInt32}),
-    # The places that have check-ins.
+    # The records that have visitors or check-ins, each under the key of its place.
     "visits": pl.Schema(
-        {"cell": pl.Int64, "x": pl.Float64, "y": pl.Float64, "checkins": pl.UInt32}
+        {name: PLACES[name] for name in ("cell", "x", "y", "key")}
+        | {"checkins": pl.UInt32(), "visitors": pl.UInt32()}
     ),
-    "activity": pl.Schema(
-        {
-            "cell": pl.Int64(),
-            "places": pl.Int64(),
-            "checkins": pl.Int64(),
-            "hours": pl.Array(pl.UInt32, HOURS),
-            # The greatest fingerprints of distinct visitors, padded with zeros.
-            "witnesses": pl.Array(pl.UInt32, WITNESSES),
-        }
-    ),
+    "activity": pl.Schema({"cell": pl.Int64, "places": pl.Int64, "checkins": pl.Int64}),
 }
 
 
@@ -101,7 +93,7 @@ def up_to_date(tallies: list[Tally], revision: str, window: int | None) -> bool:
 
 class Features:
     def __init__(self, connection: Connection) -> None:
-        self._redis, self._keys = connection.redis, connection.keys
+        self._connection, self._redis, self._keys = connection, connection.redis, connection.keys
 
     def tallies(self) -> dict[int, Tally]:
         return self.parse_tallies(self._redis.hgetall(self._keys.tallies))
@@ -126,6 +118,13 @@ class Features:
     def versions(self, tiles: Cells) -> dict[int, bytes]:
         found = self._redis.hmget(self._keys.tiles, tiles.tolist()) if len(tiles) else []
         return {t: version for t, version in zip(tiles.tolist(), found, strict=True) if version}
+
+    def hours(self, cell: int) -> list[int] | None:
+        """A cell's check-ins by hour of the week, as far as they may be shown."""
+        with self._redis.pipeline() as pipe:
+            for partition in range(self._connection.partitions):
+                pipe.hget(self._keys.hours(partition), cell)
+            return public_hours(filter(None, pipe.execute()))
 
     def slices(self, facet: Facet, tiles: Iterable[int]) -> list[list[pl.DataFrame]]:
         with self._redis.pipeline(transaction=False) as pipe:

@@ -29,6 +29,7 @@ class Keys:
         self.history = self._key("history")  # cell -> JSON list of its labels
         self.relabelled = self._key("relabelled")  # cells by when their label last changed
         self.regions = self._key("regions")  # function -> JSON
+        self.extents = self._key("extents")  # "cell metres": how far a large place there reached
         self.letters = self._key("letters")  # id -> JSON
         self.letter_order = self._key("letter-order")  # ids by time
         self.rejected = self._key("rejected")  # counts distinct dead letters
@@ -58,6 +59,10 @@ class Keys:
     def facet(self, name: str, tile: int) -> str:
         """Partition -> its Arrow rows for the tile. `name` is a `features.Facet`."""
         return self._key(name, tile)
+
+    def hours(self, partition: int) -> str:
+        """Cell -> the partition's summary of its hours."""
+        return self._key("hours", partition)
 
     def links(self, partition: int) -> str:
         """Tile -> Arrow rows for the partition's records in it that are matched with others."""

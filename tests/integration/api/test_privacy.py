@@ -60,6 +60,6 @@ def test_a_small_area_cannot_single_out_a_home(live):
     live.post("/v1/places", [{"id": "flat", **HOME, "lat": lat}])
     visit(live, "flat", "uv")
     site = {"features": [{"geometry": {"type": "Point", "coordinates": [LON, lat]}}]}
-    for radius, expected in ((3, (0, 0)), (300, (1, 12))):
+    for radius, expected in ((3, (0, 0)), (300, (1, 0))):
         found = live.post(f"/v1/summarize?radius={radius}", site)["features"][0]["properties"]
         assert (found["places"], found["checkins"]) == expected

@@ -38,7 +38,7 @@ def test_a_site_counts_what_a_plain_search_finds(live, town):
     near = within(town, 300)
     assert (own["places"], own["landpulse_places"]) == ("mine", len(near))
     names = {place["id"] for place in near}
-    assert own["checkins"] == sum(visit["place_id"] in names for visit in town.checkin_records)
+    assert own["checkins"] == sum(visit["place_id"] in names for visit in town.counted)
     assert own["brands"] == Counter(place["brand"] for place in near if place["brand"])
     assert own["categories"]["Shop"] == sum(p["category"].startswith("Shop") for p in near)
     assert (own["land_use"], own["share_Retail"]) == ("Retail", 1)
@@ -54,7 +54,7 @@ def test_areas_that_tile_the_town_share_out_everything_once(live, town):
     halves = [area(shapely.box(w, SOUTH - 0.01, e, SOUTH + HEIGHT + 0.01)) for w, e in sides]
     found = summarise(live, *halves)
     assert sum(half["places"] for half in found) == len(town.place_records)
-    assert sum(half["checkins"] for half in found) == len(town.checkin_records)
+    assert sum(half["checkins"] for half in found) == len(town.counted)
     shares = [value for name, value in found[0].items() if name.startswith("share_")]
     assert sum(shares) == pytest.approx(1, abs=1e-3)
 

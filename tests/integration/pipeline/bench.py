@@ -2,13 +2,16 @@
 
 import json
 import time
+from collections import Counter
 
+import numpy as np
 import polars as pl
 
 from landpulse.wiring.system import System
 from landpulse_ingest.formats.posts import parse_records
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.loader import Loader
+from landpulse_shared import hours
 from landpulse_shared.bus.streams import StreamBus
 from landpulse_shared.settings import Settings
 from landpulse_shared.store import Store
@@ -67,6 +70,15 @@ class Bench(System):
     def cell_of(self, lon, lat):
         x, y = self.store.grid.project(lon, lat)
         return int(self.store.grid.cells_at(round(x, 2), round(y, 2)))
+
+    def hours(self):
+        """Check-ins by cell and hour, before any hour is withheld."""
+        found = Counter()
+        for partition in self.partitions:
+            for cell, part in self.store.redis.hgetall(self.store.keys.hours(partition)).items():
+                rows = np.frombuffer(part, hours._ROW)[["hour", "total"]].tolist()
+                found.update({(int(cell), hour): total for hour, total in rows})
+        return found
 
     def checkins_by_cell(self):
         counts = self.facet("activity").group_by("cell").agg(pl.col("checkins").sum())

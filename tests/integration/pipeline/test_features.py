@@ -68,14 +68,12 @@ def recount(bench, events, horizon):
 
 
 def stored(bench):
-    trees, hours = Counter(), Counter()
+    trees = Counter()
     for cell, category, count in bench.facet("trees").iter_rows():
         trees[cell, category] += count
-    for cell, week in bench.facet("activity").select("cell", "hours").iter_rows():
-        hours.update({(cell, hour): count for hour, count in enumerate(week) if count})
     return {
         "trees": trees,
-        "hours": hours,
+        "hours": bench.hours(),
         "visitors": sorted(bench.facet("places").select("cell", "visitor_step").rows()),
         "totals": tuple(map(bench.total, ("places", "checkins", "unplaced"))),
     }
@@ -194,13 +192,6 @@ def test_a_snapshot_closes_only_its_own_source_within_its_extent(new_map):
     bench.bus.publish_document(DocumentKind.SNAPSHOT, "one", msgspec.msgpack.encode(snapshot))
     expected = place_keys(pl.Series(["kept", "outside", "theirs", "newer"]))
     assert set(bench.settle().facet("places")["key"]) == set(expected)
-
-
-def test_witnesses_count_people_not_visits(new_map):
-    bench = new_map()
-    bench.send("places", [place(f"p{n}") for n in range(6)])
-    bench.send("checkins", [checkin(f"p{n}", user) for n in range(6) for user in ("ann", "bob")])
-    assert np.count_nonzero(bench.settle().facet("activity")["witnesses"].to_numpy()) == 2
 
 
 def test_a_restart_after_moves_across_tiles_forgets_no_place(new_map):

@@ -26,7 +26,7 @@ def test_a_file_sent_again_does_not_reopen_what_has_closed_since(new_map, tmp_pa
 def test_check_ins_on_the_wall_clock_may_come_before_their_places(new_map, tmp_path):
     visits = write_csv(tmp_path / "a.csv", [checkin("a", time="2025-03-03 09:30")])
     load(bench := new_map(), visits, write_csv(tmp_path / "b.csv", [place("a")]))
-    assert bench.facet("activity")["hours"][0][9] == 1
+    assert [hour for _, hour in bench.hours()] == [9]
 
 
 def test_tables_that_each_number_from_one_lose_no_place(new_map, tmp_path):

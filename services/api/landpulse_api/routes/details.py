@@ -16,7 +16,6 @@ from landpulse_api.routes.replies import Stamp, iso
 from landpulse_shared.categories import node_counts, split_path
 from landpulse_shared.errors import InputError, NotFound, TooLittleData, Unavailable
 from landpulse_shared.store import Store
-from landpulse_shared.store.features import WITNESSES
 from landpulse_shared.web import gives
 
 __all__ = ["detail_routes"]
@@ -65,7 +64,7 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
                 "boc": {child["name"]: child["places"] for child in tree["children"]},
                 "tree": tree,
                 "sources": _sources(store, store.features.read("places", tile).filter(here)),
-                "hours": _hours(store.features.read("activity", tile).filter(here)),
+                "hours": store.features.hours(cell),
                 "functions": functions,
                 "history": history,
                 "similar": similar,
@@ -98,10 +97,3 @@ def _sources(store: Store, records: pl.DataFrame) -> list[dict[str, Any]]:
         (-places, store.source_name(key), matched) for key, places, matched in counts.rows()
     )
     return [{"source": name, "places": -n, "matched": matched} for n, name, matched in found]
-
-
-def _hours(slices: pl.DataFrame) -> list[int] | None:
-    """Check-ins by hour of the week, unless so few people made them that they trace a life."""
-    if np.count_nonzero(np.unique(slices["witnesses"].to_numpy())) < WITNESSES:
-        return None
-    return slices["hours"].to_numpy().sum(axis=0).tolist()

@@ -28,7 +28,7 @@ from landpulse_shared.store.journals import (
     without,
 )
 
-__all__ = ["Journal"]
+__all__ = ["Journal", "count_checkins"]
 
 _ENTRY_ROWS = 50_000
 _ENTRIES_AT_ONCE = 32
@@ -58,7 +58,7 @@ class Journal:
 
     def checkins(self) -> Iterator[tuple[int, Checkins]]:
         """Some entries of one load at a time, with its number."""
-        for page in self._pages():
+        for page in _pages(self._store, self._checkins):
             for load in {_load_of(name) for name in page}:
                 entries = (entry for name, entry in page.items() if _load_of(name) == load)
                 yield load, np.frombuffer(b"".join(entries), CHECKIN)
@@ -101,7 +101,7 @@ class Journal:
     def sweep_checkins(self, withdrawn: Withdrawn) -> bool:
         """The same. Repeats that no undo can need any more go too."""
         changed, final = False, SeenCheckins()
-        for page in self._pages():
+        for page in _pages(self._store, self._checkins):
             rewritten = {}
             for name, entry in page.items():
                 load, checkins = _load_of(name), np.frombuffer(entry, CHECKIN)
@@ -149,12 +149,25 @@ class Journal:
         name = f"{checkins['time'].max()}/{secrets.token_hex(6)}/{load}"
         pipe.hset(self._checkins, name, checkins.tobytes())
 
-    def _pages(self) -> Iterator[dict[bytes, bytes]]:
-        names = self._store.redis.hkeys(self._checkins)
-        for start in range(0, len(names), _ENTRIES_AT_ONCE):
-            page = names[start : start + _ENTRIES_AT_ONCE]
-            entries = zip(page, self._store.redis.hmget(self._checkins, page), strict=True)
-            yield {name: entry for name, entry in entries if entry}
+
+def count_checkins(store: Store, start: int, stop: int) -> int:
+    """How many distinct ones the map holds with a time from `start` up to `stop`."""
+    count = 0
+    for number in range(store.partitions):
+        seen = SeenCheckins()
+        for page in _pages(store, store.keys.journal("checkins", number)):
+            checkins = np.frombuffer(b"".join(page.values()), CHECKIN)
+            seen.add(checkins[(checkins["time"] >= start) & (checkins["time"] < stop)])
+        count += len(seen)
+    return count
+
+
+def _pages(store: Store, journal: str) -> Iterator[dict[bytes, bytes]]:
+    names = store.redis.hkeys(journal)
+    for start in range(0, len(names), _ENTRIES_AT_ONCE):
+        page = names[start : start + _ENTRIES_AT_ONCE]
+        entries = zip(page, store.redis.hmget(journal, page), strict=True)
+        yield {name: entry for name, entry in entries if entry}
 
 
 def _load_of(entry: bytes) -> int:

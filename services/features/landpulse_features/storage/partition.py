@@ -24,6 +24,7 @@ from landpulse_shared.store.journals import without
 __all__ = ["Partition"]
 
 _URGENT_CELLS = 100  # a larger change is a bulk load
+_FEW_IDS = 10_000
 
 
 class Partition:
@@ -50,6 +51,7 @@ class Partition:
         for _, checkins in self.journal.checkins():
             ledger.add_checkins(checkins)
         ledger.assume_shown()
+        self._least_ids = len(ledger)
         ledger.doubt(np.frombuffer(owed or b"", "<i8").tolist())
         if relinked:  # their records still show where the links before these put them
             ledger.doubt(tiles_near(store.grid, map(int, relinked)).tolist())
@@ -59,6 +61,10 @@ class Partition:
     def follows(self, feature_rules: FeatureRules) -> bool:
         wanted = feature_rules.digest, feature_rules.withdrawn.digest
         return (self.tally.rules_digest, self.tally.swept) == wanted
+
+    def outgrown(self) -> bool:
+        """Whether most of its ids have aged out, which only loading it afresh lets go of."""
+        return len(self.ledger) > 2 * max(self.ledger.needed(), self._least_ids, _FEW_IDS)
 
     def add_places(self, events: pl.DataFrame, accepted: float) -> None:
         withdrawn = self.ledger.feature_rules.withdrawn
@@ -121,6 +127,10 @@ class Partition:
                         pipe.hdel(self._keys.facet(facet, tile), self.number)
                     else:
                         pipe.hset(self._keys.facet(facet, tile), self.number, to_arrow(rows))
+            if hours := {cell: summary for cell, summary in update.hours.items() if summary}:
+                pipe.hset(self._keys.hours(self.number), mapping=hours)
+            if unvisited := update.hours.keys() - hours.keys():
+                pipe.hdel(self._keys.hours(self.number), *unvisited)
             if changed := update.slices["places"] | update.slices["records"]:
                 pipe.hset(self._keys.tiles, mapping=dict.fromkeys(changed, secrets.token_hex(8)))
         moves = since = self._since.pop("places", time.time())
@@ -154,7 +164,7 @@ class Partition:
         """One atomic write, which also records the totals and the work that is still owed."""
         ledger, number, tally = self.ledger, self.number, self.tally
         owed = ledger.owed() if owed is None else owed
-        tally.places, tally.checkins = ledger.open_places, len(ledger.visits)
+        tally.places, tally.checkins = ledger.open_places, ledger.checkins()
         tally.unplaced, tally.newest = ledger.unplaced, max(ledger.newest, tally.newest)
         tally.horizon, tally.rules_digest, tally.owing = (
             ledger.horizon,

@@ -12,7 +12,7 @@ const when = (hour) => `${DAYS[Math.floor(hour / 24)]} ${clock(hour)}`;
 
 export function hours({ hours: week, cell }) {
   if (!cell.checkins) return null;
-  if (!week) return html("p.quiet", "Withheld, because fewer than five people checked in here.");
+  if (!week) return html("p.quiet", "Withheld, because too few people checked in here.");
   const most = Math.max(...week);
   const ramp = state.palette.sequential;
   const square = (checkins, hour) => {
@@ -32,6 +32,6 @@ export function hours({ hours: week, cell }) {
         svg("text", { x: LEFT + STEP * hour, y: 8 * STEP - 2 }, clock(hour)),
       ),
     ),
-    html("p.quiet", peak),
+    html("p.quiet", `${peak} An hour is left blank if one person made half of it.`),
   ];
 }
