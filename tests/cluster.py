@@ -10,12 +10,16 @@ from tests.running import LANDPULSE, Process, Running, eventually, landpulse
 WORKERS = ("features", "classifier", "patterns", "fusion")
 
 
+def new_prefix():
+    return f"test-{secrets.token_hex(4)}"
+
+
 class Cluster(ExitStack):
     """Services start in the reverse of the order in which data flows."""
 
     def __init__(self, kafka, redis, workers=1, options=(), **settings):
         super().__init__()
-        self.prefix, self.kafka = f"test-{secrets.token_hex(4)}", kafka
+        self.prefix, self.kafka = new_prefix(), kafka
         self.env = {
             "LANDPULSE_KAFKA": kafka,
             "LANDPULSE_REDIS": redis,

@@ -34,6 +34,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_backlog: Positive = 1000  # messages
     # How often the journals are copied to Kafka: well within the 28 days that it keeps them.
     checkpoint_hours: Annotated[float, msgspec.Meta(gt=0, le=14 * 24)] = 7 * 24
+    confirmed_window: str | None = None  # a window that may delete stored check-ins
     host: str = "127.0.0.1"
     token: str | None = None
     read_token: str | None = None
@@ -61,6 +62,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         except msgspec.ValidationError as error:
             named = re.sub(r"\$\.(\w+)", lambda field: f"LANDPULSE_{field[1].upper()}", str(error))
             raise InputError(named) from None
+
+    def topic_name(self, topic: str) -> str:
+        return f"{self.prefix}.{topic}"
 
     def require(self, *names: str) -> None:
         if missing := [f"LANDPULSE_{name.upper()}" for name in names if not getattr(self, name)]:

@@ -1,7 +1,6 @@
 """Joining a map that lives on Kafka and Redis."""
 
 import logging
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -15,6 +14,7 @@ from landpulse_shared.errors import Conflict, InputError, Unavailable
 from landpulse_shared.messages import Topic
 from landpulse_shared.settings import Settings
 from landpulse_shared.store import LOST, TRANSIENT, DocumentKind, Store
+from landpulse_shared.store.durability import check_durability
 
 __all__ = ["cluster", "join"]
 
@@ -31,11 +31,18 @@ def cluster(**given: Any) -> System:
 
 def join(system: System, patient: bool) -> None:
     """Open the map, or start it if Kafka has never seen one. Services wait as long as it takes."""
-    warn_once = lru_cache(1)(lambda why: log.warning("waiting: %s", why))
+    health = system.store.health
+
+    def wait(tried: Any) -> None:
+        if (why := str(tried.outcome.exception())) != health.cause("joining"):
+            log.warning("waiting: %s", why)
+        health.failed("joining", why)
+
+    health.failed("joining", "the service is starting")
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(Unavailable if patient else ()),
         wait=tenacity.wait_fixed(1),
-        before_sleep=lambda tried: warn_once(str(tried.outcome and tried.outcome.exception())),
+        before_sleep=wait,
     )
     for attempt in retrying:
         with attempt:
@@ -47,12 +54,16 @@ def join(system: System, patient: bool) -> None:
                 ) from None
             except TRANSIENT as error:
                 raise Unavailable(str(error)) from None
+    health.recovered("joining")
 
 
 def _open(system: System) -> None:
     store, bus = system.store, system.bus
     assert isinstance(bus, KafkaBus)
-    partitions = bus.create_topics()
+    with bus.topics() as topics:
+        partitions = topics.create()
+        topics.check()
+    check_durability(store.redis)
     written = store.offsets.read().get(("", Topic.DOCUMENTS, 0), 0)
     (end,) = bus.ends([(Topic.DOCUMENTS, 0)]).values()
     # Redis is asked after Kafka, since a service that starts a map writes there first.

@@ -14,6 +14,7 @@ from landpulse.wiring.system import System
 from landpulse.wiring.upgrade import upgrade
 from landpulse.wiring.valkey import valkey
 from landpulse_shared.bus.streams import StreamBus
+from landpulse_shared.health import Health
 from landpulse_shared.settings import Settings
 from landpulse_shared.store import DocumentKind, Store
 
@@ -26,7 +27,8 @@ def embedded(data_dir: Path | None, **given: Any) -> Iterator[System]:
     with ExitStack() as stack:
         folder = data_dir or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         settings = Settings.from_environment(**given)
-        url = stack.enter_context(valkey(folder / "valkey", durable=data_dir is not None))
+        health = Health()
+        url = stack.enter_context(valkey(folder / "valkey", data_dir is not None, health))
         settings = msgspec.structs.replace(
             settings,
             prefix="landpulse",
@@ -35,6 +37,7 @@ def embedded(data_dir: Path | None, **given: Any) -> Iterator[System]:
             secret=_secret(folder / "valkey" / "secret", settings.secret),
         )
         store = Store(settings)
+        store.health = health
         stack.callback(store.redis.close)
         store.create(partitions=1)
         store.redis.delete(*(store.keys.trainer(kind) for kind in DocumentKind))  # of a killed run
@@ -43,11 +46,11 @@ def embedded(data_dir: Path | None, **given: Any) -> Iterator[System]:
 
 
 def _secret(file: Path, given: str | None) -> str:
-    """The key that hashes user ids: made once, and kept beside the data."""
+    """The key that hashes user ids, kept beside the data. A map refuses any but its first."""
     if not file.exists() or not file.stat().st_size:
         file.touch(mode=0o600)
         with file.open("w") as out:
             out.write(given or secrets.token_hex(32))
             out.flush()
             os.fsync(out.fileno())
-    return file.read_text()
+    return given or file.read_text()

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _IDLE = 0.05  # seconds between looks for work
 _OVERDUE = 3  # seconds after which messages that Faust has not brought are fetched without it
+_PROBE = 3  # seconds between questions to a broker that there is nothing else to ask
 _FAREWELL = 2.5  # seconds in which to commit and leave the group
 
 
@@ -35,6 +36,7 @@ async def consume(worker: Worker, store: Store, bus: KafkaBus) -> None:
     """Run until the worker is stopped. A Faust app that dies is replaced."""
     follower, thread = _Follower(worker, store, bus), ThreadPoolExecutor(1, worker.name)
     topics = {bus.name(topic): topic for topic in READERS[worker.name]}
+    store.health.failed("group", f"{worker.name} has yet to join its group")
     while not worker.stopping.is_set():
         # Raw messages are single records; the others are batches of up to a megabyte.
         inbox: asyncio.Queue[Any] = asyncio.Queue(20_000 if worker.name == "ingest" else 96)
@@ -43,9 +45,15 @@ async def consume(worker: Worker, store: Store, bus: KafkaBus) -> None:
         pumping = asyncio.ensure_future(_pump(app, inbox, topics, follower, thread))
         while not (worker.stopping.is_set() or app.should_stop or pumping.done()):
             if starting.done() and starting.exception():
-                log.warning("%s cannot join its group: %r", worker.name, starting.exception())
                 break
+            if starting.done():
+                store.health.worked("group")
             await asyncio.sleep(0.1)
+        if not worker.stopping.is_set():
+            cause = starting.exception() if starting.done() else None
+            why = f"{worker.name} cannot consume from Kafka: {cause or app.crash_reason!r}"
+            store.health.failed("group", why)
+            log.warning("%s", why)
         pumping.cancel()
         stopping = asyncio.ensure_future(app.stop())
         await asyncio.wait([stopping], timeout=_FAREWELL if worker.stopping.is_set() else 30)
@@ -141,7 +149,7 @@ class _Follower:
 
     def __init__(self, worker: Worker, store: Store, bus: KafkaBus) -> None:
         self._worker, self._store, self._bus = worker, store, bus
-        self._looked = self._heard = 0.0
+        self._looked = self._heard = self._probed = 0.0
         self._behind: dict[tuple[Topic, int], tuple[int, float]] = {}  # stuck where, and since
 
     def step(self, messages: list[Message], owned: Collection[int]) -> bool | None:
@@ -154,8 +162,8 @@ class _Follower:
             return None
         with self._worker.patiently():
             if time.monotonic() - self._looked > 0.5:
-                self._looked = time.monotonic()
                 self._look_for_overdue(owned)
+                self._looked = time.monotonic()
             return self._worker.work(owned)
         return False
 
@@ -178,6 +186,9 @@ class _Follower:
         self._store.check()
         if name == "ingest":  # other teams' producers do not record how far they have written
             offsets.advance("", {at: end - 1 for at, end in self._bus.ends(sources).items()})
+        if time.monotonic() - self._probed > _PROBE:  # or an idle worker would miss an outage
+            self._bus.ends([(READERS[name][0], 0)])
+            self._probed = time.monotonic()
         positions, behind = offsets.read(), {}
         # While Faust is bringing other partitions' messages, this one's turn may yet come.
         patience = _OVERDUE * (10 if time.monotonic() - self._heard < _OVERDUE else 1)

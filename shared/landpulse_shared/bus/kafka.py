@@ -1,6 +1,5 @@
-"""The distributed bus: kafka-python creates the topics, produces, and reads ranges back."""
+"""The distributed bus: kafka-python produces, and reads ranges back."""
 
-import logging
 import ssl
 import threading
 import time
@@ -10,42 +9,19 @@ from functools import cached_property
 from typing import Any
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.admin import ConfigResource, KafkaAdminClient
-from kafka.errors import KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
+from kafka.admin import KafkaAdminClient
+from kafka.errors import KafkaError, MessageSizeTooLargeError
 
 from landpulse_shared.bus import Bus, Outgoing
-from landpulse_shared.errors import Conflict, TooLarge, Unavailable
+from landpulse_shared.bus.refusals import explained
+from landpulse_shared.bus.topics import MAX_MESSAGE_BYTES, Topics
+from landpulse_shared.errors import TooLarge, Unavailable
 from landpulse_shared.messages import Message, Topic
 from landpulse_shared.settings import Settings
 from landpulse_shared.store import Store
 
 __all__ = ["KafkaBus", "tls_context"]
 
-log = logging.getLogger(__name__)
-
-_DAY = 86_400
-_FOREVER = {"retention.ms": "-1", "retention.bytes": "-1"}
-# These hold clear user ids. A segment is deleted whole, so each is closed within the hour.
-_RAW = {
-    "retention.ms": str(7 * _DAY * 1000),
-    "segment.ms": "3600000",
-    "message.timestamp.type": "LogAppendTime",
-}
-# These hold visits. With a segment closed each day, none stays for more than 29 days.
-_VISITS = {"retention.ms": str(28 * _DAY * 1000), "segment.ms": str(_DAY * 1000)}
-CONFIGS: dict[Topic, dict[str, str]] = {
-    Topic.RAW_PLACES: _RAW,
-    Topic.RAW_CHECKINS: _RAW,
-    Topic.DOCUMENTS: _FOREVER,
-    Topic.PLACES: _FOREVER,
-    Topic.CHECKINS: _VISITS,
-    Topic.CHECKPOINTS: _VISITS,
-    Topic.CELLS: {"retention.ms": str(7 * _DAY * 1000)},
-    Topic.LABELS: {"retention.ms": str(7 * _DAY * 1000)},
-    Topic.SCORES: {"retention.ms": str(7 * _DAY * 1000)},
-    Topic.CHANGES: {"retention.ms": str(_DAY * 1000)},
-    Topic.DEAD_LETTERS: _VISITS,
-}
 _TIMEOUT = 20  # seconds
 
 
@@ -83,48 +59,16 @@ class KafkaBus(Bus):
         self._lock = threading.Lock()
 
     def name(self, topic: Topic) -> str:
-        return f"{self.settings.prefix}.{topic}"
+        return self.settings.topic_name(topic)
 
-    def create_topics(self) -> int:
-        """Create those that are missing, and give the number of partitions that they all have."""
+    @contextmanager
+    def topics(self) -> Iterator[Topics]:
         with self._reaching(), closing(KafkaAdminClient(**self.client_options)) as admin:
-            # A topic that a later format adds must have as many as the others.
-            partitions = self._partitions(admin) or self.settings.partitions
-            for topic in Topic:
-                wanted = {
-                    "num_partitions": partitions,
-                    "replication_factor": self.settings.kafka_replicas or -1,
-                    "configs": {"cleanup.policy": "delete", **CONFIGS[topic]},
-                }
-                try:
-                    admin.create_topics({self.name(topic): wanted})
-                except TopicAlreadyExistsError:
-                    continue
-            found = admin.describe_topics([self.name(topic) for topic in Topic])
-        counts = {len(topic["partitions"]) for topic in found}
-        if 0 in counts:
-            raise Unavailable("Kafka has not finished creating the topics")
-        if len(counts) > 1:
-            raise Conflict(f"the topics {self.settings.prefix}.* must all have as many partitions")
-        return counts.pop()
-
-    def _partitions(self, admin: KafkaAdminClient) -> int:
-        if (name := self.name(Topic.DOCUMENTS)) not in admin.list_topics():
-            return 0
-        return len(admin.describe_topics([name])[0]["partitions"])
+            yield Topics(admin, self.settings)
 
     def expire_visits(self) -> None:
-        names = [self.name(topic) for topic, config in CONFIGS.items() if config is _VISITS]
-        changes = [ConfigResource("TOPIC", name, dict(_VISITS)) for name in names]
-        with self._reaching(), closing(KafkaAdminClient(**self.client_options)) as admin:
-            try:
-                answers = admin.alter_configs(changes, raise_on_unknown=False).get("topic", {})
-            except (KafkaError, ValueError) as error:
-                answers = dict.fromkeys(names, str(error))
-        for name in names:
-            if answers.get(name) != "OK":
-                why = answers.get(name)
-                log.warning("for erasure to hold, set %s on %s yourself: %s", _VISITS, name, why)
+        with self.topics() as topics:
+            topics.expire_visits()
 
     def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
         self.send([(topic, partition, body) for partition, body in messages])
@@ -192,7 +136,7 @@ class KafkaBus(Bus):
             allow_auto_create_topics=False,
             delivery_timeout_ms=_TIMEOUT * 1000,
             max_block_ms=_TIMEOUT * 500,
-            max_request_size=1_000_000,
+            max_request_size=MAX_MESSAGE_BYTES,
         )
 
     @cached_property
@@ -217,4 +161,4 @@ class KafkaBus(Bus):
             # A timeout can leave an idempotent producer unusable, so the next call gets a new one.
             if producer := self.__dict__.pop("_producer", None):
                 threading.Thread(target=producer.close, args=[0], daemon=True).start()
-            raise Unavailable(f"Kafka is out of reach: {error}") from error
+            raise Unavailable(explained(error)) from error

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Protocol
 
 import polars as pl
+import redis
 
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus
@@ -42,9 +43,15 @@ def dead_letter(kind: str, source: str, error: BaseException, body: bytes) -> pl
     with suppress(InputError):
         decode(body)
         record = base64.b64encode(body).decode()
-    reason = str(error) if isinstance(error, LandpulseError) else f"{type(error).__name__} raised"
-    letter = {"kind": kind, "source": source, "reason": reason, "record": record}
+    letter = {"kind": kind, "source": source, "reason": _reason(error), "record": record}
     return pl.DataFrame([letter], schema=LETTERS)
+
+
+def _reason(error: BaseException) -> str:
+    """Another exception's words may quote the data."""
+    if isinstance(error, redis.RedisError):
+        return f"Redis cannot be used: {str(error).rpartition('caused error: ')[2]}"
+    return str(error) if isinstance(error, LandpulseError) else f"{type(error).__name__} raised"
 
 
 class Worker:
@@ -71,8 +78,8 @@ class Worker:
         self._store.check()
         more = self._service.work(partitions)
         if time.time() - self._beat > 2:
+            self._store.redis.hset(self._store.keys.heartbeats, self.name, time.time())
             self._beat = time.time()
-            self._store.redis.hset(self._store.keys.heartbeats, self.name, self._beat)
         return more
 
     @contextmanager
@@ -80,14 +87,17 @@ class Worker:
         """Log a failure and pause, for a caller that will try again."""
         try:
             yield
+            self._store.health.worked(self.name)
         except Stale:
             pass
         except FAULTS as error:
             metrics.FAILURES.labels(self.name).inc()
+            unexpected = not isinstance(error, TRANSIENT)
+            why = self._store.health.cause("redis") or _reason(error)
+            self._store.health.failed(self.name, why)
             if time.time() - self._complained > 10 and not self.stopping.is_set():
                 self._complained = time.time()
-                unexpected = not isinstance(error, TRANSIENT)
-                log.warning("%s is waiting: %s", self.name, error, exc_info=unexpected)
+                log.warning("%s is waiting: %s", self.name, why, exc_info=unexpected)
             self.stopping.wait(0.25)
 
     def _apply(self, batch: list[Message], attempt: int = 1) -> None:

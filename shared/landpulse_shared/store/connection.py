@@ -14,6 +14,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from landpulse_shared.errors import Conflict, InputError, Unavailable
+from landpulse_shared.health import Health
 from landpulse_shared.settings import Settings
 from landpulse_shared.store.keys import Keys
 
@@ -55,7 +56,7 @@ class Connection:
         }
         check = hmac.digest(str(settings.secret).encode(), b"landpulse key check", "sha256")
         self._key_check = check.hex()[:16]
-        self.keys = Keys(settings.prefix)
+        self.keys, self.health = Keys(settings.prefix), Health()
         self._identity_key = self.keys.rebuilding if rebuilding else self.keys.identity
         self.offsets_key = self.keys.own_offsets if rebuilding else self.keys.offsets
         try:

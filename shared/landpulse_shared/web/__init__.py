@@ -3,7 +3,7 @@
 import threading
 from importlib.metadata import version
 
-from fastapi import FastAPI, Response
+from fastapi import Depends, FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, generate_latest
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
@@ -15,6 +15,7 @@ from landpulse_shared.web.guards import Guards, writer_only
 from landpulse_shared.web.middleware import Middleware
 from landpulse_shared.web.openapi import add_manual, gives, takes
 from landpulse_shared.web.problems import PROBLEMS, add_problems
+from landpulse_shared.web.queries import known_parameters
 
 __all__ = ["body_of", "create_app", "gives", "json_of", "json_reply", "takes", "writer_only"]
 
@@ -35,11 +36,12 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         responses=PROBLEMS,
+        dependencies=[Depends(known_parameters)],
         generate_unique_id_function=lambda route: route.name,
     )
     guards = app.state.guards = Guards(settings)
     app.state.metrics, app.state.stopping = CollectorRegistry(), threading.Event()
-    add_problems(app)
+    add_problems(app, store.health)
     add_manual(app)
     app.add_middleware(Middleware, guards=guards)
     if not guards.local:  # on loopback, compressing takes longer than sending
@@ -60,7 +62,8 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
 
     @app.get("/readyz", tags=["operations"], responses=gives(dict[str, bool], _HEALTHY))
     def readyz() -> Response:
-        """Redis answers, and still holds the map."""
+        """Redis holds the map, and the process can apply what it is sent. A 503 says why not."""
+        store.health.check()
         store.check()
         return json_reply(_HEALTHY)
 

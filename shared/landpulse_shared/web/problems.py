@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
 from landpulse_shared import errors
+from landpulse_shared.health import Health
 from landpulse_shared.web.openapi import gives
 
 __all__ = ["PROBLEMS", "Forbidden", "Unauthorised", "add_problems", "problem"]
@@ -80,10 +81,12 @@ def problem(error: BaseException) -> Response:
     return Response(msgspec.json.encode(body), status, headers, _MEDIA)
 
 
-def add_problems(app: FastAPI) -> None:
+def add_problems(app: FastAPI, health: Health) -> None:
     """The errors that are expected. `Middleware` logs and answers any other."""
 
     async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, redis.RedisError) and (cause := health.cause("redis")):
+            error = errors.Unavailable(cause)
         reply = problem(error)
         if reply.status_code == 405:  # the router names the methods of one route only
             reply.headers["allow"] = ", ".join(m for m in _METHODS if _takes(app, request, m))

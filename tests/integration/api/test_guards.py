@@ -25,11 +25,11 @@ def refusal(reply, status):
 
 def operations(http):
     """A request for every documented route of the map."""
-    values = {"cell_id": "1_1", "z": 0, "x": 0, "y": 0, "kind": "topics", "name": "a"}
-    query = {"lat": 50, "lon": 10}
+    values = {"cell_id": "1_1", "z": 0, "x": 0, "y": 0, "kind": "topics", "name": "a", "load": 1}
     for path, methods in http.app.openapi()["paths"].items():
         for method, operation in methods.items():
             if path.startswith("/v1"):
+                query = {"lat": 50, "lon": 10} if (method, path) == ("get", "/v1/cells/at") else {}
                 request = http.build_request(method, path.format(**values), params=query, json=[])
                 yield request, "write" in operation["tags"]
 

@@ -54,8 +54,8 @@ def test_a_service_works_over_tls(secured):
 
 
 def test_an_unknown_authority_or_a_wrong_password_is_refused(secured):
-    with pytest.raises(Unavailable):
-        system_of(secured | {"kafka_ca_file": None, "kafka_tls": True}).bus.create_topics()
+    with pytest.raises(Unavailable, match="certificate"):
+        join(system_of(secured | {"kafka_ca_file": None, "kafka_tls": True}), patient=False)
     with pytest.raises(redis.AuthenticationError):
         system_of(secured | {"redis_password": "wrong"}).store.exists()
 
