@@ -12,14 +12,16 @@ from landpulse.wiring.system import PIPELINE, System
 from landpulse.wiring.upgrade import upgrade
 from landpulse.wiring.waiting import wait_until_settled
 from landpulse_features.storage.purging import sweep_letters, withdrawn
+from landpulse_ingest.loading.letters import without_homes
 from landpulse_shared.bus.kafka import KafkaBus
 from landpulse_shared.bus.streams import StreamBus
 from landpulse_shared.errors import Conflict, InputError
 from landpulse_shared.messages import READERS, Message, Topic, decode, encode
 from landpulse_shared.progress import Progress
 from landpulse_shared.store import Document, DocumentKind, Identity, Store
+from landpulse_shared.store.durability import check_durability
 from landpulse_shared.store.facts import CheckpointFacts
-from landpulse_shared.store.letters import LETTERS, Letter
+from landpulse_shared.store.letters import Letter, as_rows
 from landpulse_shared.workers.status import read_status
 
 __all__ = ["restore"]
@@ -31,7 +33,9 @@ def restore(system: System, progress: Progress, force: bool, partial: bool = Fal
     assert isinstance(kafka, KafkaBus)
     if system.store.exists() and not force:
         raise Conflict("Redis still holds this map; --force discards it and rebuilds it from Kafka")
-    partitions = range(kafka.create_topics())
+    with kafka.topics() as topics:
+        partitions = range(topics.create())
+    check_durability(system.store.redis)
     store = Store(settings, rebuilding=True)
     identity, checkpoints = _survey(kafka, store)
     starts = [checkpoints.get(partition, CheckpointFacts(0, 0, {})) for partition in partitions]
@@ -54,7 +58,8 @@ def restore(system: System, progress: Progress, force: bool, partial: bool = Fal
         wait_until_settled(lambda: read_status(store), progress)
     letters = Topic.DEAD_LETTERS, 0
     for messages in kafka.replay(*letters, 0, kafka.ends([letters])[letters]):
-        store.letters.add(_letters([message.body for message in messages]))
+        found = _letters([message.body for message in messages])
+        store.letters.add(without_homes(found, local.intake.taxonomy()))
     sweep_letters(store, withdrawn(store))
     _hand_over(system.store, ends)
     upgrade(system)
@@ -65,6 +70,8 @@ def _check_whole(kafka: KafkaBus, starts: list[CheckpointFacts]) -> None:
         needed = {
             topic: checkpoint.offsets.get(topic, 0) for topic in (Topic.PLACES, Topic.CHECKINS)
         }
+        if partition == 0:
+            needed[Topic.DOCUMENTS] = 0
         if checkpoint.stop:
             needed[Topic.CHECKPOINTS] = checkpoint.start
         for topic, offset in needed.items():
@@ -120,8 +127,8 @@ def _letters(bodies: list[bytes]) -> pl.DataFrame:
     letters = []
     for line in b"\n".join(bodies).splitlines():
         with suppress(ValueError, msgspec.DecodeError):  # the topic is public
-            letters.append(msgspec.structs.asdict(msgspec.json.decode(line, type=Letter)))
-    return pl.DataFrame(letters, schema=LETTERS)
+            letters.append(msgspec.json.decode(line, type=Letter))
+    return as_rows(letters)
 
 
 def _hand_over(store: Store, ends: dict[tuple[Topic, int], int]) -> None:

@@ -3,8 +3,10 @@
 import polars as pl
 
 from landpulse.wiring.system import System
+from landpulse_ingest.loading.letters import without_homes
 from landpulse_shared.store.connection import FORMAT
 from landpulse_shared.store.journals import read_places
+from landpulse_shared.store.letters import Letter, as_rows
 
 __all__ = ["upgrade"]
 
@@ -19,4 +21,7 @@ def upgrade(system: System) -> None:
             # `--source` did not set ids apart, and a place's check-ins go by its id.
             for load in events.filter(pl.col("load") < 0)["load"].unique():
                 system.intake.placement.fix(f"unprefixed-{-load}", b"1")
+    kept = as_rows(store.letters.newest())
+    changed = without_homes(kept, system.intake.taxonomy()).filter("final")
+    store.letters.replace([Letter(**row) for row in changed.iter_rows(named=True)])
     store.mark_upgraded()

@@ -1,8 +1,7 @@
 """Dead letters: records that could not be applied, each with its source and the reason."""
 
-import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import polars as pl
@@ -10,11 +9,12 @@ import polars_hash as plh
 
 from landpulse_shared.store.connection import Connection
 
-__all__ = ["KEPT", "LETTERS", "Letter", "Letters", "addressed"]
+__all__ = ["KEPT", "LETTERS", "Letter", "Letters", "addressed", "as_rows"]
 
 KEPT = 100_000
 LETTERS = pl.Schema(
     {
+        "id": pl.String,  # a repeat has the same; if null, a hash of the letter's content
         "kind": pl.String,  # "places", "checkins", another kind of row, or a topic
         "source": pl.String,
         "line": pl.Int64,
@@ -23,6 +23,7 @@ LETTERS = pl.Schema(
         "visitor": pl.String,  # the keyed hash of the record's user id
         "load": pl.Int64,
         "owner": pl.String,  # the source that the record belongs to
+        "final": pl.Boolean,  # the fault is in the record, of which a part may be left out
     }
 )
 
@@ -56,13 +57,19 @@ class Letter(msgspec.Struct):
     visitor: str | None
     load: int | None = None
     owner: str | None = None
+    final: bool | None = None
 
 
 def addressed(letters: pl.DataFrame) -> pl.DataFrame:
-    """Letters as `id` and `json`. The id is of the content, so a repeat is the same letter."""
+    """Letters as `id` and `json`."""
     content = pl.struct("kind", "source", "line", "record", "visitor").struct.json_encode()
-    named = letters.with_columns(id=content).with_columns(plh.col("id").nchash.md5().str.head(16))
-    return named.select("id", json=pl.struct("id", *LETTERS).struct.json_encode())
+    hashed = plh.col("content").nchash.md5().str.head(16)
+    named = letters.with_columns(content=content).with_columns(pl.col("id").fill_null(hashed))
+    return named.select("id", json=pl.struct(*LETTERS).struct.json_encode())
+
+
+def as_rows(letters: Iterable[Letter]) -> pl.DataFrame:
+    return pl.DataFrame(list(map(msgspec.structs.asdict, letters)), schema=LETTERS)
 
 
 class Letters:
@@ -93,8 +100,7 @@ class Letters:
         if ids:
             self._withdraw([self._keys.letters, self._keys.letter_order, self._keys.rejected], ids)
 
-    def remove(self, ids: Sequence[str], unless_added_since: float = math.inf) -> None:
-        added = self._redis.zmscore(self._keys.letter_order, ids)
-        if ids := [id for id, at in zip(ids, added, strict=True) if (at or 0) < unless_added_since]:
+    def remove(self, ids: Sequence[str]) -> None:
+        if ids:
             with self._redis.pipeline() as pipe:
                 pipe.hdel(self._keys.letters, *ids).zrem(self._keys.letter_order, *ids).execute()

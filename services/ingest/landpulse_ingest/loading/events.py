@@ -36,9 +36,10 @@ class Origin(msgspec.Struct, frozen=True):
     source: str = OWN  # whose records these are
     exclude: tuple[str, ...] = ()
     label_part: int | None = None  # set for the parts of a `--labels` file
-    hashed: bool = False  # the user ids are our own hashes, as in dead letters
+    hashed: bool = False  # these are dead letters sent again, whose user ids are our own hashes
     load: int = 0  # the number of the load that they are part of
     guarded: bool = False  # they may not replace places with plainly different ones
+    digest: str = ""  # of the request, where the name and a line do not tell records apart
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class EventConverter:
         return Events(
             self._place_events(places, origin),
             checkins,
-            self._without_home_names(rejected),
+            rejected,
             dict(unknown.iter_rows()),
             left_out,
         )
@@ -129,7 +130,7 @@ class EventConverter:
                 rows = rows.join(wrong, _WHERE, "left", nulls_equal=True, maintain_order="left")
                 rows = rows.with_columns(problem=pl.coalesce("problem", "misplaced"))
             stated = pl.coalesce("category", "category_id").is_not_null()
-            implied = implied.filter(pl.col("misplaced").is_null() & stated)
+            implied = self._homes_centred(implied.filter(pl.col("misplaced").is_null() & stated))
         good = rows.filter(pl.col("problem").is_null())
         checkins = good.select("user", key=place_keys(good["place_id"]), time="second")
         blank = (pl.lit(None, SCHEMAS["places"][n]).alias(n) for n in _ONLY_RECORDS)
@@ -137,6 +138,15 @@ class EventConverter:
             *blank, closed=False, recorded=False
         )
         return rows, places, checkins.select(CHECKIN_EVENTS.names())
+
+    def _homes_centred(self, implied: pl.DataFrame) -> pl.DataFrame:
+        """A home that moved with each reading of a phone's position would tell of each visit."""
+        assert self.grid
+        x, y = self.grid.centres(self.grid.cells_at(*implied.select("x", "y").to_numpy().T))
+        home = with_property(pl.col("path"), "home")
+        return implied.with_columns(
+            x=pl.when(home).then(x).otherwise("x"), y=pl.when(home).then(y).otherwise("y")
+        )
 
     def _timed(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Wall-clock times become UTC, and impossible times get a `problem`."""
@@ -213,17 +223,6 @@ class EventConverter:
         intricate = shapely.get_num_coordinates(shapes) * 16 > MAX_FOOTPRINT_BYTES
         shapes[intricate] = shapely.oriented_envelope(shapes[intricate])
         return pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary)
-
-    def _without_home_names(self, rejected: pl.DataFrame) -> pl.DataFrame:
-        if rejected.is_empty():
-            return rejected
-        record = rejected["record"]
-        said = [record.str.json_path_match(f"$.{name}") for name in ("category", "category_id")]
-        path = self.taxonomy.resolve(*said)["path"].fill_null(said[0])
-        unnamed = record.str.replace_all(r'"(name|brand|address)":\s*"(\\.|[^"\\])*"', '"$1":null')
-        return rejected.with_columns(
-            record=pl.when(with_property(pl.lit(path), "home")).then(unnamed).otherwise(record)
-        )
 
 
 _ONLY_RECORDS = ("name", "brand", "address", "visitors", "footprint")

@@ -11,6 +11,7 @@ import shapely
 
 from landpulse_ingest.loading.events import EventConverter, Origin
 from landpulse_ingest.loading.hashes import hashed_users
+from landpulse_ingest.loading.letters import letters_of
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.state.identities import clash, id_prefix, marks
 from landpulse_ingest.state.loads import Loads
@@ -25,7 +26,6 @@ from landpulse_shared.sources import OWN, source_key
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import LoadFacts, ShapeFacts
-from landpulse_shared.store.letters import LETTERS
 from landpulse_shared.store.offsets import documents_behind
 from landpulse_shared.store.rules import Rule
 from landpulse_shared.taxonomy import Taxonomy
@@ -118,6 +118,12 @@ class Intake:
 
     def has_grid(self) -> bool:
         return self._store.has_grid()
+
+    def taxonomy(self) -> Taxonomy:
+        """The map's, or the one that it will have if no other is named."""
+        if self._taxonomy is None and (stored := self._store.documents.fixed("taxonomy")):
+            return Taxonomy.from_json(stored)
+        return Taxonomy.own() if self._taxonomy is None else self._taxonomy
 
     def status(self) -> Status:
         return read_status(self._store)
@@ -246,20 +252,11 @@ class Intake:
     ) -> Outcome:
         outcome = outcome_of(batch, rejected, left_out, unknown)
         metrics.EVENTS.labels(batch.kind).inc(outcome.accepted)
-        if len(rejected):
-            users = rejected["user_id"]
-            letters = rejected.with_columns(
-                kind=pl.lit(batch.kind),
-                source=pl.lit(origin.name),
-                load=pl.lit(origin.load, pl.Int64),
-                owner=pl.lit(origin.source),
-                visitor=users
-                if origin.hashed
-                else hashed_users(users, self._secret).cast(pl.String),
-            )
+        if len(rejected) and not origin.hashed:  # one that is sent again has its letter already
+            letters = letters_of(batch, rejected, origin, self.taxonomy(), self._secret)
             erased = pl.Series(self._store.forgotten()).cast(pl.String).implode()
             theirs = pl.col("visitor").is_in(erased).fill_null(False)
-            self._bus.reject(letters.filter(~theirs).select(LETTERS.names()))
+            self._bus.reject(letters.filter(~theirs))
         return outcome
 
     def _converter(self, batch: Batch, origin: Origin) -> EventConverter:

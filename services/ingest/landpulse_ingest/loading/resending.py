@@ -4,12 +4,10 @@ import base64
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Literal
 
 import msgspec
-import polars as pl
 
 from landpulse_ingest.formats.posts import parse_records
 from landpulse_ingest.loading.events import Origin
@@ -32,7 +30,7 @@ class Resent(msgspec.Struct):
 
 
 def resend(letters: Sequence[Letter], store: Store, bus: Bus, intake: Intake) -> Resent:
-    """A letter is removed only after its record is durable, or has become a new letter."""
+    """A letter is removed only once its record is durable. Any other stays as it is."""
     tally = Resent()
     for (kind, source, *_), group in groupby(sorted(letters, key=_origin), _origin):
         same = list(group)
@@ -42,6 +40,8 @@ def resend(letters: Sequence[Letter], store: Store, bus: Bus, intake: Intake) ->
         records = [letter for letter in same if (letter.record or "").startswith('{"')]
         records = records if kind in ("places", "checkins") else []
         tally.skipped += len(same) - len(whole) - len(records)
+        tally.rejected += len(records)
+        records = [letter for letter in records if not letter.final]
         for letter in whole:
             body = base64.b64decode(letter.record or "")
             decode(body)
@@ -50,11 +50,10 @@ def resend(letters: Sequence[Letter], store: Store, bus: Bus, intake: Intake) ->
             tally.accepted += 1
         for start in range(0, len(records), _AT_ONCE):
             part = records[start : start + _AT_ONCE]
-            started = time.time()
             accepted = _accept("places" if kind == "places" else "checkins", part, intake)
-            store.letters.remove([letter.id for letter in part], unless_added_since=started)
-            tally.accepted += accepted
-            tally.rejected += len(part) - accepted
+            store.letters.remove(accepted)
+            tally.accepted += len(accepted)
+            tally.rejected -= len(accepted)
     return tally
 
 
@@ -62,17 +61,14 @@ def _origin(letter: Letter) -> tuple[str, str, str, int]:
     return letter.kind, letter.source, letter.owner or OWN, letter.load or 0
 
 
-def _accept(kind: Literal["places", "checkins"], letters: list[Letter], intake: Intake) -> int:
+def _accept(
+    kind: Literal["places", "checkins"], letters: list[Letter], intake: Intake
+) -> list[str]:
+    """Gives the ids of those that the map took."""
     records = [msgspec.json.decode(one.record or "") | {"user_id": one.visitor} for one in letters]
     batch = parse_records(kind, msgspec.json.encode(records))
-    line = pl.lit(pl.Series([one.line for one in letters], dtype=pl.Int64)).gather(
-        pl.col("line") - 1
-    )
-    batch = replace(
-        batch,
-        rows=batch.rows.with_columns(line=line),
-        rejected=batch.rejected.with_columns(line=line),
-    )
     _, name, source, load = _origin(letters[0])
     origin = Origin(name, time.time_ns() // 1000, source, hashed=True, load=load)
-    return intake.accept(batch, origin).accepted
+    left_out = set(intake.accept(batch, origin).left_out)
+    lines = (line for row, line in enumerate(batch.rows["line"]) if row not in left_out)
+    return [letters[line - 1].id for line in lines]

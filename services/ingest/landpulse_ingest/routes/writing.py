@@ -18,6 +18,7 @@ from landpulse_shared.bus import Bus
 from landpulse_shared.errors import InputError
 from landpulse_shared.sources import OWN
 from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import ModelFacts, PatternFacts
 from landpulse_shared.store.rules import ModelKind
 from landpulse_shared.web import body_of, gives, json_of, json_reply, takes, writer_only
@@ -44,13 +45,14 @@ def write_routes(store: Store, bus: Bus, intake: Intake, checks: Checks) -> APIR
     receipt = gives(Receipt, schemas.RECEIPT_EXAMPLE)
 
     async def take(kind: Literal["places", "checkins"], source: str, request: Request) -> Response:
-        origin = Origin("http", time.time_ns() // 1000, source)
+        arrived = time.time_ns() // 1000
         await run_in_threadpool(intake.check_room)
         body = await body_of(request, MAX_BODY_BYTES)
 
         def accept() -> Receipt:
             batch = prefixed(parse_records(kind, body), intake.id_prefix(source))
-            return intake.accept(batch, origin).receipt()
+            digest = digest_of(body) if len(batch.rejected) else ""
+            return intake.accept(batch, Origin("http", arrived, source, digest=digest)).receipt()
 
         return json_reply(await run_in_threadpool(accept))
 
