@@ -1,7 +1,7 @@
 """The keywords that functions share. Each is the command's option of the same name."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Union
 
@@ -73,6 +73,7 @@ class MapOptions(LoadOptions, total=False):
     topic_model: File
     patterns: File | Iterable[File]
     window: str | timedelta
+    confirm: bool | Callable[[str], bool]  # that a window may delete check-ins; the command's --yes
     threshold: float
     freeze_models: bool
 

@@ -121,6 +121,7 @@ _POLICY = (
         envvar="LANDPULSE_WINDOW",
         help="Count only the latest check-ins, as in 180d.  [default: all]",
     ),
+    click.option("--yes", "confirm", is_flag=True, help="Let --window delete stored check-ins."),
     click.option(
         "--threshold",
         type=click.FloatRange(0, 1, min_open=True),

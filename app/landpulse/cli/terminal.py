@@ -1,19 +1,25 @@
 """Notes, logs and progress on the terminal. All of it goes to standard error."""
 
 import logging
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
+import click
+
 from landpulse.notes import notes, printable
 from landpulse_shared.progress import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.status import Status
 
-__all__ = ["log_to_terminal", "working"]
+__all__ = ["agreed", "log_to_terminal", "working"]
+
+_spinners: list["Status"] = []
 
 
 @cache
@@ -67,4 +73,20 @@ def working() -> Iterator[Progress]:
     from rich.text import Text
 
     with _console().status("starting") as spinner:
-        yield lambda message: spinner.update(Text(printable(message)))
+        _spinners.append(spinner)
+        try:
+            yield lambda message: spinner.update(Text(printable(message)))
+        finally:
+            _spinners.remove(spinner)
+
+
+def agreed(consequence: str) -> bool:
+    """Ask, if there is anyone to answer."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    for spinner in _spinners:
+        spinner.stop()
+    answer = click.confirm(f"{consequence}. Go ahead?", err=True)
+    for spinner in _spinners:
+        spinner.start()
+    return answer

@@ -1,18 +1,15 @@
 """Carries a caller's inputs into a map, and tells what became of them."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
-from platformdirs import user_state_path
 
 from landpulse.inputs import as_input, read_options
 from landpulse.notes import notes
-from landpulse.options import Data, File, LoadOptions, several
-from landpulse_ingest.formats.files import read
-from landpulse_ingest.formats.sources import sources
+from landpulse.options import Data, LoadOptions, several
+from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.loading.intake import LoadTarget
 from landpulse_ingest.loading.loader import Loader
 from landpulse_ingest.loading.reports import Report, described
@@ -22,10 +19,9 @@ from landpulse_ingest.state.snapshots import Closures
 from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError
 from landpulse_shared.progress import Progress, silent
-from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.rules import MIX_SOURCES
 
-__all__ = ["Load"]
+__all__ = ["Load", "note_report"]
 
 
 class Load:
@@ -55,54 +51,28 @@ class Load:
         if "mix_sources" in options:
             target.set_rule(MIX_SOURCES, options["mix_sources"])
 
-    def send(self, inputs: Sequence[Data], quiet: bool = False) -> list[Report]:
+    def send(self, inputs: Sequence[Data | Source], quiet: bool = False) -> list[Report]:
         """Load the inputs and labels. If `quiet`, only inputs with rejected rows are noted."""
         options, loader, reports = self._options, self.loader, []
-        files = list(map(as_input, inputs))
+        files = [one if isinstance(one, Source) else as_input(one) for one in inputs]
         if city := options.get("city"):
             from landpulse_ingest.osm.download import download_city
 
             loader.progress(f"fetching {city} from OpenStreetMap")
-            files.insert(0, download_city(city, loader.progress))
+            files.insert(0, download_city(city, loader.progress, notes.info))
         for report in loader.load(files):
             reports.append(report)
             if not quiet or report.rejected or report.log.doubts:
-                _note(report)
+                note_report(report)
         if "labels" in options:
             reports.append(
                 loader.load_labels(as_input(options["labels"]), options.get("label_column"))
             )
             if not quiet:
-                _note(reports[-1])
+                note_report(reports[-1])
         if loader.snapshot and not quiet:
             _note_closures(loader.closures)
         return reports
-
-    def feed(
-        self,
-        name: str,
-        every: float | None,
-        speed: float | None,
-        checkpoint: File | None,
-        stop: threading.Event,
-    ) -> Report:
-        """Poll `every` so many seconds, replay at a `speed`, or else follow, until stopped."""
-        from landpulse_ingest import feeds
-
-        options = self.loader.options
-        if not checkpoint:  # one for each feed and map, so that a second map gets the whole feed
-            feed = name if "://" in name else Path(name).resolve()
-            key = digest_of(f"{feed} {self.loader.target.status().map_id} {bool(speed)}".encode())
-            checkpoint = user_state_path("landpulse", ensure_exists=True) / f"{key}.json"
-        if every:
-            batches = feeds.poll(name, options, Path(checkpoint), stop, every)
-        elif speed:
-            history = (batch for source in sources([name]) for batch in read(source, options))
-            batches = feeds.replay(history, speed, Path(checkpoint), stop)
-        else:
-            batches = feeds.follow(Path(name), options, Path(checkpoint), stop)
-        _note(report := self.loader.feed(name, batches))
-        return report
 
 
 def _sources(given: Sequence[str]) -> tuple[str | None, dict[Path, str]]:
@@ -131,7 +101,7 @@ def _stamp(given: str) -> int:
     return stamp
 
 
-def _note(report: Report) -> None:
+def note_report(report: Report) -> None:
     tell = notes.warning if report.rejected or report.apart or report.log.doubts else notes.info
     tell(str(report))
     for line in _remarks(report):

@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -11,6 +11,7 @@ from typing import Any, Self, Unpack
 import msgspec
 
 from landpulse.maps.client import Client
+from landpulse.maps.feeding import Feed
 from landpulse.maps.loading import Load
 from landpulse.maps.withdrawals import Withdrawals
 from landpulse.notes import notes
@@ -22,7 +23,7 @@ from landpulse_classifier.names import check_model_name
 from landpulse_ingest.loading.intake import LoadTarget
 from landpulse_ingest.loading.reports import Report
 from landpulse_ingest.loading.resending import Resent
-from landpulse_shared.errors import Conflict, InputError, TooLittleData
+from landpulse_shared.errors import Conflict, TooLittleData
 from landpulse_shared.progress import Progress
 from landpulse_shared.store.rules import MODEL, ModelKind
 from landpulse_shared.workers.status import Status
@@ -86,6 +87,7 @@ class Map(Withdrawals):
         name: File,
         *,
         poll: float | None = None,
+        headers: Mapping[str, str] | None = None,
         replay: float | None = None,
         checkpoint: File | None = None,
         stop: threading.Event | None = None,
@@ -94,15 +96,12 @@ class Map(Withdrawals):
     ) -> Report:
         """Follow a growing file or a drop folder until `stop` is set.
 
-        Or `poll` a URL every so many seconds, or `replay` history so many times faster than it
-        happened. A feed carries on from its `checkpoint`, by default in the user's state folder.
+        Or `poll` a URL every so many seconds, with any `headers`, or `replay` history so many
+        times faster than it happened. A feed carries on from its `checkpoint`, by default in the
+        user's state folder.
         """
-        if poll and replay:
-            raise InputError("a feed is polled or replayed, not both")
-        if poll and not str(name).lower().startswith(("http://", "https://")):
-            raise InputError("--poll takes an http(s) URL; for a file or folder, use --follow")
-        load = Load(self.intake, checked(options, LoadOptions), self._progress)
-        report = load.feed(os.fspath(name), poll, replay, checkpoint, stop or threading.Event())
+        feed = Feed(os.fspath(name), poll, headers or {}, replay, stop or threading.Event())
+        report = feed.run(self.intake, checked(options, LoadOptions), checkpoint, self._progress)
         if wait:
             wait_until_settled(self.intake.status, self._progress)
         return report

@@ -1,8 +1,8 @@
 """How a map is to be run: its models, patterns, window and threshold."""
 
-from datetime import timedelta
 from pathlib import Path
 
+from landpulse.maps.window import set_window, window_seconds
 from landpulse.options import MapOptions, several
 from landpulse.wiring.system import System
 from landpulse_classifier.names import check_model_name
@@ -10,12 +10,10 @@ from landpulse_ingest.formats.sources import naming
 from landpulse_shared.errors import InputError
 from landpulse_shared.store import DocumentKind
 from landpulse_shared.store.documents import digest_of
-from landpulse_shared.store.rules import ADOPTED_MODEL, MODEL, THRESHOLD, WINDOW
+from landpulse_shared.store.rules import ADOPTED_MODEL, MODEL, THRESHOLD
 from landpulse_shared.workers.training import Schedule
 
 __all__ = ["Policy"]
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 class Policy:
@@ -23,7 +21,7 @@ class Policy:
 
     def __init__(self, options: MapOptions) -> None:
         self._options, self._model_name = options, None
-        self._window = _seconds(options["window"]) if "window" in options else None
+        self._window = window_seconds(options["window"]) if "window" in options else None
         self.model_files: dict[DocumentKind, Path] = {}
         if "model" in options and Path(options["model"]).is_file():
             self.model_files[DocumentKind.LAND_USE_MODEL] = Path(options["model"])
@@ -37,10 +35,10 @@ class Policy:
 
     def apply(self, system: System) -> None:
         intake, options = system.intake, self._options
+        if "window" in options:  # first, so that a refusal leaves all as it was
+            set_window(system, self._window, options.get("confirm", False))
         if self._model_name:
             intake.set_rule(MODEL, self._model_name)
-        if "window" in options:
-            intake.set_rule(WINDOW, self._window)
         if "threshold" in options:
             intake.set_rule(THRESHOLD, float(options["threshold"]))
         for name in several(options.get("patterns", ())):
@@ -57,19 +55,3 @@ class Policy:
                 facts = system.check_model(kind, model)
                 Schedule(system.store, kind).adopt(system.bus, model, facts)
                 system.intake.set_rule(ADOPTED_MODEL[kind], digest)
-
-
-def _seconds(window: str | timedelta) -> int | None:
-    """
-    >>> _seconds("2h"), _seconds(timedelta(days=1)), _seconds("none")
-    (7200, 86400, None)
-    """
-    span = (
-        f"{window.total_seconds():.0f}s" if isinstance(window, timedelta) else str(window).lower()
-    )
-    if span == "none":
-        return None
-    number, unit = span[:-1], span[-1:]
-    if not (number.isdecimal() and 0 < int(number) < 10**10 and unit in _UNITS):
-        raise InputError("--window takes a number and s, m, h, d or w, as in 180d; or none")
-    return int(number) * _UNITS[unit]

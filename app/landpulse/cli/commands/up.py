@@ -13,7 +13,7 @@ from landpulse.cli.options import (
     port_option,
 )
 from landpulse.cli.signals import until_stopped
-from landpulse.cli.terminal import working
+from landpulse.cli.terminal import agreed, working
 from landpulse.notes import notes
 
 
@@ -33,6 +33,7 @@ from landpulse.notes import notes
 @input_options
 def command(files: tuple[str, ...], **options: Any) -> None:
     """Run a live map, with its page and API, and keep its data. Ctrl-C stops it."""
+    options["confirm"] = options["confirm"] or agreed
     with until_stopped():
         with working() as progress:
             city = landpulse.build(*files, progress=progress, **options)

@@ -14,7 +14,7 @@ from landpulse_ingest.formats.sources import Source, folder_files
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.records.options import ReadOptions
 
-__all__ = ["follow_folder"]
+__all__ = ["dropped_files", "follow_folder"]
 
 _Stamp = tuple[int, int]  # when a file was changed, and its size
 # In looks at the folder. A table that ends mid-line is probably still being written.
@@ -30,6 +30,32 @@ def follow_folder(
     folder: Path, options: ReadOptions, checkpoint: Path, stop: Event, every: float
 ) -> Iterator[Batch]:
     state = checkpoints.load(checkpoint, _Progress)
+    for file in _arrivals(folder, state, checkpoint, stop, every):
+        done = state.reading[2] if state.reading and state.reading[:2] == file else 0
+        for count, batch in enumerate(read_or_reject(_source(folder, file[0]), options), 1):
+            if stop.is_set():
+                return
+            if count > done:
+                yield batch
+                state.reading = *file, count
+                checkpoints.save(checkpoint, state)
+
+
+def dropped_files(
+    folder: Path, checkpoint: Path, stop: Event, every: float = 0.25
+) -> Iterator[Source]:
+    """The same files, for a consumer that takes each as a whole."""
+    state = checkpoints.load(checkpoint, _Progress)
+    for name, _ in _arrivals(folder, state, checkpoint, stop, every):
+        if stop.is_set():
+            return
+        yield _source(folder, name)
+
+
+def _arrivals(
+    folder: Path, state: _Progress, checkpoint: Path, stop: Event, every: float
+) -> Iterator[tuple[str, _Stamp]]:
+    """A file counts as done when the next is asked for."""
     since: dict[tuple[str, _Stamp], float] = {}
     while not stop.is_set():
         stamps = _stamps(folder, checkpoint)
@@ -37,22 +63,16 @@ def follow_folder(
         now = time.monotonic()
         since = {file: since.get(file, now) for file in stamps.items() - state.done.items()}
         for name, stamp in sorted(since, key=lambda file: (file[1][0], file[0])):
-            path = folder / name
-            if now - since[name, stamp] < every * (
-                _QUIET_MID_LINE if _ends_mid_line(path) else _QUIET
-            ):
-                continue
-            done = state.reading[2] if state.reading and state.reading[:2] == (name, stamp) else 0
-            for count, batch in enumerate(read_or_reject(Source(str(path), path), options), 1):
-                if stop.is_set():
-                    return
-                if count > done:
-                    yield batch
-                    state.reading = name, stamp, count
-                    checkpoints.save(checkpoint, state)
-            state.done[name], state.reading = stamp, None
-            checkpoints.save(checkpoint, state)
+            quiet = _QUIET_MID_LINE if _ends_mid_line(folder / name) else _QUIET
+            if now - since[name, stamp] >= every * quiet:
+                yield name, stamp
+                state.done[name], state.reading = stamp, None
+                checkpoints.save(checkpoint, state)
         stop.wait(every)
+
+
+def _source(folder: Path, name: str) -> Source:
+    return Source(str(folder / name), folder / name)
 
 
 def _stamps(folder: Path, checkpoint: Path) -> dict[str, _Stamp]:
