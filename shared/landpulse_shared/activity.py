@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["ANONYMOUS_BELOW", "DAYPARTS", "DAYPART_OF_HOUR", "HOURS", "steps"]
+__all__ = ["DAYPARTS", "DAYPART_OF_HOUR", "HOURS", "steps"]
 
-ANONYMOUS_BELOW = 1 << 32  # users under this stand for check-ins that came with none
 HOURS = 168  # of a week, from Monday 00:00 local time
 DAYPARTS = ("weekday morning", "weekday daytime", "weekday evening", "night", "weekend daytime")
 

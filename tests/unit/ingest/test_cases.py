@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyproj
 import pytest
 import shapely
 
 import landpulse
+from landpulse_features.activity import CHECKIN, Visits
+from landpulse_ingest.loading.hashes import hashed_users
 from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.taxonomy import Taxonomy
 from tests.unit.ingest.samples import rows
@@ -114,3 +117,13 @@ def test_a_second_command_may_not_overwrite_the_first():
         (report,) = city.ingest(CASES / "ids_b.csv", source="cafes")
         assert city.status().places == 5
     assert report.account() == inspect("ids_b.csv")["accounts"][0]
+
+
+def test_visits_with_no_user_count_but_have_no_visitors():
+    with landpulse.build(CASES / "yelp_business.json", CASES / "yelp_checkin.json") as city:
+        assert city.cells()["checkins"].sum() == 4
+    users = hashed_users(rows(CASES / "yelp_checkin.json", "checkins")["user_id"], "key")
+    visits = Visits("UTC")
+    visits.of.reserve(1)
+    visits.add(np.array([(1, u, t) for t, u in enumerate(users)], CHECKIN), np.zeros(4, np.int32))
+    assert (visits.of["checkins"][0], visits.of["visitors"][0]) == (4, 0)
