@@ -20,6 +20,7 @@ __all__ = [
     "is_area",
     "only",
     "parsed",
+    "plain_points",
     "points",
     "repaired",
     "to_wgs84",
@@ -89,6 +90,13 @@ def _from_text(column: pl.Series) -> Shapes:
         chosen = (text.str.contains(start) & shallow).fill_null(False)
         shapes[chosen.to_numpy()] = parse(text.filter(chosen).to_numpy(), on_invalid="fix")
     return shapes
+
+
+def plain_points(column: pl.Series) -> list[pl.Series] | None:
+    """The x and y of a column that is all WKB points, which need no parsing."""
+    if column.dtype != pl.Binary or not column.bin.starts_with(b"\1\1\0\0\0").all():
+        return None
+    return [column.bin.slice(start, 8).bin.reinterpret(dtype=pl.Float64) for start in (5, 13)]
 
 
 def points(lon: pl.Series, lat: pl.Series) -> Shapes:

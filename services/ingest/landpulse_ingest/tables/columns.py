@@ -59,6 +59,7 @@ def _spellings(column: str) -> tuple[str, str]:
     return plain(column), plain(re.split(r"[(\[（]", column)[0])
 
 
+@lru_cache(maxsize=4096)
 def is_known(column: str) -> bool:
     return not _KNOWN.isdisjoint(_spellings(column))
 

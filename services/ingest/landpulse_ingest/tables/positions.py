@@ -12,6 +12,7 @@ from landpulse_ingest.records.geometry import (
     Shapes,
     inner_points,
     parsed,
+    plain_points,
     points,
     repaired,
     to_wgs84,
@@ -161,6 +162,8 @@ class _Reader:
         self._vouched = bool(options.input_crs) or self._projected or told
 
     def locate(self, given: _Columns) -> tuple[_Columns, Shapes | None]:
+        if self.field == "geometry" and (plain := plain_points(given["geometry"])):
+            return self._from_numbers(*plain), None
         if self.field == "geometry":
             shapes = self._from_shapes(parsed(given["geometry"]))
             return dict(zip(("lon", "lat"), inner_points(shapes), strict=True)), shapes
