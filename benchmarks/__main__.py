@@ -15,6 +15,7 @@ SUITES = (
     "scoring",
     "osm",
     "matching",
+    "sources",
     "exports",
     "serving",
     "ingestion",

@@ -12,18 +12,20 @@ import psutil
 import pytest
 
 from tests.cluster import WORKERS, Cluster
-from tests.running import Running, eventually, free_port
+from tests.running import Running, eventually, free_port, landpulse
 from tests.servers import Cable, RedisServer, broker
+from tests.town import write_csv
 
 
 class Feeder(threading.Thread):
     """Posts the town in small batches, as a client should: again, until each is acknowledged.
 
     Places first stand somewhere else, and some extra ones open and close, so that cells must
-    also lose what they had.
+    also lose what they had. A second source repeats some, and has their check-ins. A wrong load
+    and a visitor are taken back half way, while that visitor's check-ins keep coming.
     """
 
-    def __init__(self, url, town, batches, seed):
+    def __init__(self, url, town, batches, seed, folder):
         super().__init__(daemon=True)
         self._http, self._sent = httpx.Client(base_url=url, timeout=30), []
         self.allowed = threading.Semaphore(0)
@@ -34,29 +36,48 @@ class Feeder(threading.Thread):
             town.place_records + moved + extra + [{"id": p["id"], "closed": True} for p in extra]
         )
         rng.shuffle(places)
+        twins = [p for p in town.place_records[::7] if "Home" not in p["category"]]
+        twins += [p | {"lat": p["lat"] + 0.02, "time": then} for p in twins]
+        rng.shuffle(twins)
+        twinned, visits = {p["id"] for p in twins}, town.checkin_records
+        erased = [one | {"user_id": "erased"} for one in visits[::50]]
+        erased += [erased[0] | p | {"place_id": f"y{p['id']}"} for p in moved]
+        kinds = {
+            "places": places,
+            "places?source=twins": twins,
+            "checkins": [one for one in visits if one["place_id"] not in twinned] + erased,
+            "checkins?source=twins": [one for one in visits if one["place_id"] in twinned],
+        }
         self._batches = [
-            [("places", places[n::batches]), ("checkins", town.checkin_records[n::batches])]
+            [("POST", kind, records[n::batches]) for kind, records in kinds.items()]
             for n in range(batches)
         ]
+        wrong = [p | {"id": f"w{p['id']}"} for p in moved]
+        repeats = kinds["checkins"][:200] + [one | {"user_id": "wrong"} for one in visits[:200]]
+        files = write_csv(folder / "wrong.csv", wrong), write_csv(folder / "visits.csv", repeats)
+        landpulse("ingest", *files, "--url", url)
+        load = self._http.get("/v1/loads").json()[-1]["id"]
+        self._batches[batches // 2].append(("DELETE", f"loads/{load}", None))
+        self._batches[batches // 3].append(("POST", "forget", {"user_ids": ["erased"]}))
 
     def run(self):
-        for pair in self._batches:
+        for requests in self._batches:
             self.allowed.acquire()
-            for batch in pair:
-                self.post(*batch)
-                self._sent.append(batch)
+            for request in requests:
+                self.send(*request)
+                self._sent.append(request)
 
-    def post(self, kind, records):
+    def send(self, method, path, body):
         def accepted():
             with suppress(httpx.TransportError):
-                return self._http.post(f"/v1/{kind}", json=records).is_success
+                return self._http.request(method, f"/v1/{path}", json=body).is_success
             return False
 
         eventually(accepted, 300)
 
     def repeat(self):
-        for batch in self._sent[-2:]:
-            self.post(*batch)
+        for request in self._sent[-5:]:
+            self.send(*request)
 
 
 def strike(feeder, faults, count, seed):
@@ -91,7 +112,7 @@ def test_kafka_mode_survives(town, town_map, tmp_path, count):
         town_map.lend_models(env=cluster.env)
         cluster.add("features")
         cluster.settled()
-        feeder = Feeder(cluster.ingest.url, town, count, seed=count)
+        feeder = Feeder(cluster.ingest.url, town, count, count, tmp_path)
 
         def kill(name):
             restart(rng.choice(cluster.workers[name]))
@@ -132,7 +153,7 @@ def test_embedded_mode_survives(town, town_map, tmp_path, count):
     with Running("up", "--data-dir", tmp_path, "--freeze-models") as live:
         live.post("/v1/places", town.place_records[:1])
         town_map.lend_models("--url", live.url)
-        feeder = Feeder(live.url, town, count, seed=count)
+        feeder = Feeder(live.url, town, count, count, tmp_path)
 
         def kill():
             restart(live)

@@ -2,18 +2,34 @@
 
 `stored/format-N.tar.xz` is a data directory as the first release of that format left it, with the
 files it was made from and the cells it gave. Never remake one; add one for each new format.
+`stored/kafka-format-1.tar.xz` has every Redis key and Kafka message of a map in the other mode.
 """
 
 import tarfile
+import time
+from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import polars as pl
 import pytest
+from kafka import KafkaProducer
+from kafka.admin import KafkaAdminClient
 from polars.testing import assert_frame_equal
 
-from tests.running import Running, landpulse
+from landpulse import Conflict, rebuild
+from landpulse.wiring.cluster import cluster as cluster_here
+from landpulse_shared.bus.kafka import KafkaBus
+from landpulse_shared.messages import Topic
+from landpulse_shared.store import DocumentKind
+from landpulse_shared.store.facts import CheckpointFacts
+from tests.cluster import Cluster
+from tests.e2e.test_taking_back import trace_of, traces_in
+from tests.running import Running, eventually, landpulse
+from tests.servers import RedisServer, broker
 
-ARCHIVES = sorted(Path(__file__).with_name("stored").glob("format-*.tar.xz"))
+STORED = Path(__file__).with_name("stored")
+ARCHIVES = sorted(STORED.glob("format-*.tar.xz"))
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
@@ -33,3 +49,97 @@ def test_a_stored_map_keeps_its_cells_its_visitors_and_its_models(archive, tmp_p
         for path in ("/v1/models/land_use", "/v1/models/topics"):  # which rescores every cell
             live.http.put(path, content=live.http.get(path).content).raise_for_status()
         assert_unchanged()
+
+        visits = pl.read_csv(tmp_path / "checkins.csv").unique()
+        user = visits["user_id"][0]
+        landpulse("forget", "--user", user, "--url", live.url)
+        assert live.status()["checkins"] == len(visits.filter(pl.col("user_id") != user))
+
+
+def restore_dump(dump, kafka, redis):
+    for key, (kind, value) in dump["redis"].items():
+        if kind == "string":
+            redis.set(key, value)
+        elif kind == "hash":
+            redis.hset(key, mapping=dict(value))
+        else:
+            redis.zadd(key, dict(value))
+    with closing(KafkaAdminClient(bootstrap_servers=kafka)) as admin:
+        for topic in dump["kafka"]:
+            shape = {"num_partitions": 2, "replication_factor": 1}
+            admin.create_topics({topic: shape | {"configs": {"retention.ms": "-1"}}})
+    with closing(KafkaProducer(bootstrap_servers=kafka)) as producer:
+        for topic, partitions in dump["kafka"].items():
+            for partition, bodies in enumerate(partitions):
+                for body in bodies:
+                    producer.send(topic, body, partition=partition).get()
+
+
+def test_a_map_on_kafka_is_upgraded_erases_a_visitor_and_is_rebuilt_from_checkpoints(
+    tmp_path, monkeypatch
+):
+    monkeypatch.delenv("LANDPULSE_TEST_KAFKA", raising=False)  # the topics' names are fixed
+    with tarfile.open(STORED / "kafka-format-1.tar.xz") as files:
+        files.extractall(tmp_path, filter="data")
+    dump = msgspec.msgpack.decode((tmp_path / "dump.msgpack").read_bytes())
+    frozen, often = ["--freeze-models"], {"checkpoint_hours": 4 / 3600}
+    with broker() as kafka, RedisServer(tmp_path, "--rdbcompression", "no") as redis:
+        restore_dump(dump, kafka, redis.client())
+        with Cluster(kafka, redis.url, options=frozen, prefix="stored", **often) as cluster:
+            cluster.prefix = "stored"
+            cluster.settled(40, places=121, checkins=401)
+            landpulse("export", "--url", cluster.api.url, "-o", tmp_path / "now.csv")
+            now, then = (pl.read_csv(tmp_path / f"{name}.csv") for name in ("now", "then"))
+            counts = "cell_id", "places", "checkins"
+            assert_frame_equal(now.select(counts), then.select(counts))
+
+            pl.read_csv(tmp_path / "places.csv")[1:].write_csv(fewer := tmp_path / "fewer.csv")
+            cluster.run("ingest", fewer, "--source", "town", "--snapshot")
+            cluster.settled(40, places=120, unplaced=0)  # the source has kept its ids
+            cluster.run("undo", "last")
+
+            for name, value in cluster.env.items():
+                monkeypatch.setenv(name, value)
+            assert traces_in(tmp_path, "ann") > 1
+            assert trace_of("ann") in next_checkpoints()
+            cluster.run("forget", "--user", "ann")
+            cluster.settled(40, places=120, checkins=400)  # with the place that only she implied
+            assert traces_in(tmp_path, "ann") == 1
+            assert trace_of("ann") not in next_checkpoints()
+
+            redis.client().flushall()
+            rebuilt_without_early_checkins(monkeypatch)
+            cluster.settled(40, places=120, checkins=400)
+
+
+def next_checkpoints():
+    """The bytes of a checkpoint of each partition, begun from now on."""
+    now = time.time_ns() // 1000
+    with closing(cluster_here()) as system:
+
+        def written():
+            found = system.store.documents.of(DocumentKind.CHECKPOINT)
+            return sum(one.stamp > now for one in found) == 2 and found
+
+        ranges = {int(one.name): one.facts(CheckpointFacts) for one in eventually(written, 30)}
+        return b"".join(
+            message.body
+            for partition, facts in ranges.items()
+            for messages in system.bus.replay(Topic.CHECKPOINTS, partition, facts.start, facts.stop)
+            for message in messages
+        )
+
+
+def rebuilt_without_early_checkins(monkeypatch):
+    """The tests' broker expires nothing, so this stands in for one that has."""
+    replay, beginning = KafkaBus.replay, KafkaBus.beginning
+
+    def replay_what_is_left(bus, topic, partition, start, stop):
+        return replay(bus, topic, partition, start, 0 if topic is Topic.CHECKINS else stop)
+
+    monkeypatch.setattr(KafkaBus, "replay", replay_what_is_left)
+    monkeypatch.setattr(KafkaBus, "beginning", lambda *_: 10**9)
+    with pytest.raises(Conflict, match="would not be whole"):
+        rebuild()
+    monkeypatch.setattr(KafkaBus, "beginning", beginning)
+    rebuild()
