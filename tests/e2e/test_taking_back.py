@@ -104,7 +104,7 @@ def test_undo_restores_the_models_and_patterns_and_labels_can_go(town, tmp_path)
 
         city.add_pattern(pattern)
         city.wait()
-        assert "bureaus_score" in city.cells()
+        assert "bureaus_pattern" in city.cells()
         city.remove_pattern("bureaus")
         assert city.cells().equals(before)
         with pytest.raises(library.NotFound):

@@ -52,6 +52,7 @@ def restore(system: System, progress: Progress, force: bool, partial: bool = Fal
             store.set_loading(60)
             features.deliver(messages)
         store.set_loading(0)
+        store.redis.set(store.keys.purged, store.erasures())  # the workers purge after the handover
         while not store.features_settled():
             features.work(partitions)
             time.sleep(0.05)
