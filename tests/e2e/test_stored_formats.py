@@ -51,6 +51,10 @@ def test_a_stored_map_keeps_its_cells_its_visitors_and_its_models(archive, tmp_p
         assert_unchanged()
 
         visits = pl.read_csv(tmp_path / "checkins.csv").unique()
+        places = pl.read_csv(tmp_path / "places.csv").filter(
+            ~pl.col("category").str.contains("Home")
+        )
+        visits = visits.filter(pl.col("place_id").is_in(places["id"].to_list()))
         user = visits["user_id"][0]
         landpulse("forget", "--user", user, "--url", live.url)
         assert live.status()["checkins"] == len(visits.filter(pl.col("user_id") != user))
@@ -87,11 +91,16 @@ def test_a_map_on_kafka_is_upgraded_erases_a_visitor_and_is_rebuilt_from_checkpo
         restore_dump(dump, kafka, redis.client())
         with Cluster(kafka, redis.url, options=frozen, prefix="stored", **often) as cluster:
             cluster.prefix = "stored"
-            cluster.settled(40, places=121, checkins=401)
+            before = cluster.settled(40, places=121)["checkins"]
             landpulse("export", "--url", cluster.api.url, "-o", tmp_path / "now.csv")
             now, then = (pl.read_csv(tmp_path / f"{name}.csv") for name in ("now", "then"))
-            counts = "cell_id", "places", "checkins"
-            assert_frame_equal(now.select(counts), then.select(counts))
+            homes = pl.read_csv(tmp_path / "places.csv").filter(
+                pl.col("category").str.contains("Home")
+            )
+            both = then.join(now, "cell_id")
+            assert both["places"].sum() == both["places_right"].sum() == 121
+            # Format 1 counted visits to homes.
+            assert 0 < (both["checkins"] != both["checkins_right"]).sum() <= len(homes)
 
             pl.read_csv(tmp_path / "places.csv")[1:].write_csv(fewer := tmp_path / "fewer.csv")
             cluster.run("ingest", fewer, "--source", "town", "--snapshot")
@@ -103,13 +112,15 @@ def test_a_map_on_kafka_is_upgraded_erases_a_visitor_and_is_rebuilt_from_checkpo
             assert traces_in(tmp_path, "ann") > 1
             assert trace_of("ann") in next_checkpoints()
             cluster.run("forget", "--user", "ann")
-            cluster.settled(40, places=120, checkins=400)  # with the place that only she implied
+            cluster.settled(
+                40, places=120, checkins=before - 1
+            )  # with the place that only she implied
             assert traces_in(tmp_path, "ann") == 1
             assert trace_of("ann") not in next_checkpoints()
 
             redis.client().flushall()
             rebuilt_without_early_checkins(monkeypatch)
-            cluster.settled(40, places=120, checkins=400)
+            cluster.settled(40, places=120, checkins=before - 1)
 
 
 def next_checkpoints():

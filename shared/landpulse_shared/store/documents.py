@@ -131,14 +131,17 @@ class Documents:
 
     def of(self, *kinds: DocumentKind) -> list[Document]:
         """The current documents of some kinds, oldest first."""
+        return [found for found in self._latest() if found.kind in kinds and not found.removed]
+
+    def _latest(self) -> list[Document]:
         revision, listed = self.revision(), self._listed
         if revision != listed[0]:
             every = sorted(self.every(), key=lambda d: (d.version, d.name, -d.load))
             undone = {int(d.name) for d in every if d.kind is DocumentKind.UNDO}
             latest = {(d.kind, d.name): d for d in every if d.load not in undone}
-            current = [d for d in every if latest.get((d.kind, d.name)) is d and not d.removed]
+            current = [d for d in every if latest.get((d.kind, d.name)) is d]
             listed = self._listed = revision, current
-        return [document for document in listed[1] if document.kind in kinds]
+        return listed[1]
 
     def every(self) -> list[Document]:
         """All that are kept, current or not."""
@@ -149,11 +152,15 @@ class Documents:
         return frozenset(int(undo.name) for undo in self.of(DocumentKind.UNDO))
 
     def misled(self, model: Document) -> bool:
-        """Whether a model was trained on a load that has been undone since."""
-        return not model.facts(ModelFacts).imported and any(
-            undo.facts(UndoFacts).started < model.stamp < undo.stamp
-            for undo in self.of(DocumentKind.UNDO)
+        """Whether a model was trained on a load, or on labels, taken back since."""
+        later = [document for document in self._latest() if document.stamp > model.stamp]
+        undone = (
+            d.facts(UndoFacts).started < model.stamp for d in later if d.kind is DocumentKind.UNDO
         )
+        unlabelled = model.kind is DocumentKind.LAND_USE_MODEL and any(
+            d.removed for d in later if d.kind is DocumentKind.LABELS
+        )
+        return (any(undone) or unlabelled) and not model.facts(ModelFacts).imported
 
     def model(self, kind: DocumentKind) -> Document | None:
         """The model of this kind that is being served."""
