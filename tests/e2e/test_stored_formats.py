@@ -36,13 +36,18 @@ ARCHIVES = sorted(STORED.glob("format-*.tar.xz"))
 def test_a_stored_map_keeps_its_cells_its_visitors_and_its_models(archive, tmp_path):
     with tarfile.open(archive) as files:
         files.extractall(tmp_path, filter="data")
+    places, visits = (pl.read_csv(tmp_path / f"{name}.csv") for name in ("places", "checkins"))
+    public = places.filter(~pl.col("category").str.contains("Home"))  # format 1 counted all visits
+    visits = visits.unique().filter(pl.col("place_id").is_in(public["id"].to_list()))
     with Running("up", "--data-dir", tmp_path / "map", "--freeze-models") as live:
 
         def assert_unchanged():
             live.settled()
             landpulse("export", "--url", live.url, "-o", tmp_path / "now.csv")
             now, then = (pl.read_csv(tmp_path / name) for name in ("now.csv", "then.csv"))
+            then = then.drop("checkins")
             assert_frame_equal(now.select(then.columns), then, abs_tol=0.02)
+            assert now["checkins"].sum() == len(visits)
 
         assert_unchanged()
         landpulse("ingest", tmp_path / "places.csv", tmp_path / "checkins.csv", "--url", live.url)
@@ -50,11 +55,6 @@ def test_a_stored_map_keeps_its_cells_its_visitors_and_its_models(archive, tmp_p
             live.http.put(path, content=live.http.get(path).content).raise_for_status()
         assert_unchanged()
 
-        visits = pl.read_csv(tmp_path / "checkins.csv").unique()
-        places = pl.read_csv(tmp_path / "places.csv").filter(
-            ~pl.col("category").str.contains("Home")
-        )
-        visits = visits.filter(pl.col("place_id").is_in(places["id"].to_list()))
         user = visits["user_id"][0]
         landpulse("forget", "--user", user, "--url", live.url)
         assert live.status()["checkins"] == len(visits.filter(pl.col("user_id") != user))

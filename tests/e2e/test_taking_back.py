@@ -34,7 +34,7 @@ def test_commands_list_refuse_undo_and_forget(tmp_path):
     users = "ann", "bob", "cy", "di"
     visits = write_csv(tmp_path / "visits.csv", [checkin(1, user) for user in users])
     (ids := tmp_path / "ids.csv").write_text("\ufeffuser_id,asked\r\nbob,May\r\ncy,June\r\n")
-    with Running("up", cafes, "--freeze-models") as live:
+    with Running("up", cafes, "--data-dir", tmp_path / "map", "--freeze-models") as live:
 
         def run(*arguments, **options):
             return landpulse(*arguments, "--url", live.url, **options)
