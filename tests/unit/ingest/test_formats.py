@@ -230,6 +230,7 @@ def test_a_truncated_download_is_named(tmp_path, form):
     ("content", "cause"),
     [
         ("", "empty"),
+        ("zoning,wkt\nR1,POINT (east north)\n", "no valid WKT"),
         ("<!DOCTYPE html><html>Not found</html>", "not data"),
         (b"\x89PNG\r\n\x1a\n" + bytes(100), "not a format"),
         ("id,lat,lon\n1,40,-74\n", "no category column.*--column category="),

@@ -134,6 +134,11 @@ class Evidence:
         if "geometry" not in self.fields:
             return 0
         found = shapely.get_dimensions(parsed(self.values(self.fields["geometry"]).head(200)))
+        if len(found) and found.max() < 0 and self.fields.keys().isdisjoint(WHAT):
+            raise InputError(
+                f"{self.fields['geometry']} holds no valid WKT, WKB or GeoJSON, whose coordinates "
+                "must be numbers; correct it, or ignore it with --column geometry="
+            )
         return int(np.bincount(found[found >= 0], minlength=1).argmax())
 
     def candidates(self, field: str) -> list[str]:
