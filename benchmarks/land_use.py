@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,18 +16,27 @@ from landpulse_classifier.features.labels import label_cells
 from landpulse_classifier.names import PAPER_MODELS
 from landpulse_shared.city import City
 
-__all__ = ["city_named"]
+__all__ = ["Table", "city_named", "gain", "pair", "print_table"]
 
 SEEDS = range(3)
 CASES = [("Manhattan", 200), ("Manhattan", 100), ("Tempe", 200), ("Vancouver", 200)]
 PAPER_SIZES = (50, 100, 200, 250)
+# These tables are on OSM's `landuse` alone, in five classes.
+_OPEN = "forest meadow farmland recreation_ground cemetery allotments grass"
+_LEFT_OUT = """aerodrome university college school hospital prison park golf_course sports_centre
+stadium riverbank quarry port landfill education institutional religious military village_green
+farmyard orchard vineyard railway reservoir basin wood scrub heath grassland wetland water"""
+_FIVE_CLASSES = dict.fromkeys(_OPEN.split(), "Open Space") | dict.fromkeys(_LEFT_OUT.split(), "")
 Table = Iterator[list[Any]]
 
 
 @cache
 def city_named(data: Path, name: str) -> CityData:
     if name != "Manhattan":
-        return read_city(data / f"osm/{name.lower()}.osm.pbf")
+        found = read_city(data / f"osm/{name.lower()}.osm.pbf", label_map=_FIVE_CLASSES)
+        # As a user's own polygons, which count by exact overlay.
+        rows = found.labels.rows.with_columns(ground=pl.lit(None, pl.String))
+        return replace(found, labels=replace(found.labels, rows=rows))
     files = "venues.csv.gz", "checkins.txt.gz", "osm_nyc_roads_2013.parquet"
     return read_city(
         *(data / "nyc" / file for file in files),
@@ -49,7 +58,7 @@ class Bench:
             return json.loads(kept.read_text())
         found = city_named(self.data, name)
         city = at_size(found.city, size)
-        labelled = label_cells(found.labels, city.grid)
+        labelled = label_cells(found.labels, city.grid, spread_lots=False)
         if variant == "places":
             city = City(city.grid, city.places.with_columns(footprint=pl.lit(None, pl.Binary)))
         if variant == "shuffled":
@@ -69,12 +78,18 @@ class Bench:
         return summary
 
 
-def _pair(found: dict[str, Any]) -> str:
+def pair(found: dict[str, Any]) -> str:
     return f"{found['accuracy'] * 100:.1f} / {found['macro_f1'] * 100:.1f}"
 
 
-def _gain(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
+def gain(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
     return " / ".join(f"{(ours[n] - theirs[n]) * 100:+.1f}" for n in ("accuracy", "macro_f1"))
+
+
+def print_table(table: Table) -> None:
+    for number, row in enumerate(table):
+        click.echo(f"| {' | '.join(row)} |" + ("" if number else f"\n{'|---' * len(row)}|"))
+    click.echo()
 
 
 def margins(bench: Bench) -> Table:
@@ -82,7 +97,7 @@ def margins(bench: Bench) -> Table:
     for name, size in CASES:
         for split in ("blocks", "random"):
             theirs, ours = (bench.run(model, name, size, split) for model in ("xgboost", "context"))
-            figures = _pair(theirs), _pair(ours), _gain(ours, theirs)
+            figures = pair(theirs), pair(ours), gain(ours, theirs)
             yield [
                 f"{name}, {size} m",
                 split,
@@ -106,15 +121,15 @@ def inputs(bench: Bench) -> Table:
             bench.run("context", *case, "places"),
             bench.run("context", *case)["without_places"],
         )
-        gain = _gain(ours, bench.run("xgboost", *case))
-        yield [f"{name}, {size} m", _pair(ours), gain, f"{placeless['cells']:,}", _pair(placeless)]
+        ahead = gain(ours, bench.run("xgboost", *case))
+        yield [f"{name}, {size} m", pair(ours), ahead, f"{placeless['cells']:,}", pair(placeless)]
 
 
 def peer(bench: Bench) -> Table:
     yield ["City", "srai with XGBoost", "`context`", "Gain"]
     for name in ("Tempe", "Vancouver"):
         theirs, ours = (bench.run(model, name, 200, "blocks") for model in ("srai", "context"))
-        yield [name, _pair(theirs), _pair(ours), _gain(ours, theirs)]
+        yield [name, pair(theirs), pair(ours), gain(ours, theirs)]
 
 
 def paper(bench: Bench) -> Table:
@@ -122,7 +137,7 @@ def paper(bench: Bench) -> Table:
     for model in (*PAPER_MODELS, "context"):
         yield [
             f"`{model}`",
-            *(_pair(bench.run(model, "Manhattan", s, "paper")) for s in PAPER_SIZES),
+            *(pair(bench.run(model, "Manhattan", s, "paper")) for s in PAPER_SIZES),
         ]
 
 
@@ -130,7 +145,7 @@ def chance(bench: Bench) -> Table:
     yield ["City, labels shuffled", "`majority`", "`context`"]
     for name in ("Manhattan", "Tempe"):
         runs = (bench.run(m, name, 200, "random", "shuffled") for m in ("majority", "context"))
-        yield [name, *map(_pair, runs)]
+        yield [name, *map(pair, runs)]
 
 
 TABLES: dict[str, Callable[[Bench], Table]] = {
@@ -147,9 +162,7 @@ TABLES: dict[str, Callable[[Bench], Table]] = {
 )
 def main(tables: tuple[str, ...], data: Path, keep: Path | None, srai: Path) -> None:
     for name in tables or TABLES:
-        for number, row in enumerate(TABLES[name](Bench(data, keep, srai))):
-            click.echo(f"| {' | '.join(row)} |" + ("" if number else f"\n{'|---' * len(row)}|"))
-        click.echo()
+        print_table(TABLES[name](Bench(data, keep, srai)))
 
 
 if __name__ == "__main__":

@@ -14,12 +14,11 @@ from scipy.special import softmax
 
 from benchmarks.land_use import city_named
 from landpulse_classifier.evaluation.trials import at_size, folds_of
-from landpulse_classifier.features.examples import Examples
 from landpulse_classifier.features.labels import label_cells
 from landpulse_classifier.learners.context import fit_context
 from landpulse_classifier.learners.machines import LANDMARKS
 from landpulse_classifier.learners.metrics import figures
-from landpulse_classifier.models.training import train
+from landpulse_classifier.models.training import examples_for, train
 from landpulse_shared.city import City
 from landpulse_shared.grid.packing import pack
 
@@ -72,7 +71,7 @@ def serving(name: str, city: City, labelled: pl.DataFrame) -> None:
 
 
 def against_exact(city: City, labelled: pl.DataFrame) -> None:
-    examples = Examples.of(city, labelled, "context")
+    examples = examples_for("local", city, labelled, own_classes=True)
     rest, _, held = folds_of(examples.cells, city.grid, "blocks", 0)[0]
     known, held = examples.usable(rest), examples.usable(held)
     for landmarks in (LANDMARKS, len(known)):

@@ -17,9 +17,9 @@ from benchmarks.harness import Row
 from benchmarks.land_use import city_named
 from landpulse_api.tiles.mvt import POLYGONS, encode_layer
 from landpulse_classifier.evaluation.trials import folds_of
-from landpulse_classifier.features.examples import Examples
 from landpulse_classifier.features.labels import label_cells
 from landpulse_classifier.learners.boosting import boost
+from landpulse_classifier.models.training import examples_for
 
 Predict = Callable[[Any], Any]
 
@@ -32,7 +32,9 @@ def boosters(data: Path) -> Iterator[Row]:
     """One fold of Tempe on one thread. All fit class shares, with trees of the same number and
     depth, and sample as many rows and features."""
     tempe = city_named(data, "Tempe")
-    examples = Examples.of(tempe.city, label_cells(tempe.labels, tempe.city.grid), "context")
+    examples = examples_for(
+        "local", tempe.city, label_cells(tempe.labels, tempe.city.grid), own_classes=True
+    )
     rest, _, held = folds_of(examples.cells, tempe.city.grid, "blocks", 0)[0]
     known, held = examples.usable(rest), examples.usable(held)
 

@@ -21,7 +21,7 @@ def main(folder: Path) -> None:
     regions = read(folder / "regions.parquet", "region_id")
     features = read(folder / "features.parquet", "feature_id")
     joint = IntersectionJoiner().transform(regions, features)
-    neighbourhood, embeddings = AdjacencyNeighbourhood(regions), {}
+    neighbourhood = AdjacencyNeighbourhood(regions)
     for name, distance, concatenate in ("summed 3", 3, False), ("rings 3", 3, True):
         embedder = ContextualCountEmbedder(
             neighbourhood,
@@ -31,8 +31,8 @@ def main(folder: Path) -> None:
             num_of_multiprocessing_workers=0,
         )
         table = embedder.transform(regions, features, joint).loc[regions.index]
-        embeddings[name] = table[sorted(table.columns)].to_numpy(np.float32)
-    np.savez(folder / "embeddings.npz", **embeddings)
+        table = table[sorted(table.columns)].astype(np.float32)
+        table.to_parquet(folder / f"{name}.embedding", index=False)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterable
 
-__all__ = ["CLASSES", "GROUND", "counterpart"]
+import numpy as np
+
+from landpulse_shared.grid import Floats
+
+__all__ = ["CLASSES", "GROUND", "counterpart", "mix_of"]
 
 # Each with what users call the class that holds it, the closest first.
 _NAMES = {
@@ -29,3 +33,13 @@ def counterpart(own: str, classes: Iterable[str]) -> str | None:
     """
     spelled = {name.casefold().replace("_", " "): name for name in classes}
     return next((spelled[name] for name in _NAMES[own].split(", ") if name in spelled), None)
+
+
+def mix_of(shares: Floats) -> Floats:
+    """The entropy of shares along the last axis: 0 for one class, and 1 for all in equal parts.
+
+    >>> mix_of(np.array([[1, 0, 0, 0], [0.5, 0.5, 0, 0]])).tolist()
+    [0.0, 0.5]
+    """
+    entropy = (shares * np.log(1 / np.maximum(shares, 1e-300))).sum(axis=-1)
+    return (entropy / np.log(max(shares.shape[-1], 2))).clip(0, 1)

@@ -13,7 +13,7 @@ from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["pack_model", "unpack_model"]
 
-FORMAT = 1
+FORMAT = 2  # its parts are those of format 1, and more
 MAX_MODEL_BYTES = 2 << 30
 
 
@@ -49,8 +49,8 @@ def unpack_model(kind: str, data: bytes) -> tuple[dict[str, Any], dict[str, NDAr
         raise InputError("this is not a Landpulse model file, or it is damaged") from None
     if size > MAX_MODEL_BYTES:
         raise TooLarge(f"a model may unpack to at most {MAX_MODEL_BYTES >> 30} GB")
-    if found != (kind, FORMAT):
+    if found not in ((kind, 1), (kind, FORMAT)):
         raise InputError(
-            f"expected a {kind} model of format {FORMAT}, not {found[0]} of format {found[1]}"
+            f"expected a {kind} model of format 1 or {FORMAT}, not {found[0]} of format {found[1]}"
         )
     return header["facts"], arrays

@@ -26,11 +26,12 @@ def folder(tmp_path_factory):
 def test_models_sizes_districts_report_and_review(folder):
     done = landpulse(
         *("evaluate", "places.csv", "--labels", "labels.csv", "--districts", "districts.csv"),
-        *("--models", "majority,linear", "--cell-size", "200,400", "--split", "blocks"),
-        *("--json", "--report", "report.html", "--review", "review.csv"),
+        *("--models", "majority,linear", "--cell-size", "200,400"),
+        *("--repeats", "2", "--json", "--report", "report.html", "--review", "review.csv"),
         cwd=folder,
     )
     found = json.loads(done.stdout)
+    assert found["split"] == "blocks"
     linear = found["models"]["linear"]
     assert linear["accuracy"] > 0.8 > 0.45 > found["models"]["majority"]["accuracy"]
     assert [models["linear"]["cells"] for models in found["cell_sizes"].values()] == [196, 49]
@@ -39,6 +40,8 @@ def test_models_sizes_districts_report_and_review(folder):
         "West": 98,
     }
     report = (folder / "report.html").read_text("utf-8")
+    assert "Inputs: places.csv (980 places). Labels: labels.csv." in report
+    assert sum(map(sum, linear["confusion"])) == 196 and linear["share_of_map"] == 1
     assert report.count("<img") == 2
     assert "&lt;b&gt;" in report
     assert "<b>" not in report

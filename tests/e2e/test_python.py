@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import html
-import logging
 import multiprocessing
 import subprocess
 import sys
@@ -111,13 +110,12 @@ def test_a_notebook_shows_the_map_in_a_frame_of_its_own(city):
     assert "<title>Places: shop" in city.show("count_shop").page
 
 
-def test_a_map_is_fed_trained_saved_and_opened_again(town, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("landpulse.notes"), "handlers", [caplog.handler])
+def test_a_map_is_fed_trained_saved_and_opened_again(town, tmp_path):
     mixed = pd.DataFrame(
         {"id": [1, "two"], "lon": [10.01, 10.02], "lat": [50.01, None], "category": "Food > Cafe"}
     )
     with landpulse.build(town.places, data_dir=tmp_path / "map") as city:
-        assert city.cells()["land_use"].isna().all() and "no labels" in caplog.text
+        assert "Retail" in set(city.cells()["land_use"])
         (report,) = city.ingest(mixed)
         assert (report.accepted["places"], report.rejected) == (1, 1)
         assert [letter["reason"] for letter in city.dead_letters()] == ["no lat"]

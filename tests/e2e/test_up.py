@@ -65,16 +65,17 @@ def test_a_live_map_follows_places_survives_kill_9_and_leaves_no_process(town, t
     assert "cell size is 200 m" in other.stderr
 
 
-def test_an_empty_map_trains_topics_by_itself_and_land_use_when_given_labels(town, tmp_path):
+def test_an_empty_map_has_land_use_at_once_and_learns_from_places_and_labels(town, tmp_path):
     with Running("up", "--data-dir", tmp_path) as live:
         assert live.settled()["places"] == 0
         live.post("/v1/places", town.place_records[:5])
         assert live.settled()["models"]["topics"]["version"] is None
+        assert live.cell_at(*(town.place_records[0][axis] for axis in ("lon", "lat")))["land_use"]
         landpulse("ingest", town.checkins, town.places, "--url", live.url)
         status = live.settled()
         assert (status["places"], status["unplaced"]) == (1200, 0)
         assert status["models"]["topics"]["version"]
-        assert "--labels" in status["models"]["land_use"]["problem"]
+        assert status["models"]["land_use"]["about"]["name"] == "bundled"
         said = landpulse("train", "--labels", town.labels, "--url", live.url).stdout
         assert "accuracy" in said
         live.settled()

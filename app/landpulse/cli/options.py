@@ -151,6 +151,7 @@ export_options = together(
     ),
     click.option("--counts", is_flag=True, help="Add the places in each top category."),
     click.option("--probabilities", is_flag=True, help="Add each land use's probability."),
+    click.option("--shares", is_flag=True, help="Add each land use's estimated share of a cell."),
     click.option(
         "--show", metavar="COLUMN", help="What colours a .png or .html.  [default: land_use]"
     ),

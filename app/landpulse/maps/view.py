@@ -22,12 +22,13 @@ from landpulse.outputs.geometry import Shapes, outlines
 from landpulse.outputs.layout import Layout
 from landpulse.outputs.writing import region_rows, write_table
 from landpulse.wiring.waiting import wait_until_settled
+from landpulse_classifier.names import BUNDLED_MODEL
 from landpulse_shared.errors import TooLittleData
 from landpulse_shared.grid import Grid
 from landpulse_shared.progress import Progress
-from landpulse_shared.results.columns import COUNT, PROBABILITY
+from landpulse_shared.results.columns import COUNT, PROBABILITY, SHARE
 from landpulse_shared.results.scores import COUNTS, LAND_USE
-from landpulse_shared.store.facts import ModelFacts
+from landpulse_shared.store.facts import LandUseFacts
 from landpulse_shared.workers.status import Status
 
 if TYPE_CHECKING:
@@ -51,9 +52,11 @@ class MapView:
         """Return once everything that the map has accepted shows in it."""
         return wait_until_settled(self.status, self._progress)
 
-    def cells(self, counts: bool = False, probabilities: bool = False) -> "GeoDataFrame":
-        """Every cell; on request with its places by category, and each land use's probability."""
-        cells, grid, attribution = self._cells(counts, probabilities)
+    def cells(
+        self, counts: bool = False, probabilities: bool = False, shares: bool = False
+    ) -> "GeoDataFrame":
+        """Every cell; on request with places by category, class probabilities and shares."""
+        cells, grid, attribution = self._cells(counts, probabilities, shares)
         shapes = shapely.from_wkb(outlines(grid, cells["cell"].to_numpy()).wkb().to_numpy())
         return geo_frame(cells.drop("cell"), shapes, attribution)
 
@@ -115,7 +118,9 @@ class MapView:
 
     def show(self, column: str | None = None, height: int = 600) -> NotebookPage:
         """The map for a notebook, coloured by a column of `cells`."""
-        extras = (bool(column and column.startswith(start)) for start in (COUNT, PROBABILITY))
+        extras = (
+            bool(column and column.startswith(start)) for start in (COUNT, PROBABILITY, SHARE)
+        )
         layout = Layout.of(*self._cells(*extras), self._client.features("/v1/regions"), column)
         return NotebookPage(html_map(layout), height)
 
@@ -126,13 +131,14 @@ class MapView:
         counts: bool = False,
         probabilities: bool = False,
         show: str | None = None,
+        shares: bool = False,
     ) -> None:
         """Write the cells to each of some files, and the regions to another."""
-        export = Export(cells, regions, counts, probabilities, show)
+        export = Export(cells, regions, counts, probabilities, show, shares)
         export.check(self._inputs)
         self._noted_status()
         found = self._client.features("/v1/regions") if export.needs_regions else []
-        export.write(*self._cells(counts, probabilities), found)
+        export.write(*self._cells(counts, probabilities, shares), found)
 
     def export_review(self, file: File) -> None:
         """Write what `review` gives."""
@@ -168,9 +174,9 @@ class MapView:
         return status
 
     def _cells(
-        self, counts: bool, probabilities: bool
+        self, counts: bool, probabilities: bool, shares: bool
     ) -> tuple[pl.DataFrame, Grid | None, list[str]]:
-        extras = {"counts": counts, "probabilities": probabilities}
+        extras = {"counts": counts, "probabilities": probabilities, "shares": shares}
         content = self._client.request("GET", "/v1/export", params=extras).content
         about = json.loads(pl.read_parquet_metadata(io.BytesIO(content))["landpulse"])
         grid = Grid(**about["grid"]) if about["grid"] else None
@@ -178,7 +184,8 @@ class MapView:
 
     def _review(self) -> tuple[pl.DataFrame, Any, list[str]]:
         model = self.status().models["land_use"]
-        if not model.version or msgspec.convert(model.about, ModelFacts).imported:
+        facts = msgspec.convert(model.about, LandUseFacts) if model.version else None
+        if not facts or facts.imported or facts.name == BUNDLED_MODEL:
             raise TooLittleData(
                 "the map has no land-use model trained on its own labels; "
                 "run `landpulse train --labels FILE`"

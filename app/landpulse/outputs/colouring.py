@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from landpulse_shared.errors import InputError
-from landpulse_shared.results.columns import COUNT, PROBABILITY
+from landpulse_shared.results.columns import COUNT, PROBABILITY, SHARE
 from landpulse_shared.results.palette import DIVERGING, SEQUENTIAL, land_use_colours
 from landpulse_shared.results.scores import Score
 
@@ -17,7 +17,12 @@ __all__ = ["UNKNOWN", "Colouring", "colouring_of", "first_layer", "function_of",
 
 UNKNOWN = "#dcdee1"
 _SHADES = 65  # odd, so that a diverging scale has a middle
-_TITLES = {"checkins": "Check-ins", "land_use_confidence": "Land-use confidence"}
+_TITLES = {
+    "checkins": "Check-ins",
+    "land_use_confidence": "Land-use confidence",
+    "land_use_given": "Given land use",
+    "land_use_mix": "Land-use mix",
+}
 _SCORES = {  # the longer endings first
     Score.FUSED_PATTERN.of(""): "fused pattern score",
     Score.FUSED_TOPIC.of(""): "fused topic score",
@@ -47,7 +52,7 @@ def title_of(column: str) -> str:
     ['Land use', 'Transit hub: fused topic score', 'Places: food']
     """
     words = column.replace("_", " ")
-    for prefix, title in ((COUNT, "Places"), (PROBABILITY, "Probability")):
+    for prefix, title in ((COUNT, "Places"), (PROBABILITY, "Probability"), (SHARE, "Share")):
         if column.startswith(prefix):
             return f"{title}: {words[len(prefix) :]}"
     if function := function_of(column):

@@ -13,10 +13,12 @@ from landpulse.outputs.destinations import PICTURES, check_outputs, format_of
 from landpulse.outputs.writing import write_cells, write_regions
 from landpulse_shared.errors import InputError
 from landpulse_shared.grid import Grid
-from landpulse_shared.results.columns import COUNT, PROBABILITY
+from landpulse_shared.results.columns import COUNT, PROBABILITY, SHARE
 from landpulse_shared.results.scores import PUBLIC
 
 __all__ = ["Export"]
+
+_OPTIONAL = {COUNT: "counts", PROBABILITY: "probabilities", SHARE: "shares"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Export:
     counts: bool = False
     probabilities: bool = False
     show: str | None = None
+    shares: bool = False
 
     def check(self, inputs: Iterable[File], models: Iterable[File | None] = ()) -> None:
         """Refuse whatever can be refused before the map is made. `models` are to be saved too."""
@@ -48,14 +51,16 @@ class Export:
 
         if not self._draws:
             raise InputError("--show colours a .png or .html map, and no output is one")
-        if re.fullmatch(rf"places|checkins|land_use(_confidence)?|.+_({'|'.join(PUBLIC)})", column):
+        if re.fullmatch(
+            rf"places|checkins|land_use(_confidence|_given|_mix)?|.+_({'|'.join(PUBLIC)})", column
+        ):
             return
-        if not column.startswith((COUNT, PROBABILITY)):
+        if not column.startswith(tuple(_OPTIONAL)):
             raise InputError(
                 f"--show takes a column, not {column!r}: land_use, land_use_confidence, places, "
                 f"checkins, or a score such as shopping_plaza_pattern ({', '.join(PUBLIC)})"
             )
-        needed = "counts" if column.startswith(COUNT) else "probabilities"
+        needed = next(option for start, option in _OPTIONAL.items() if column.startswith(start))
         if not getattr(self, needed):
             raise InputError(f"--show {column} needs --{needed}")
 

@@ -2,10 +2,10 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from html import escape
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from landpulse_classifier.evaluation.comparison import Comparison
 from landpulse_classifier.evaluation.trials import Trial
 from landpulse_shared.grid import Grid
+from landpulse_shared.results.palette import land_use_colours
 
 __all__ = ["html_report"]
 
@@ -31,7 +32,7 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#
 _RIGHT = "#e3e6ea"
 
 
-def html_report(comparison: Comparison) -> str:
+def html_report(comparison: Comparison, about: str, attribution: Sequence[str]) -> str:
     trial = comparison.trials[comparison.grid][comparison.lead]
     of = f"{comparison.lead} at {comparison.grid.size:g} m"
     sections = [(title, _table(rows)) for title, rows in comparison.sheets()]
@@ -48,7 +49,8 @@ def html_report(comparison: Comparison) -> str:
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f"<title>Land-use evaluation</title><style>{_STYLE}</style>\n"
-        f"<h1>Land-use evaluation</h1><p>{escape(comparison.method)}</p>\n{body}</html>\n"
+        f"<h1>Land-use evaluation</h1><p>{escape(about)}</p><p>{escape(comparison.method)}</p>\n"
+        f"{body}<p><small>{escape(' · '.join(attribution))}</small></p></html>\n"
     )
 
 
@@ -65,11 +67,12 @@ def _table(rows: list[list[str]], shades: np.ndarray | None = None) -> str:
 
 def _confusion(trial: Trial) -> str:
     counts = trial.confusion()
-    rows = [
-        [name, *(f"{n:,}" for n in row)] for name, row in zip(trial.classes, counts, strict=True)
-    ]
+    totals = np.pad(counts, (0, 1))
+    totals[-1], totals[:, -1] = totals.sum(axis=0), [*counts.sum(axis=1), counts.sum()]
+    names = [*trial.classes, "all"]
+    rows = [[name, *(f"{n:,}" for n in row)] for name, row in zip(names, totals, strict=True)]
     shades = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return _table([["label ↓ prediction →", *trial.classes], *rows], shades)
+    return _table([["label ↓ prediction →", *names], *rows], np.pad(shades, (0, 1)))
 
 
 def _against_size(comparison: Comparison) -> Figure:
@@ -90,21 +93,22 @@ def _against_size(comparison: Comparison) -> Figure:
 
 
 def _errors(trial: Trial, grid: Grid) -> Figure:
-    """Two maps of the mislabelled cells: by their label, and by the prediction."""
-    chosen, count = trial.probabilities.argmax(axis=1), len(trial.classes)
-    colours = _COLOURS if count <= len(_COLOURS) else colormaps["turbo"](np.linspace(0, 1, count))
-    squares = np.stack(grid.corners(trial.cells), axis=-1)
+    """Two maps of the mislabelled cells of the tables: by their label, and by the prediction."""
+    labels, chosen = trial.labels[trial.placed], trial.probabilities[trial.placed].argmax(axis=1)
+    palette = land_use_colours(trial.classes)
+    colours = [palette[name] for name in trial.classes]
+    squares = np.stack(grid.corners(trial.cells[trial.placed]), axis=-1)
     width, height = np.ptp(squares.reshape(-1, 2), axis=0)
     figure = Figure((10, np.clip(4.2 * height / width, 3, 9)), layout="constrained")
-    maps = {"what the label says": trial.labels, "what the model says": chosen}
+    maps = {"what the label says": labels, "what the model says": chosen}
     for axes, (title, classes) in zip(figure.subplots(1, 2), maps.items(), strict=True):
-        wrong = chosen != trial.labels
+        wrong = chosen != labels
         fills = [colours[n] if bad else _RIGHT for n, bad in zip(classes, wrong, strict=True)]
         axes.add_collection(PolyCollection(list(squares), facecolors=fills, antialiaseds=False))
         axes.autoscale()
         axes.set(aspect="equal", title=title)
         axes.set_axis_off()
-    keys = [Patch(color=colour) for colour in (_RIGHT, *colours[:count])]
+    keys = [Patch(color=colour) for colour in (_RIGHT, *colours)]
     names = ["they agree", *(f" {name[:40]}" for name in trial.classes)]
     for text in figure.legend(keys, names, loc="outside right upper", frameon=False).get_texts():
         text.set(parse_math=False, text=text.get_text().strip())

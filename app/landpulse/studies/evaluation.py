@@ -1,7 +1,8 @@
 """Land-use models, measured on cells that they have not seen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import polars as pl
@@ -13,7 +14,7 @@ from landpulse.options import Data, File, LoadOptions, checked, files_named, sev
 from landpulse.outputs.destinations import atomically, check_outputs
 from landpulse.outputs.frames import NotebookPage, geo_frame
 from landpulse.outputs.writing import write_cells
-from landpulse.studies.city import read_city
+from landpulse.studies.city import CityData, read_city
 from landpulse_classifier.evaluation.comparison import Comparison, Sheet
 from landpulse_classifier.names import PAPER_MODELS, check_model_name, has_xgboost
 from landpulse_ingest.formats.areas import read_areas
@@ -38,6 +39,7 @@ class Evaluation:
     _comparison: Comparison
     _attribution: list[str]
     _inputs: list[File]
+    _about: str  # what was evaluated, in words
 
     @property
     def figures(self) -> dict[str, Any]:
@@ -63,7 +65,9 @@ class Evaluation:
         notes.info(f"Wrote {file}")
 
     def __repr__(self) -> str:
-        return "\n\n".join([self._comparison.method, *map(_aligned, self._comparison.sheets())])
+        return "\n\n".join(
+            [f"{self._about}\n{self._comparison.method}", *map(_aligned, self._comparison.sheets())]
+        )
 
     def _repr_html_(self) -> str:
         return NotebookPage(self._report())._repr_html_()
@@ -71,7 +75,7 @@ class Evaluation:
     def _report(self) -> str:
         from landpulse.outputs.report import html_report  # matplotlib is slow to import
 
-        return html_report(self._comparison)
+        return html_report(self._comparison, self._about, self._attribution)
 
     def _review(self) -> pl.DataFrame:
         doubts = self._comparison.review()
@@ -81,7 +85,7 @@ class Evaluation:
 def evaluate(
     *inputs: Data,
     models: str | Iterable[str] = (),
-    split: Literal["random", "blocks", "paper"] = "random",
+    split: Literal["random", "blocks", "paper"] = "blocks",
     cell_sizes: Iterable[float] = (),
     repeats: int | None = None,
     seed: int = 0,
@@ -110,7 +114,23 @@ def evaluate(
     comparison = Comparison.run(
         found.city, found.labels, names, sizes, split, seeds, zones, progress
     )
-    return Evaluation(comparison, found.attribution, files_named([*inputs, districts], options))
+    files = files_named([*inputs, districts], options)
+    return Evaluation(comparison, found.attribution, files, _about(inputs, options, found))
+
+
+def _about(inputs: tuple[Data, ...], options: LoadOptions, found: CityData) -> str:
+    def named(data: Data) -> str:
+        return Path(data).name if isinstance(data, str | Path) else "a table in memory"
+
+    names = ", ".join(map(named, [*inputs, *several(options.get("city", ()))]))
+    layers: dict[str, Sized] = {
+        "place": found.city.places,
+        "street": found.city.streets,
+        "building": found.city.buildings,
+    }
+    held = ", ".join(counted(len(layer), noun) for noun, layer in layers.items() if len(layer))
+    labels = named(options["labels"]) if "labels" in options else "those in the inputs"
+    return printable(f"Inputs: {names} ({held}). Labels: {labels}.")
 
 
 def _model_names(given: tuple[str, ...]) -> list[str]:

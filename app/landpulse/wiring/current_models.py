@@ -51,8 +51,10 @@ class CurrentModels:
         return current_scorer(self._store)
 
     def probabilities(self, cell: int) -> dict[str, float] | None:
-        label = self._store.labels.read(np.array([cell]))
-        return label["probabilities"][0] if len(label) else None
+        return self._by_class(cell, "probabilities")
+
+    def shares(self, cell: int) -> dict[str, float] | None:
+        return self._by_class(cell, "shares")
 
     def why(self, cell: int) -> dict[str, Any] | None:
         if not (current := self._model()):
@@ -109,6 +111,10 @@ class CurrentModels:
         from landpulse_patterns.topics.similarity import zones
 
         return zones(self._store.grid, cells, mixtures, count, method)
+
+    def _by_class(self, cell: int, figure: str) -> dict[str, float] | None:
+        label = self._store.labels.read(np.array([cell]))
+        return label[figure][0] if figure in label else None
 
     def _window(self) -> float:
         """The radius of a topic window; with no model, one that just fits in a cell."""

@@ -5,7 +5,9 @@ from importlib.util import find_spec
 from landpulse_shared.errors import InputError
 
 __all__ = [
+    "BUNDLED_MODEL",
     "DEFAULT_MODEL",
+    "LOCAL_MODEL",
     "PAPER_MODELS",
     "TREE_KERNELS",
     "VECTOR_KERNELS",
@@ -15,10 +17,12 @@ __all__ = [
 ]
 
 DEFAULT_MODEL = "context"
+BUNDLED_MODEL = "bundled"  # what `context` starts from, and is where there are no labels
+LOCAL_MODEL = "local"  # `context` on a map's own labels alone
 TREE_KERNELS = ("stk", "stkb", "ptk")
 VECTOR_KERNELS = ("linear", "poly", "rbf")
 _BASELINES = ("majority", "logreg", "xgboost")
-_OTHERS = (DEFAULT_MODEL, *_BASELINES)
+_OTHERS = (DEFAULT_MODEL, BUNDLED_MODEL, LOCAL_MODEL, *_BASELINES)
 PAPER_MODELS = (*_BASELINES, *VECTOR_KERNELS, *TREE_KERNELS, *(f"{n}+poly" for n in TREE_KERNELS))
 
 

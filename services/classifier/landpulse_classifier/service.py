@@ -5,13 +5,14 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from landpulse_classifier.features.labels import label_cells
+from landpulse_classifier.features.ground import cells_under
+from landpulse_classifier.features.labels import has_own_classes, label_cells
 from landpulse_classifier.models.land_use import LandUseModel
 from landpulse_classifier.models.training import train
 from landpulse_classifier.names import DEFAULT_MODEL
 from landpulse_shared.bus import Bus
-from landpulse_shared.errors import Conflict, TooLittleData
-from landpulse_shared.grid import Cells
+from landpulse_shared.errors import Conflict
+from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import Change, Topic
 from landpulse_shared.progress import Progress
 from landpulse_shared.store import Document, DocumentKind, Store
@@ -24,10 +25,7 @@ from landpulse_shared.workers.training import Trainer
 
 __all__ = ["ClassifierService", "check_model", "current_model"]
 
-NO_LABELS = (
-    "there are no labels to learn from; give --labels FILE (PLUTO, OSM, or polygons or points "
-    "with a land_use column), or run `landpulse train --labels FILE`"
-)
+_LABELS = [DocumentKind.LABELS, DocumentKind.INPUT_LABELS]
 
 
 def current_model(store: Store) -> Loaded[tuple[LandUseModel, str] | None]:
@@ -59,12 +57,13 @@ def facts_of(model: LandUseModel) -> LandUseFacts:
 class ClassifierService(Rescoring):
     name = "classifier"
     depends_on = frozenset(
-        {DocumentKind.LAND_USE_MODEL, DocumentKind.STREETS, DocumentKind.BUILDINGS}
+        {DocumentKind.LAND_USE_MODEL, DocumentKind.STREETS, DocumentKind.BUILDINGS, *_LABELS}
     )
 
     def __init__(self, store: Store, bus: Bus, city_reader: CityReader, frozen: bool) -> None:
         super().__init__(store, bus, store.labels)
         self._city_reader, self.model = city_reader, current_model(store)
+        self._given = Loaded(store, _LABELS, self._label_cells)
         self._trainer = Trainer(store, bus, DocumentKind.LAND_USE_MODEL, self._train, frozen)
 
     def work(self, partitions: Collection[int]) -> bool:
@@ -80,24 +79,29 @@ class ClassifierService(Rescoring):
         return self._store.grid.within_reach(cells_with(changed, kinds), model.reach)
 
     def occupied_cells(self) -> Cells:
-        return self._city_reader.occupied_cells()
+        if not self.model():
+            return np.empty(0, np.int64)
+        mapped = cells_under(self._city_reader.ground(), self._store.grid)
+        return distinct(
+            self._city_reader.occupied_cells(), mapped, self._given()["cell"].to_numpy()
+        )
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         if not (current := self.model()):
             return pl.DataFrame(schema={"cell": pl.Int64})
         model, version = current
-        labels = model.predict(self._city_reader.around(cells, model.reach), cells)
+        labels = model.predict(self._city_reader.around(cells, model.reach), cells, self._given())
         return labels.with_columns(model=pl.lit(version))
 
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
         self._pass_on(Topic.LABELS, claim, differences)
 
+    def _label_cells(self, _: list[Document]) -> pl.DataFrame:
+        return label_cells(self._city_reader.labels(), self._store.grid)
+
     def _train(self, progress: Progress) -> tuple[bytes, LandUseFacts]:
-        if not len(labels := self._city_reader.labels()):
-            raise TooLittleData(NO_LABELS)
         progress("labelling cells")
         name = self._store.documents.rules()[MODEL] or DEFAULT_MODEL
-        model = train(
-            self._city_reader.city(), label_cells(labels, self._store.grid), name, progress
-        )
+        own_classes = has_own_classes(self._city_reader.labels())
+        model = train(self._city_reader.city(), self._given(), name, progress, own_classes)
         return model.to_bytes(), facts_of(model)

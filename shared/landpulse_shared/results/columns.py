@@ -4,9 +4,9 @@ import itertools
 import re
 from collections.abc import Iterable
 
-__all__ = ["COUNT", "PROBABILITY", "column_word", "distinct"]
+__all__ = ["COUNT", "PROBABILITY", "SHARE", "column_word", "distinct"]
 
-COUNT, PROBABILITY = "count_", "probability_"  # how the optional columns begin
+COUNT, PROBABILITY, SHARE = "count_", "probability_", "share_"  # how the optional columns begin
 
 
 def column_word(name: str) -> str:

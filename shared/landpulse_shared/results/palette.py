@@ -19,17 +19,20 @@ _CUSTOMARY = {
     "#e9a7b9": ("retail",),
     "#6a2f8a": ("industrial", "industry", "manufacturing"),
     "#229283": ("open space", "green space", "park", "parks"),
-    "#52a5f0": ("transportation", "transport"),
+    "#b9d9a6": ("rural", "agricultural", "agriculture"),
+    "#2447b8": ("institutional",),
+    "#6db8f5": ("water",),
+    "#33261c": ("transportation", "transport"),
     "#4e6369": ("other",),
 }
-_SPARE = ("#1f5fd6", "#5a2a0c", "#88ccee", "#aa4499")
+_SPARE = ("#aa4499", "#8a7a10")
 
 
 def land_use_colours(classes: Iterable[str]) -> dict[str, str]:
     """A different colour for each class, whatever order they come in.
 
     >>> land_use_colours(["Residential", "Harbour"])
-    {'Harbour': '#1f5fd6', 'Residential': '#f3d95b'}
+    {'Harbour': '#aa4499', 'Residential': '#f3d95b'}
     """
     names = sorted(set(classes))
     colours = {}
@@ -43,10 +46,9 @@ def land_use_colours(classes: Iterable[str]) -> dict[str, str]:
 
 
 def _candidates() -> Iterator[str]:
-    """Twelve colour-blind-safe colours, then hues a golden angle apart."""
-    yield from _SPARE[:2]
+    """The planners' colours and two more, then hues a golden angle apart."""
+    yield from _SPARE
     yield from _CUSTOMARY
-    yield from _SPARE[2:]
     for step in count():
         channels = colorsys.hls_to_rgb(step * 0.381966 % 1, 0.3 + step * 0.414214 % 1 * 0.45, 0.55)
         yield "#" + bytes(round(255 * channel) for channel in channels).hex()

@@ -49,7 +49,14 @@ _LISTS = {Score.HOLDS: pl.List(pl.String), Score.OUTLINE: pl.List(pl.List(pl.Int
 
 # A cell's other results, each beside `cell`.
 COUNTS = pl.Schema({"places": pl.Int64, "checkins": pl.Int64})
-LAND_USE = pl.Schema({"land_use": pl.String, "land_use_confidence": pl.Float64})
+LAND_USE = pl.Schema(
+    {
+        "land_use": pl.String,
+        "land_use_confidence": pl.Float64,
+        "land_use_given": pl.String,
+        "land_use_mix": pl.Float64,
+    }
+)
 MIXTURE = pl.Schema({"topics": pl.List(pl.Float64), "model": pl.String()})
 
 

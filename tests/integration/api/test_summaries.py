@@ -41,7 +41,7 @@ def test_a_site_counts_what_a_plain_search_finds(live, town):
     assert own["checkins"] == sum(visit["place_id"] in names for visit in town.counted)
     assert own["brands"] == Counter(place["brand"] for place in near if place["brand"])
     assert own["categories"]["Shop"] == sum(p["category"].startswith("Shop") for p in near)
-    assert (own["land_use"], own["share_Retail"]) == ("Retail", 1)
+    assert own["land_use"] == "Retail" and 0.9 < own["share_Retail"] < 1
     assert usual["places"] == len(within(town, 500))
     assert (
         summarise(live, area(site, radius=9), query="?radius=500")[0]["places"] == usual["places"]
@@ -89,7 +89,7 @@ def test_the_command_widens_the_users_own_table(live, town, tmp_path):
     assert rows["places"].to_list() == [len(near), len(within(town, 500)), None, *[len(near)] * 297]
     assert rows["count_bakery"][0] == sum(p["category"].endswith("Bakery") for p in near) > 0
     assert rows["brand_corner_co"][0] == sum(p["brand"] == "Corner & Co" for p in near) > 0
-    assert rows["share_retail"][0] == 1 and rows["count_shop"][2] is None
+    assert rows["share_retail"][0] > 0.9 and rows["count_shop"][2] is None
     again = landpulse("summarize", table, "-o", table, "--url", live.url, check=False)
     assert again.returncode and "input too" in again.stderr
 

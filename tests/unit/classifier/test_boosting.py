@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from landpulse_classifier.features.evidence import Concepts
 from landpulse_classifier.features.examples import Examples
 from landpulse_classifier.learners.boosting import boost
 from landpulse_classifier.learners.paper import fit_named
@@ -27,7 +28,7 @@ def test_xgboosts_trees_predict_the_same_as_arrays(depth):
     import xgboost
 
     places, labelled = town()
-    examples = Examples.of(City(GRID, places), labelled, "xgboost")
+    examples = Examples.of(City(GRID, places), labelled, Concepts.fit)
     ours = fit_named("xgboost", {"rounds": 10, "max_depth": depth}, examples)
     data = xgboost.DMatrix(examples.evidence.vectors, examples.labels)
     settings = {"objective": "multi:softprob", "num_class": 3, "eta": 0.15, "base_score": 0.5}

@@ -5,6 +5,7 @@ from sklearn.metrics.pairwise import polynomial_kernel
 from sklearn.svm import SVC
 
 from landpulse_classifier import tree_kernel
+from landpulse_classifier.features.evidence import Concepts
 from landpulse_classifier.features.examples import Examples
 from landpulse_classifier.learners.machines import Kernel, fit_ridge, fit_svm
 from landpulse_classifier.trees.kernels import TreeKernel
@@ -12,7 +13,7 @@ from landpulse_shared.city import City
 from tests.towns import GRID, town
 
 PLACES, LABELLED = town()
-EXAMPLES = Examples.of(City(GRID, PLACES), LABELLED, "ptk")
+EXAMPLES = Examples.of(City(GRID, PLACES), LABELLED, Concepts.fit)
 KERNEL = Kernel(TreeKernel("ptk"), "poly", degree=3)
 
 

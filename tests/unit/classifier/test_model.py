@@ -51,7 +51,7 @@ def model(city):
 
 
 @pytest.mark.parametrize(
-    "name", ["context", "logreg", "xgboost", "linear", "rbf", "stkb", "ptk", "stk+poly"]
+    "name", ["context", "local", "logreg", "xgboost", "linear", "rbf", "stkb", "ptk", "stk+poly"]
 )
 def test_a_saved_model_labels_another_town(name):
     need(name != "xgboost" or has_xgboost(), "XGBoost is not installed")
@@ -198,7 +198,7 @@ def test_a_model_refuses_another_cell_size(city, model):
 
 
 @pytest.mark.parametrize(
-    "array", ["scorer.trees.leaves", "scorer.machine.trees.offsets", "describer.rarity"]
+    "array", ["scorer.trees.leaves", "scorer.machine.trees.offsets", "describer.local.rarity"]
 )
 def test_a_damaged_model_is_refused_when_it_is_loaded(model, array):
     facts, arrays = unpack_model("land-use", model.to_bytes())

@@ -29,10 +29,10 @@ def _sizes(context: click.Context, option: click.Parameter, given: tuple[str, ..
 )
 @click.option(
     "--split",
-    type=click.Choice(["random", "blocks", "paper"]),
-    default="random",
+    type=click.Choice(["blocks", "random", "paper"]),
+    default="blocks",
     show_default=True,
-    help="Five folds of cells, five folds of 1 km blocks, or 60/20/20.",
+    help="Five folds of 1 km blocks, five folds of cells, or 60/20/20.",
 )
 @click.option(
     "--cell-size",

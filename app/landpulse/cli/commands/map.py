@@ -35,7 +35,9 @@ def command(
     from landpulse.outputs.export import Export
 
     require_input(files, options)
-    written = {name: options.pop(name) for name in ("regions", "counts", "probabilities", "show")}
+    written = {
+        name: options.pop(name) for name in ("regions", "counts", "probabilities", "shares", "show")
+    }
     Export(output, **written).check(files_named(files, options), [save_model, save_topic_model])
     with working() as progress, landpulse.build(*files, progress=progress, **options) as city:
         if not city.status().places:

@@ -76,6 +76,9 @@ class Models(Protocol):
     def probabilities(self, cell: int) -> dict[str, float] | None:
         """The probability of each class, if the cell has a label."""
 
+    def shares(self, cell: int) -> dict[str, float] | None:
+        """Each class's estimated share of the cell's area."""
+
     def why(self, cell: int) -> dict[str, Any] | None:
         """The land-use model's reasons for a cell that has a label."""
 

@@ -1,4 +1,4 @@
-"""The columns that an export has on request: category counts and class probabilities."""
+"""The columns that an export has on request: category counts, and figures for each class."""
 
 from collections.abc import Sequence
 
@@ -7,24 +7,28 @@ import polars as pl
 
 from landpulse_api.queries.backend import Edition
 from landpulse_shared.categories import SEPARATOR
-from landpulse_shared.results.columns import COUNT, PROBABILITY, column_word, distinct
+from landpulse_shared.results.columns import COUNT, PROBABILITY, SHARE, column_word, distinct
 from landpulse_shared.store import Store
 
-__all__ = ["MOST_CATEGORIES", "cell_table"]
+__all__ = ["MOST_CATEGORIES", "by_class", "cell_table"]
 
 MOST_CATEGORIES = 250  # with no taxonomy every name is a top category, and there may be thousands
 _OTHERS = "all other categories"
 _LABELS_AT_ONCE = 20_000
 
 
-def cell_table(store: Store, edition: Edition, counts: bool, probabilities: bool) -> pl.DataFrame:
-    """The flat cells, with `count_CATEGORY` and `probability_CLASS` columns if asked for."""
+def cell_table(
+    store: Store, edition: Edition, counts: bool, probabilities: bool, shares: bool = False
+) -> pl.DataFrame:
+    """The flat cells, with `count_CATEGORY`, `probability_CLASS` and `share_CLASS` if asked for."""
     cells = edition.cells
     if counts:
         trees = store.features.read("trees", store.features.tiles())
         cells = _extended(cells, COUNT, _counts(cells["cell"], trees))
     if probabilities:
-        cells = _extended(cells, PROBABILITY, _probabilities(store, cells))
+        cells = _extended(cells, PROBABILITY, by_class(store, cells, "probabilities"))
+    if shares:
+        cells = _extended(cells, SHARE, by_class(store, cells, "shares"))
     return cells
 
 
@@ -43,20 +47,21 @@ def _counts(cells: pl.Series, trees: pl.DataFrame) -> Sequence[pl.Series]:
     return [pl.Series(name, values) for name, values in zip(names, counts, strict=True)]
 
 
-def _probabilities(store: Store, cells: pl.DataFrame) -> Sequence[pl.Series]:
+def by_class(store: Store, cells: pl.DataFrame, figure: str) -> Sequence[pl.Series]:
+    """For each class, the classifier's `probabilities` or `shares` of the cells."""
     known, parts = cells["land_use"].is_not_null(), []
     labelled = cells["cell"].filter(known).to_numpy()
     for start in range(0, len(labelled), _LABELS_AT_ONCE):
         labels = store.labels.read(labelled[start : start + _LABELS_AT_ONCE])
-        if isinstance(labels.schema.get("probabilities"), pl.Struct):
-            parts.append(labels.select("cell", "probabilities"))
+        if isinstance(labels.schema.get(figure), pl.Struct):
+            parts.append(labels.select("cell", figure))
     if not parts:
         return []
     # While a new model takes over, cells differ in their classes.
     found = cells.select("cell").join(
         pl.concat(parts, how="vertical_relaxed"), "cell", "left", maintain_order="left"
     )
-    classes = found["probabilities"].struct.unnest().cast(pl.Float64)
+    classes = found[figure].struct.unnest().cast(pl.Float64)
     return sorted(classes, key=lambda column: column.name)
 
 

@@ -60,6 +60,7 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
                 "cell": reader.parse_cell(cell, store.map.records(np.array([cell]))[0], overview),
                 "centre": centre(cell),
                 "probabilities": probabilities,
+                "shares": backend.models.shares(cell),
                 "why": why,
                 "boc": {child["name"]: child["places"] for child in tree["children"]},
                 "tree": tree,

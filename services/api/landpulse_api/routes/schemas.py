@@ -49,6 +49,8 @@ class Cell(Struct):
     checkins: int
     land_use: str | None
     land_use_confidence: Share | None
+    land_use_given: str | None
+    land_use_mix: Share | None
 
 
 class Geometry(Struct):
@@ -101,6 +103,8 @@ class Located(Struct):
     checkins: int | None
     land_use: str | None
     land_use_confidence: Share | None
+    land_use_given: str | None
+    land_use_mix: Share | None
 
 
 class Disagreeing(Cell):
@@ -181,6 +185,7 @@ class Details(Struct):
     cell: Cell
     centre: Position
     probabilities: dict[str, Share] | None
+    shares: dict[str, Share] | None
     why: dict[str, Any] | None
     boc: dict[str, int]
     tree: Node
@@ -218,13 +223,15 @@ class Function(Struct):
 
 class MapStatus(Status):
     """`settled` is true when all accepted events are applied, and no other work is due.
-    `streets_version` changes whenever the streets do, and is null with none."""
+    `streets_version` changes whenever the streets do, and `ground_version` with the labels.
+    Each is null with none."""
 
     cells: int
     classes: dict[str, int]
     bounds: tuple[float, float, float, float] | None
     functions: dict[str, Function]
     streets_version: str | None
+    ground_version: str | None
     basemap: str | None
     updated: datetime | None
     meta: Edition
@@ -250,6 +257,8 @@ _FEATURE = {
         "checkins": 1290,
         "land_use": "Commercial",
         "land_use_confidence": 0.91,
+        "land_use_given": "Commercial",
+        "land_use_mix": 0.18,
         "shopping_plaza_pattern": 0.8,
         "shopping_plaza_topic": 0.9,
         "shopping_plaza_agreement": 0.72,

@@ -52,6 +52,9 @@ def status_routes(backend: Backend, settings: Settings) -> APIRouter:
                 "bounds": bounds(overview.cells, found.settled),
                 "functions": {name: {"title": f.title, "r": f.figures.r} for name, f in functions},
                 "streets_version": _version(store.documents.of(DocumentKind.STREETS)),
+                "ground_version": _version(
+                    store.documents.of(DocumentKind.LABELS, DocumentKind.INPUT_LABELS)
+                ),
                 "basemap": settings.basemap,
                 "updated": stamp.meta["updated"],
             }
@@ -61,6 +64,7 @@ def status_routes(backend: Backend, settings: Settings) -> APIRouter:
     def export(
         counts: Annotated[bool, Query(description="Add places by category.")] = False,
         probabilities: Annotated[bool, Query(description="Add each class's probability.")] = False,
+        shares: Annotated[bool, Query(description="Add each class's share of the area.")] = False,
     ) -> Response:
         """Every cell as Parquet. Its metadata `landpulse` holds the grid and the attribution."""
         from landpulse_api.queries.cell_table import cell_table
@@ -69,7 +73,7 @@ def status_routes(backend: Backend, settings: Settings) -> APIRouter:
         edition, file = reader.edition(), io.BytesIO()
         stamp, credits = Stamp(edition.overview, edition.updated), read_status(store).attribution
         about = {"grid": grid, "attribution": credits, "meta": stamp.meta}
-        table = cell_table(store, edition, counts, probabilities)
+        table = cell_table(store, edition, counts, probabilities, shares)
         table.write_parquet(file, metadata={"landpulse": msgspec.json.encode(about).decode()})
         return Response(file.getvalue(), headers=stamp.headers, media_type=_PARQUET)
 

@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from msgspec import UNSET, Struct, UnsetType
 
 from landpulse_api.queries.backend import Backend
+from landpulse_api.queries.cell_table import by_class
 from landpulse_api.queries.limits import MAX_AREAS, MAX_AREAS_BYTES, MAX_RADIUS
 from landpulse_api.routes import schemas
 from landpulse_api.routes.replies import GEOJSON, Stamp
@@ -87,7 +88,10 @@ def _summarise(backend: Backend, body: bytes, radius: float | None) -> Response:
     rows = rows_under(grid, edition.ids, shapes)
     visits = store.features.read("visits", np.unique(grid.tiles_of(edition.ids[rows])))
     places = blurred_places(grid, backend.city_reader.around(edition.ids[rows], 0).places, visits)
-    overlay = Overlay(grid, edition.take(rows), places, list(edition.overview.classes))
+    cells = edition.take(rows)
+    overlay = Overlay(
+        grid, cells, places, list(edition.overview.classes), by_class(store, cells, "shares")
+    )
     found = []
     for area, summary in zip(areas, overlay.summaries(shapes), strict=True):
         properties = dict(area.properties or {})

@@ -11,6 +11,7 @@ from landpulse_api.queries.limits import MAX_ZOOM
 from landpulse_api.routes.replies import UNCHANGED, Stamp, etag_of
 from landpulse_api.routes.search import require_columns
 from landpulse_api.tiles.drawing import Streets, Tile, cell_tile
+from landpulse_api.tiles.ground import Ground
 from landpulse_shared.errors import NotFound
 from landpulse_shared.store import DocumentKind
 from landpulse_shared.store.city_reader import Loaded
@@ -57,10 +58,12 @@ class TileCache:
 
 def tile_routes(backend: Backend) -> APIRouter:
     router, store = APIRouter(tags=["tiles"]), backend.store
-    cell_cache, street_cache = TileCache(), TileCache()
+    cell_cache, street_cache, ground_cache = TileCache(), TileCache(), TileCache()
     ranked_streets = Loaded(
         store, [DocumentKind.STREETS], lambda _: Streets(backend.city_reader.streets())
     )
+    areas = [DocumentKind.LABELS, DocumentKind.INPUT_LABELS]
+    drawn_ground = Loaded(store, areas, lambda _: Ground(backend.city_reader.ground()))
 
     @router.get("/v1/tiles/{z}/{x}/{y}.mvt", responses=_REPLIES)
     def cell_tiles(
@@ -97,6 +100,17 @@ def tile_routes(backend: Backend) -> APIRouter:
             return streets.tile(store.grid, address) if len(streets.layer) else b""
 
         etag, tile = street_cache.get(streets, address, draw)
+        return Stamp(*backend.reader.heading()).tagged(request, etag, tile, _MEDIA)
+
+    @router.get("/v1/ground/{z}/{x}/{y}.mvt", responses=_REPLIES)
+    def ground_tiles(request: Request, address: Address) -> Response:
+        """Layer `ground`: OpenStreetMap's polygons whose `kind` is Water, Park or Rural."""
+        ground = drawn_ground()
+
+        def draw() -> bytes:
+            return ground.tile(store.grid, address) if len(ground.layer) else b""
+
+        etag, tile = ground_cache.get(ground, address, draw)
         return Stamp(*backend.reader.heading()).tagged(request, etag, tile, _MEDIA)
 
     return router

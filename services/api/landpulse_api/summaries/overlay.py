@@ -1,10 +1,11 @@
 """The map's results, gathered over areas that are not its cells."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import shapely
 from numpy.typing import NDArray
 
@@ -12,6 +13,7 @@ from landpulse_api.queries.limits import MAX_COVERED_CELLS, MAX_COVERED_PLACES
 from landpulse_shared.categories import node_counts
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.grid import Cells, Floats, Grid
+from landpulse_shared.land_uses import mix_of
 from landpulse_shared.results.scores import COUNTS, LAND_USE
 from landpulse_shared.tree import with_property
 
@@ -55,14 +57,28 @@ def blurred_places(grid: Grid, places: pl.DataFrame, visits: pl.DataFrame) -> pl
 
 
 class Overlay:
-    """Flat `cells` and `blurred_places`, ready to be summed up over one shape after another."""
+    """Flat `cells` and `blurred_places`, ready to be summed up over one shape after another.
+
+    `shares` has each class's share of each cell. A cell that has none is all of its `land_use`.
+    """
 
     def __init__(
-        self, grid: Grid, cells: pl.DataFrame, places: pl.DataFrame, classes: list[str]
+        self,
+        grid: Grid,
+        cells: pl.DataFrame,
+        places: pl.DataFrame,
+        classes: list[str],
+        shares: Sequence[pl.Series] = (),
     ) -> None:
         self._grid, self._cells = grid, cells["cell"].to_numpy()
-        self._classes, self._labels = _coded(cells["land_use"], classes)
-        scores = cells.drop(_PLAIN)
+        self._classes, labels = _coded(cells["land_use"], [*classes, *(s.name for s in shares)])
+        self._shares = np.zeros((len(cells), len(self._classes) + 1), np.float32)
+        for share in shares:
+            self._shares[:, self._classes.index(share.name)] = share.fill_null(0)
+        whole = np.flatnonzero(~self._shares.any(axis=1))
+        self._shares[whole, labels[whole]] = 1
+        self._shares /= self._shares.sum(axis=1, keepdims=True)
+        scores = cells.drop(_PLAIN).select(cs.numeric())
         self._scores, self._values = scores.columns, scores.to_numpy(order="c")
         self._places = {name: places[name].to_numpy() for name in ("cell", "x", "y", "checkins")}
         self._categories, self._brands = _coded(places["category"]), _coded(places["brand"])
@@ -70,7 +86,9 @@ class Overlay:
     def summaries(self, shapes: Shapes) -> Iterator[dict[str, Any]]:
         """Figures for each shape in grid metres; all null for None, which is off the map."""
         names = [f"share_{name}" for name in self._classes]
-        blank = dict.fromkeys(["area_m2", "places", "checkins", "land_use", "labelled"])
+        blank = dict.fromkeys(
+            ["area_m2", "places", "checkins", "land_use", "land_use_mix", "labelled"]
+        )
         blank |= dict.fromkeys([*names, *self._scores, "categories", "brands"])
         looked_at = 0
         for shape in shapes:
@@ -87,13 +105,14 @@ class Overlay:
         """Shares and means count each cell by its overlap, and only where it has a value."""
         rows = self._grid.rows_near(self._cells, shape.bounds)
         overlaps = _overlaps(shape, self._grid.squares(self._cells[rows]))
-        by_class = np.bincount(self._labels[rows], overlaps, len(self._classes) + 1)[:-1]
+        by_class = overlaps @ self._shares[rows, :-1]
         labelled = round(float(by_class.sum() / shape.area), 4)
         found: dict[str, Any] = {"area_m2": round(shape.area), "labelled": labelled}
         if by_class.any():
             shares = zip(self._classes, (by_class / by_class.sum()).round(4).tolist(), strict=True)
             found |= {f"share_{name}": share for name, share in shares}
             found["land_use"] = self._classes[by_class.argmax()]
+            found["land_use_mix"] = round(float(mix_of(by_class / by_class.sum())), 4)
         values = self._values[rows]
         weights, totals = overlaps @ ~np.isnan(values), overlaps @ np.nan_to_num(values)
         for name, total, weight in zip(self._scores, totals, weights, strict=True):

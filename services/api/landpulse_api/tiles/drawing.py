@@ -100,13 +100,14 @@ def cell_tile(grid: Grid, edition: Edition, tile: Tile, fields: Sequence[str] | 
 
 
 def _merged(cells: pl.DataFrame) -> pl.DataFrame:
-    """One row for each `cell`, with the commonest land use and the mean of every number."""
-    numbers = pl.exclude("cell", "land_use")
+    """One row for each `cell`, with the commonest of each text and the mean of every number."""
+    texts = [name for name, kind in cells.schema.items() if kind == pl.String]
+    numbers = pl.exclude("cell", *texts)
     blocks = cells.group_by("cell").agg(numbers.mean()).with_columns(numbers.round(4))
-    if "land_use" in cells:
-        votes = cells.drop_nulls("land_use").group_by("cell", "land_use").len()
+    for name in texts:
+        votes = cells.drop_nulls(name).group_by("cell", name).len()
         winners = votes.filter(pl.col("len") == pl.col("len").max().over("cell"))
-        blocks = blocks.join(winners.group_by("cell").agg(pl.col("land_use").min()), "cell", "left")
+        blocks = blocks.join(winners.group_by("cell").agg(pl.col(name).min()), "cell", "left")
     return blocks.sort("cell")
 
 

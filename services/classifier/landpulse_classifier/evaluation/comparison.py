@@ -10,7 +10,7 @@ import polars as pl
 import shapely
 
 from landpulse_classifier.evaluation.trials import Trial, at_size, evaluate
-from landpulse_classifier.features.labels import label_cells
+from landpulse_classifier.features.labels import has_own_classes, label_cells
 from landpulse_classifier.models.review import Doubts
 from landpulse_classifier.names import DEFAULT_MODEL
 from landpulse_shared.city import City, Layer
@@ -55,12 +55,13 @@ class Comparison:
         districts: Layer | None = None,
         progress: Progress = silent,
     ) -> Self:
-        trials = {}
+        trials, own_classes = {}, has_own_classes(labels)
         for size in sizes:
             sized = at_size(city, size)
             labelled = label_cells(labels, sized.grid)
             trials[sized.grid] = {
-                name: evaluate(sized, labelled, name, split, seeds, progress) for name in models
+                name: evaluate(sized, labelled, name, split, seeds, progress, own_classes)
+                for name in models
             }
         return cls(split, seeds, trials, districts)
 
@@ -78,7 +79,10 @@ class Comparison:
     @property
     def method(self) -> str:
         repeats = f", repeated {len(self.seeds)} times" * (len(self.seeds) > 1)
-        return f"Tested on {_SPLITS[self.split]}{repeats}; ± is the standard deviation over tests."
+        return (
+            f"Tested on {_SPLITS[self.split]}{repeats}, with mapped ground hidden; "
+            "± is the standard deviation over tests."
+        )
 
     @cached_property
     def figures(self) -> dict[str, Any]:
@@ -107,9 +111,9 @@ class Comparison:
         header = [*_MEASURES.values(), "calibration error"]
         for size, models in self.figures["cell_sizes"].items():
             rows = [[name, *_shown(found)] for name, found in models.items()]
-            cells = models[self.lead]["cells"]
+            cells, share = (models[self.lead][name] for name in ("cells", "share_of_map"))
             yield (
-                f"{cells:,} test cells of {size} m, each with a place",
+                f"{cells:,} test cells of {size} m, each with a place: {share:.0%} of the map",
                 [["model", *header], *rows],
             )
             for name, found in models.items():
@@ -124,6 +128,7 @@ class Comparison:
                 *(f"{found[n]:.3f}" for n in ("precision", "recall", "f1")),
             ]
             for name, found in lead["classes"].items()
+            if found["cells"]
         ]
         yield f"By class: {of}", [["class", "cells", "precision", "recall", "F1"], *rows]
         if "districts" in lead:

@@ -1,17 +1,17 @@
 """Judging models on cells that they never saw (section 5)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from landpulse_classifier.features.evidence import Mask
-from landpulse_classifier.features.examples import MIN_CELLS, Examples
+from landpulse_classifier.features.examples import MIN_CELLS
 from landpulse_classifier.learners.metrics import by_class, confusion, figures
 from landpulse_classifier.learners.splits import block_folds, paper_split, random_folds
-from landpulse_classifier.models.training import fit
-from landpulse_classifier.names import DEFAULT_MODEL, check_model_name
+from landpulse_classifier.models.training import cells_of_map, examples_for, fit
+from landpulse_classifier.names import BUNDLED_MODEL, DEFAULT_MODEL, LOCAL_MODEL, check_model_name
 from landpulse_classifier.trees.geotrees import Ints
 from landpulse_shared.city import City
 from landpulse_shared.errors import InputError, TooLittleData
@@ -34,6 +34,8 @@ class Trial:
     repeat: Ints
     fold: Ints
     probabilities: Floats
+    # How many cells hold a place, a building or a label.
+    map_cells: int | None = field(default=None, kw_only=True)
 
     def summary(self, districts: pl.Series | None = None) -> dict[str, Any]:
         """The figures, for JSON. `districts` names the district of each row."""
@@ -42,6 +44,7 @@ class Trial:
         per_fold = [self._figures(part) for part in self._parts(self.placed, self.fold)]
         per_class = {name: values.round(4).tolist() for name, values in of_classes.items()}
         found = self._mean(self.placed) | {
+            "share_of_map": self.map_cells and round(self._count(self.placed) / self.map_cells, 4),
             "spread": {n: round(float(np.std([f[n] for f in per_fold])), 4) for n in per_fold[0]},
             "classes": {
                 name: {"cells": self._count(self.placed & (self.labels == n))}
@@ -67,8 +70,10 @@ class Trial:
         return Trial(self.classes, cells, *rest, sums / sums.sum(axis=1, keepdims=True))  # type: ignore[arg-type, call-arg]
 
     def confusion(self) -> Ints:
-        chosen = self.probabilities[self.placed].argmax(axis=1)
-        return confusion(self.labels[self.placed], chosen, len(self.classes))
+        """Each cell that holds a place counts once, however often it was held out."""
+        once = self.by_cell()
+        chosen = once.probabilities[once.placed].argmax(axis=1)
+        return confusion(once.labels[once.placed], chosen, len(self.classes))
 
     def _mean(self, rows: Mask) -> dict[str, Any]:
         """Each repeat's folds are pooled, and the repeats averaged."""
@@ -110,16 +115,17 @@ def evaluate(
     city: City,
     labelled: pl.DataFrame,
     name: str = DEFAULT_MODEL,
-    split: str = "random",
+    split: str = "blocks",
     seeds: range = range(1),
     progress: Progress = silent,
+    own_classes: bool = True,
 ) -> Trial:
     """Train, tune and calibrate afresh for every fold of every seed.
 
     The folds depend only on `labelled`, `split` and the seed, so every model gets the same.
     """
     check_model_name(name)
-    examples = Examples.of(city, labelled, name)
+    examples = examples_for(name, city, labelled, own_classes)
     if (placed := (examples.evidence.places > 0).sum()) < MIN_CELLS:
         raise TooLittleData(f"only {placed} labelled cells hold a place; {MIN_CELLS} are needed")
     folds = [(s, *f) for s in seeds for f in folds_of(examples.cells, city.grid, split, s)]
@@ -127,7 +133,7 @@ def evaluate(
     for number, (seed, training, validation, test) in enumerate(folds):
         progress(f"{name} at {city.grid.size:g} m: fold {number + 1} of {len(folds)}")
         known, aside = examples.usable(training), None
-        if validation is not None and name != DEFAULT_MODEL:
+        if validation is not None and name not in (DEFAULT_MODEL, BUNDLED_MODEL, LOCAL_MODEL):
             known = examples.usable(np.union1d(training, validation))
             aside = np.flatnonzero(np.isin(known.cells, examples.cells[validation]))
         if len(known) < 2 or (aside is not None and not 0 < len(aside) < len(known)):
@@ -136,7 +142,8 @@ def evaluate(
         chances = fit(name, known, seed, validation=aside).probabilities(held.evidence)
         tags = np.full(len(held), seed), np.full(len(held), number)
         rows.append((held.cells, held.labels, held.evidence.places > 0, *tags, chances))
-    trial = Trial(examples.classes, *map(np.concatenate, zip(*rows, strict=True)))
+    columns = map(np.concatenate, zip(*rows, strict=True))
+    trial = Trial(examples.classes, *columns, map_cells=cells_of_map(city, labelled))
     if not trial.placed.any():
         raise TooLittleData(f"no test cell of the {split} split holds a place")
     return trial

@@ -100,6 +100,8 @@ def steps_of(streets: Layer, _: None) -> tuple[Floats, Floats, Floats, Floats, I
     shapes = streets.shapes
     outlines = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
     lines, owners = shapely.get_parts(outlines, return_index=True)
+    long = shapely.length(lines) > 0  # GEOS cannot cut up a line that stays on one spot
+    lines, owners = lines[long], owners[long]
     points, line = shapely.get_coordinates(shapely.segmentize(lines, _STEP), return_index=True)
     starts = np.flatnonzero(line[1:] == line[:-1])
     x, y = (points[starts] + points[starts + 1]).T / 2

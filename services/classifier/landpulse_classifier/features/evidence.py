@@ -1,6 +1,6 @@
 """What a model sees of cells: their Geo-Trees and a vector each. Here, the paper's vector."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -76,6 +76,10 @@ class Concepts:
         """To the cell's corners."""
         return self.cell_size / 2**0.5
 
+    @property
+    def inputs(self) -> list[str]:
+        return []
+
     def describe(self, city: City, cells: Cells) -> Evidence:
         places = places_around(city, cells, self.reach)
         offsets, rows = runs_in(places["cell"].to_numpy(), cells)
@@ -99,10 +103,12 @@ def in_box(places: pl.DataFrame, x: Floats, y: Floats, margin: float) -> Mask:
     return inside
 
 
-def nodes_of(places: pl.DataFrame, taxonomy: Taxonomy) -> Ints:
+def nodes_of(
+    places: pl.DataFrame, taxonomy: Taxonomy, translated: Callable[[str], str] = str
+) -> Ints:
     """Each place's node, or its nearest known ancestor's."""
     paths = places["category"].unique().to_list()
-    nodes = np.array([taxonomy.find(path) for path in paths], np.int64)
+    nodes = np.array([taxonomy.find(translated(path)) for path in paths], np.int64)
     return nodes[places["category"].cast(pl.Enum(paths)).to_physical().to_numpy()]
 
 

@@ -1,24 +1,43 @@
 """Labelled cells with their evidence: what models learn from and are judged on."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 import polars as pl
 
-from landpulse_classifier.features.evidence import Concepts, Evidence
-from landpulse_classifier.features.surroundings import Surroundings
-from landpulse_classifier.names import DEFAULT_MODEL
-from landpulse_classifier.trees.geotrees import Ints
+from landpulse_classifier.features.evidence import Evidence, Mask
+from landpulse_classifier.features.ground import hidden
+from landpulse_classifier.trees.geotrees import Ints, Taxonomy
 from landpulse_shared.city import City
 from landpulse_shared.errors import InputError, TooLarge, TooLittleData
 from landpulse_shared.grid import Cells, Floats, Grid
 
-__all__ = ["Describer", "Examples"]
-
-Describer = Concepts | Surroundings
+__all__ = ["Describer", "Examples", "Weighted", "shares_of"]
 
 MIN_CELLS, MAX_CLASSES = 10, 50
+
+
+class Describer(Protocol):
+    @property
+    def taxonomy(self) -> Taxonomy: ...
+    @property
+    def cell_size(self) -> float: ...
+    @property
+    def reach(self) -> float: ...
+    @property
+    def inputs(self) -> Iterable[str]: ...
+    def describe(self, city: City, cells: Cells) -> Evidence: ...
+
+
+@runtime_checkable
+class Weighted(Protocol):
+    """A describer whose vectors mix several inputs."""
+
+    @property
+    def weights(self) -> Floats: ...
+    def columns_of(self, source: str) -> Mask: ...
 
 
 @dataclass(frozen=True)
@@ -32,10 +51,17 @@ class Examples:
     evidence: Evidence
 
     @classmethod
-    def of(cls, city: City, labelled: pl.DataFrame, name: str) -> Self:
-        """Every cell of `labelled`, as the model of this name sees it."""
-        labelled = labelled.drop_nulls("land_use").sort("cell")
-        cells, classes = labelled["cell"].to_numpy(), sorted(labelled["land_use"].unique())
+    def of(
+        cls,
+        city: City,
+        labelled: pl.DataFrame,
+        fit_describer: Callable[[City, Cells], Describer],
+        classes: Sequence[str] = (),
+    ) -> Self:
+        """Every cell of `labelled`, with the mapped ground hidden. `classes` may have no cell."""
+        city, labelled = hidden(city), labelled.drop_nulls("land_use").sort("cell")
+        cells, found_classes = labelled["cell"].to_numpy(), sorted(labelled["land_use"].unique())
+        classes = sorted({*classes, *found_classes})
         if labelled["cell"].is_duplicated().any():
             raise InputError("a cell has more than one label")
         if len(classes) > MAX_CLASSES:
@@ -43,12 +69,10 @@ class Examples:
                 f"the labels have {len(classes):,} classes, and the limit is {MAX_CLASSES}; "
                 "check --label-column, or merge classes with --label-map"
             )
-        _require(len(cells), classes)
-        describer = (Surroundings if name == DEFAULT_MODEL else Concepts).fit(city, cells)
+        _require(len(cells), found_classes)
+        describer = fit_describer(city, cells)
         labels = labelled["land_use"].cast(pl.Enum(classes)).to_physical().to_numpy().astype(int)
-        shares = (
-            _shares(labelled, classes) if "shares" in labelled else np.eye(len(classes))[labels]
-        )
+        shares = shares_of(labelled, classes)
         found = cls(
             city.grid, describer, classes, cells, labels, shares, describer.describe(city, cells)
         )
@@ -83,10 +107,12 @@ def _require(cells: int, classes: list[str]) -> None:
         )
 
 
-def _shares(labelled: pl.DataFrame, classes: list[str]) -> Floats:
-    """Classes that lead in no cell are left out."""
-    parts = labelled.select("shares").with_row_index().explode("shares").unnest("shares")
+def shares_of(labelled: pl.DataFrame, classes: Sequence[str]) -> Floats:
+    """Each row's shares among `classes` alone, or 0 if it has none of them."""
+    parts = labelled.select("land_use", share=1.0).with_row_index()
+    if "shares" in labelled:
+        parts = labelled.select("shares").with_row_index().explode("shares").unnest("shares")
     parts = parts.with_columns(pl.col("land_use").cast(pl.Enum(classes), strict=False)).drop_nulls()
     shares = np.zeros((labelled.height, len(classes)))
     shares[parts["index"].to_numpy(), parts["land_use"].to_physical().to_numpy()] = parts["share"]
-    return shares / shares.sum(axis=1, keepdims=True)
+    return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)

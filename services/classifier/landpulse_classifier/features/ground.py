@@ -71,7 +71,7 @@ def ground_cover(city: City, cells: Cells) -> Floats:
 def hidden(city: City) -> City:
     """The city as a model sees it: with no mapped area, and a park or campus as a point."""
     outlined = city.places["footprint"].is_not_null().arg_true().to_numpy()
-    if not (len(city.ground) and len(outlined)):
+    if not len(city.ground):
         return city
     shapes = shapely.from_wkb(city.places["footprint"].gather(outlined).to_numpy())
     place, area = city.ground.index.query(shapes)

@@ -10,10 +10,18 @@ from landpulse_shared.city import Layer
 from landpulse_shared.grid import Grid
 from landpulse_shared.land_uses import CLASSES
 
-__all__ = ["has_own_classes", "label_cells"]
+__all__ = ["NO_LABELS", "has_own_classes", "label_cells"]
 
 MIN_COVER = 0.25
 _AREAS = pl.Schema({"cell": pl.Int64, "land_use": pl.String, "area": pl.Float64})
+NO_LABELS = pl.DataFrame(
+    schema={
+        "cell": pl.Int64,
+        "land_use": pl.String,
+        "shares": pl.List(pl.Struct({"land_use": pl.String, "share": pl.Float64})),
+        "cover": pl.Float64,
+    }
+)
 
 
 def has_own_classes(labels: Layer) -> bool:

@@ -15,7 +15,7 @@ from landpulse_classifier.trees.geotrees import Ints, Taxonomy
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
 
-__all__ = ["Measurer", "reach_of"]
+__all__ = ["Measurer", "evenness", "reach_of", "roll_up"]
 
 RADII = np.array([80.0, 250.0, 500.0, 1000.0])  # of the neighbourhoods, beyond the cell's edge
 _RING = 100.0  # how far beyond the edge the eight sides of a cell are sampled
@@ -72,7 +72,7 @@ class Measurer:
 
     def counts(self, x: Floats, y: Floats) -> Floats:
         """Places under each node, as (cells, scales, nodes): in the cell, then around it."""
-        return _roll_up(self._places.tally(x, y, self.size, self.radii), self.taxonomy.parents)
+        return roll_up(self._places.tally(x, y, self.size, self.radii), self.taxonomy.parents)
 
     def has_evidence(self, x: Floats, y: Floats) -> Mask:
         """Whether each cell has a place in it or close by, or a building in it."""
@@ -80,6 +80,15 @@ class Measurer:
         if "buildings" in self._inputs:
             found += self._buildings.marks.tally(x, y, self.size, []).sum(axis=(1, 2))
         return found > 0
+
+    def lacks(self, source: str, x: Floats, y: Floats) -> Mask:
+        """Whether each cell has none of an input in it or close by, as far as is quickly told."""
+        if source not in ("streets", "buildings"):
+            return np.ones(len(x), bool)
+        marks = self._streets.roads if source == "streets" else self._buildings.marks
+        bare = marks.tally(x, y, self.size, []).sum(axis=(1, 2)) == 0
+        bare[bare] = marks.tally(x[bare], y[bare], 0, self.radii[:1]).sum(axis=(1, 2)) == 0
+        return bare
 
     def measure(self, x: Floats, y: Floats, rarity: Floats) -> tuple[dict[str, Floats], Floats]:
         """Groups of measurements, and the share of each cell's places whose category is known.
@@ -92,13 +101,13 @@ class Measurer:
         found = {f"places mix {n}": _mix(counts[:, n], rarity) for n in range(counts.shape[1])}
         found["places density"] = np.log1p(counts[:, :, tops] / self._areas)
         found["places counts"] = counts[:, :2, frequent[:_FREQUENT]]
-        found["places inside"], found["places sides"] = self._evenness(self._places.merged, x, y)
+        found["places inside"], found["places sides"] = evenness(self._places.merged, x, y, size)
         nearest = np.where(counts[:, 0, :1] > 0, counts[:, 0], counts[:, 1])
         known = nearest[:, self.taxonomy.depths == 1].sum(axis=1)
         known = np.divide(known, nearest[:, 0], out=np.ones(len(x)), where=nearest[:, 0] > 0)
         if "footprints" in self._inputs:
             ground = self._footprints.tally(x, y, size, self.radii[:1])
-            found["footprints cover"] = self._rooted(_roll_up(ground, self.taxonomy.parents))
+            found["footprints cover"] = self._rooted(roll_up(ground, self.taxonomy.parents))
         if "check-ins" in self._inputs:
             steps = self._activity.tally(x, y, size, self.radii[:2])
             rhythm = (steps[..., 2:] + 1) / (steps[..., 2:] + 1).sum(axis=2, keepdims=True)
@@ -110,7 +119,7 @@ class Measurer:
             alignment = np.hypot(waves[..., ::2], waves[..., 1::2])
             found["streets length"] = self._rooted(lengths)
             found["streets alignment"] = alignment / (lengths.sum(axis=2, keepdims=True) + 20)
-            found["streets inside"], sides = self._evenness(self._streets.roads, x, y)
+            found["streets inside"], sides = evenness(self._streets.roads, x, y, size)
             found["streets sides"] = sides[..., :1]
         if "buildings" in self._inputs:
             ground = self._buildings.marks.tally(x, y, size, self.radii[:2])
@@ -121,23 +130,21 @@ class Measurer:
     def _rooted(self, sums: Floats) -> Floats:
         return np.sqrt(sums / self._areas[: sums.shape[1]])
 
-    def _evenness(self, marks: Marks, x: Floats, y: Floats) -> list[Floats]:
-        """Sums at nine points inside the cell, and at eight around it, from lowest to highest.
 
-        They tell a shore, a park's edge or a superblock, whichever way it faces.
-        """
-        ring, found = self.size / 2 + _RING, []
-        for (dx, dy), radius in (
-            (_THIRDS * self.size, max(50, self.size / 4)),
-            (_COMPASS * ring, ring),
-        ):
-            sums = marks.tally((x[:, None] + dx).ravel(), (y[:, None] + dy).ravel(), 0, [radius])
-            found.append(np.sqrt(np.sort(sums.reshape(len(x), len(dx), -1), axis=1)[:, ::2]))
-        return found
+def evenness(marks: Marks, x: Floats, y: Floats, size: float) -> list[Floats]:
+    """Sums at nine points inside the cell, and at eight around it, from lowest to highest.
+
+    They tell a shore, a park's edge or a superblock, whichever way it faces.
+    """
+    ring, found = size / 2 + _RING, []
+    for (dx, dy), radius in (_THIRDS * size, max(50, size / 4)), (_COMPASS * ring, ring):
+        sums = marks.tally((x[:, None] + dx).ravel(), (y[:, None] + dy).ravel(), 0, [radius])
+        found.append(np.sqrt(np.sort(sums.reshape(len(x), len(dx), -1), axis=1)[:, ::2]))
+    return found
 
 
 @numba.njit(cache=True, nogil=True)
-def _roll_up(sums: Any, parents: Ints) -> Floats:
+def roll_up(sums: Any, parents: Ints) -> Floats:
     """Add each node's sum to its ancestors', in place."""
     for row in sums.reshape(-1, len(parents)):
         for node in range(len(parents) - 1, 0, -1):

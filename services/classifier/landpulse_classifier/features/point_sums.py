@@ -14,7 +14,7 @@ from landpulse_shared.grid import Floats
 
 __all__ = ["Marks"]
 
-_STRIP = 50.0  # metres
+_STRIP, _POOL = 50.0, 100.0  # metres
 _STRIDE = 2**32
 _UNIT = 2.0**24  # Sums are whole numbers of 1 / _UNIT, so the order of the points cannot matter.
 
@@ -45,6 +45,21 @@ class Marks:
     def merged(self) -> "Marks":
         """The same points, all in one channel."""
         return replace(self, channels=np.zeros_like(self.channels), width=1)
+
+    @cached_property
+    def pooled(self) -> "Marks":
+        """One point for each hectare, which is close enough for a wide bell and far quicker."""
+        columns, rows = (np.floor(values / _POOL).astype(np.int64) for values in (self.x, self.y))
+        _, first, square = np.unique(
+            columns * _STRIDE + rows, return_index=True, return_inverse=True
+        )
+        slots = (square[:, None] * self.width + self.channels).ravel()
+        sums = (
+            np.bincount(slots, (self.weights * _UNIT).round().ravel(), len(first) * self.width)
+            / _UNIT
+        )
+        x, y = ((steps[first] + 0.5) * _POOL for steps in (columns, rows))
+        return Marks.of(x, y, self.width, *enumerate(sums.reshape(-1, self.width).T))
 
     def tally(self, x: Floats, y: Floats, side: float, radii: Sequence[float]) -> Floats:
         """Sums with shape (centres, scales, channels) around the centres `x`, `y`.

@@ -13,6 +13,7 @@ import shapely
 from landpulse_classifier.features.built_form import common_kinds
 from landpulse_classifier.features.evidence import Evidence, Mask, batches, places_around, runs_in
 from landpulse_classifier.features.measures import RADII, Measurer, reach_of
+from landpulse_classifier.features.nearest import Nearest
 from landpulse_classifier.trees.geotrees import Taxonomy
 from landpulse_shared.categories import node_counts
 from landpulse_shared.city import City
@@ -20,11 +21,14 @@ from landpulse_shared.grid import Cells, Floats
 
 __all__ = ["Group", "Surroundings"]
 
-_MAX_NODES, _SAMPLE, _CHUNK = 1200, 3000, 128
+_MAX_NODES, _SAMPLE, _CHUNK = 1200, 1500, 128
 _COMPONENTS = 32  # that a wider group is cut down to
-_EXTENTS = {"streets": "streets length", "buildings": "buildings size"}
-_LEAST_GAP = 300.0
+_LEAST_GAP, _MOST_GAP = (
+    300.0,
+    900.0,
+)  # metres from an input, beyond which it may be, and is, missing
 _UNMAPPED = 0.8  # of its confidence, what a cell keeps without one of the layers
+_LAYERS = "streets", "buildings"
 _LEEWAY = 2  # times the usual squared distance, past which confidence falls
 _STANDARDISED = ("places density", "check-ins rhythm", "streets alignment")
 # A group's weight in the distance between cells, if not 1. Raw counts serve only the trees.
@@ -65,7 +69,7 @@ class Surroundings:
     inputs: dict[str, Sequence[str]]  # besides places, with the kinds that are told apart
     rarity: Floats
     groups: list[Group]
-    gaps: dict[str, float]  # the furthest that a training cell is from a street, and a building
+    gaps: dict[str, float]  # the furthest that a training cell is from each of the inputs
     usual: float  # the squared distance from the mean that nearly all training cells are within
 
     @classmethod
@@ -79,9 +83,11 @@ class Surroundings:
         taxonomy = Taxonomy.of(sorted(counts, key=lambda node: -counts[node])[:_MAX_NODES])
         inputs = _inputs_of(city, places)
         many = cells[:: len(cells) // (10 * _SAMPLE) + 1]
-        gaps = {name: float(_gaps(city, name, many).max()) for name in _EXTENTS if name in inputs}
-        cells = cells[:: len(cells) // _SAMPLE + 1]
-        measurer, (x, y) = Measurer(city, cells, taxonomy, inputs), city.grid.centres(cells)
+        measurer, gaps = Measurer(city, many, taxonomy, inputs), {}
+        for name in inputs:
+            bare = many[measurer.lacks(name, *city.grid.centres(many))]
+            gaps[name] = min(float(_gaps(city, name, bare).max(initial=0)), _MOST_GAP)
+        x, y = city.grid.centres(many[:: len(many) // _SAMPLE + 1])
         frequency = (measurer.counts(x, y)[:, 0] > 0).mean(axis=0)
         rarity = np.log(1.01 / (frequency + 0.005)) * (taxonomy.depths > 0)
         found, _ = measurer.measure(x, y, rarity)
@@ -112,25 +118,32 @@ class Surroundings:
         (x, y), familiar = city.grid.centres(cells), np.zeros(len(cells))
         vectors = np.zeros((len(cells), len(self.weights)), np.float32)
         present = measurer.has_evidence(x, y)
+        lacking = {
+            name: self._unmapped(city, name, cells, present & measurer.lacks(name, x, y))
+            for name in self.gaps
+        }
         for part in batches(np.flatnonzero(present), _CHUNK):
             found, known = measurer.measure(x[part], y[part], self.rarity)
             vectors[part] = self._joined(found)
-            for name in self.gaps:
-                unmapped = self._unmapped(city, name, cells[part], found)
+            for name, missing in lacking.items():
+                unmapped = missing[part]
                 vectors[np.ix_(part[unmapped], self.columns_of(name))] = 0  # the training mean
-                known[unmapped] *= _UNMAPPED
+                known[unmapped] *= _UNMAPPED if name in _LAYERS else 1
             strangeness = self._distances(vectors[part]) / max(_LEEWAY * self.usual, 1e-9)
             familiar[part] = known / np.maximum(strangeness, 1)
         offsets, rows = runs_in(measurer.homes, cells)
         trees = self.taxonomy.grow(offsets, measurer.nodes[rows])
         return Evidence(trees, vectors, np.diff(offsets), present, familiar)
 
-    def _unmapped(self, city: City, layer: str, cells: Cells, found: dict[str, Floats]) -> Mask:
-        """Cells further from a layer than training ever was: there it is missing, not empty."""
-        scales = found[_EXTENTS[layer]].reshape(len(cells), 3, -1)
-        bare = scales[:, :2].sum(axis=(1, 2)) == 0
-        bare[bare] = _gaps(city, layer, cells[bare]) > max(self.gaps[layer], _LEAST_GAP)
-        return bare
+    def _unmapped(self, city: City, source: str, cells: Cells, bare: Mask) -> Mask:
+        """Cells further from an input than training ever was: there it is missing, not empty."""
+        found = np.zeros(len(cells), bool)
+        # An older model may have a gap as wide as any that is measured.
+        wholly = source in _LAYERS and not len(getattr(city, source))
+        found[bare] = wholly | (
+            _gaps(city, source, cells[bare]) > max(self.gaps[source], _LEAST_GAP)
+        )
+        return found
 
     def _joined(self, found: dict[str, Floats]) -> Floats:
         return np.hstack([group(found[group.name]) for group in self.groups])
@@ -140,11 +153,24 @@ class Surroundings:
         return vectors**2 @ (self.weights * ~self.columns_of("check-ins"))
 
 
-def _gaps(city: City, layer: str, cells: Cells) -> Floats:
-    """Metres from each centre to the layer's nearest shape, up to the widest neighbourhood."""
-    centres, gaps = shapely.points(*city.grid.centres(cells)), np.full(len(cells), RADII[-1])
-    index = getattr(city, layer).index
-    found, metres = index.query_nearest(centres, RADII[-1], return_distance=True, all_matches=False)
+def _gaps(city: City, source: str, cells: Cells) -> Floats:
+    """Metres from each centre to the nearest of an input, up to the widest neighbourhood."""
+    x, y = city.grid.centres(cells)
+    if source not in _LAYERS:
+        has = (
+            pl.col("footprint").is_not_null()
+            if source == "footprints"
+            else pl.col("visitor_step") > 0
+        )
+        places = places_around(city, cells, RADII[-1]).filter(has)
+        nearest = Nearest(
+            places["x"].to_numpy(), places["y"].to_numpy(), [np.ones(len(places), bool)]
+        )
+        return nearest.distances(x, y, RADII[-1])[:, 0].clip(0, RADII[-1])
+    index, gaps = getattr(city, source).index, np.full(len(cells), RADII[-1])
+    found, metres = index.query_nearest(
+        shapely.points(x, y), RADII[-1], return_distance=True, all_matches=False
+    )
     gaps[found[0]] = metres
     return gaps
 

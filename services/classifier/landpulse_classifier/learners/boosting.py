@@ -59,6 +59,7 @@ def boost(
     vectors: Singles,
     targets: Floats,
     rng: np.random.Generator,
+    offsets: Floats | None = None,
     *,
     rounds: int = 100,
     depth: int = 4,
@@ -70,6 +71,7 @@ def boost(
     """Minimise the cross-entropy to `targets`, whose rows are class shares, by Newton steps.
 
     Each tree sees a `sampled` part of the rows and `tried` random features at each level.
+    With `offsets`, the trees learn what to add to those scores.
     """
     cuts = np.quantile(vectors[:: len(vectors) // 5000 + 1], np.arange(1, _BINS) / _BINS, axis=0)
     cuts = np.nextafter(cuts.T.astype(np.float32), np.float32(np.inf))
@@ -77,8 +79,8 @@ def boost(
     for feature, cut in enumerate(cuts):
         bins[:, feature] = np.searchsorted(cut, vectors[:, feature], "right")
     cells, classes = targets.shape
-    start = np.log(targets.mean(axis=0) + 0.1 / cells)
-    scores = np.tile(start, (cells, 1))
+    start = np.log(targets.mean(axis=0) + 0.1 / cells) * (offsets is None)
+    scores = np.tile(start, (cells, 1)) if offsets is None else offsets.copy()
     features = np.zeros((rounds, classes, 2**depth - 1), np.uint32)
     trees = Trees(
         features, features.astype(np.float32), np.zeros((rounds, classes, 2**depth), "f4")

@@ -17,6 +17,7 @@ from landpulse_shared.grid import Floats
 __all__ = ["LANDMARKS", "Kernel", "Machine", "fit_ridge", "fit_svm"]
 
 LANDMARKS = 2000
+_KEPT_ROWS = 8000  # up to which the cross matrix is kept for the held-out outputs
 _ROWS = 128  # of the cross matrix at a time, which keeps it in the cache
 
 
@@ -154,11 +155,13 @@ def fit_ridge(
     support = evidence[np.sort(np.random.default_rng(0).permutation(len(evidence))[:landmarks])]
     machine, biases = Machine.on(kernel, support), targets.mean(axis=0)
     prior = penalty * machine.similarities(support)
-    parts = []
-    for fold in folds or [np.arange(len(evidence))]:
+    parts, kept = [], {}
+    for number, fold in enumerate(folds or [np.arange(len(evidence))]):
         left, right = np.zeros_like(prior), np.zeros((len(support), len(biases) + 1))
         for rows in batches(fold, 2048):
             cross = machine.similarities(evidence[rows])
+            if len(evidence) <= _KEPT_ROWS and len(rows) == len(fold):
+                kept[number] = cross
             left += cross.T @ cross
             right += cross.T @ np.column_stack([targets[rows], np.ones(len(rows))])
         parts.append((left, right))
@@ -172,9 +175,13 @@ def fit_ridge(
         return replace(machine, alphas=alphas, biases=biases)
 
     held_out = np.zeros_like(targets)
-    for fold, (own_left, own_right) in zip(folds, parts, strict=False):
+    for number, (fold, (own_left, own_right)) in enumerate(zip(folds, parts, strict=False)):
         without = solved(
             left - own_left, right - own_right, np.delete(targets, fold, 0).mean(axis=0)
         )
-        held_out[fold] = without.outputs(evidence[fold])
+        held_out[fold] = (
+            kept[number] @ without.alphas + without.biases
+            if number in kept
+            else without.outputs(evidence[fold])
+        )
     return solved(left, right, biases), held_out

@@ -9,7 +9,7 @@ import numpy as np
 from landpulse_classifier.trees.geotrees import Ints
 from landpulse_shared.grid import Floats
 
-__all__ = ["by_class", "calibration_error", "confusion", "figures"]
+__all__ = ["by_class", "calibration_error", "city_figures", "confusion", "figures"]
 
 _BINS = 10
 _PER_CLASS = "precision", "recall", "f1"
@@ -39,10 +39,15 @@ def calibration_error(labels: Ints, probabilities: Floats) -> float:
     return float(np.abs(gaps).sum() / len(labels))
 
 
-def figures(labels: Ints, probabilities: Floats) -> dict[str, float]:
-    """Macro averages are over the classes that some cell has."""
+def city_figures(labels: Ints, probabilities: Floats) -> dict[str, float]:
+    """For comparing cities, where a class of a few cells would be mostly chance."""
+    return figures(labels, probabilities, least=10)
+
+
+def figures(labels: Ints, probabilities: Floats, least: int = 1) -> dict[str, float]:
+    """Macro averages are over the classes that at least so many cells have."""
     chosen = probabilities.argmax(axis=1)
-    per_class = by_class(labels, chosen, np.unique(labels))
+    per_class = by_class(labels, chosen, np.flatnonzero(np.bincount(labels) >= least))
     return {
         "accuracy": float(_sklearn().accuracy_score(labels, chosen)),
         **{f"macro_{name}": float(values.mean()) for name, values in per_class.items()},

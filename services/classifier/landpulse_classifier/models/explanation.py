@@ -1,20 +1,22 @@
 """Why a cell has its label."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from landpulse_classifier.features.evidence import Evidence
+from landpulse_classifier.bundled.model import BundledModel
+from landpulse_classifier.features.evidence import Concepts, Evidence
+from landpulse_classifier.features.ground import hidden
 from landpulse_classifier.learners.context import Blend
 from landpulse_classifier.learners.machines import Machine
 from landpulse_classifier.models.land_use import LandUseModel
 from landpulse_classifier.models.precedents import Reasons
 from landpulse_classifier.trees.geotrees import GeoTrees, offsets_of
 from landpulse_shared.categories import SEPARATOR
-from landpulse_shared.city import City
+from landpulse_shared.city import City, Layer
 from landpulse_shared.grid import Floats
 
 __all__ = ["explain"]
@@ -31,34 +33,38 @@ def explain(model: LandUseModel, city: City, cell: int) -> dict[str, Reasons]:
     distance = ((pl.col("x") - x) ** 2 + (pl.col("y") - y) ** 2).sqrt()
     city = replace(city, places=city.places.filter(distance <= model.reach + 1))
     evidence = model.describe(city, cells)
-    if not evidence.present[0]:
+    found, (chances,) = model.estimate(city, cells, evidence)
+    if not found.known[0]:
         return {"categories": [], "fragments": [], "other": [], "similar": []}
-    chances = model.probabilities(evidence)[0]
-    label = int(chances.argmax())
+    label, seen = int(chances.argmax()), city if model.ground is None else hidden(city)
 
-    def loss(without: Evidence) -> float:
-        return (
-            chances[label]
-            - model.probabilities(replace(without, familiar=evidence.familiar))[0, label]
+    def loss(rest: City, around: City = city) -> float:
+        """`rest` is what the model sees, and `around` has the ground."""
+        without = replace(
+            model.describe(rest, cells), present=evidence.present, familiar=evidence.familiar
         )
+        return chances[label] - model.estimate(around, cells, without)[1][0, label]
 
-    categories = (
-        {
-            "category": path,
-            "weight": loss(model.describe(replace(city, places=rest), cells)),
-            "where": where,
-        }
-        for path, where, rest in _omissions(city.places, cell, isinstance(model.scorer, Blend))
-    )
-    other = (
-        {"evidence": source, "weight": loss(_with_average(model.describer, source, evidence))}
-        for source in model.inputs
-    )
+    other = [{"evidence": name, "weight": loss(_without(name, seen))} for name in model.inputs]
+    if len(city.ground):
+        other.append({"evidence": "mapped ground", "weight": loss(seen, seen)})
+    if not evidence.present[0]:
+        return {"categories": [], "fragments": [], "other": _strongest(other), "similar": []}
+    nearby = not isinstance(model.describer, Concepts)
+    categories = [
+        {"category": path, "weight": loss(replace(seen, places=rest)), "where": where}
+        for path, where, rest in _omissions(seen.places, cell, nearby)
+    ]
+    if isinstance(model.describer, BundledModel):
+        fragments = _branches(seen.places, cell, lambda rest: loss(replace(seen, places=rest)))
+    else:
+        fragments = _fragments(model, evidence, label)
+    precedents = model.precedents
     return {
         "categories": _strongest(categories),
-        "fragments": _strongest(_fragments(model, evidence, label)),
+        "fragments": _strongest(fragments),
         "other": _strongest(other),
-        "similar": model.precedents.most_like(evidence, cell, model.classes),
+        "similar": precedents.most_like(evidence, cell, model.classes) if precedents else [],
     }
 
 
@@ -83,9 +89,31 @@ def _omissions(
             yield name, where, places.filter(~zone | (names != name))
 
 
-def _with_average(describer: Any, source: str, evidence: Evidence) -> Evidence:
-    """The same cell, with one input as it is in the average training cell."""
-    return replace(evidence, vectors=evidence.vectors * ~describer.columns_of(source))
+def _without(source: str, city: City) -> City:
+    if source in ("streets", "buildings"):
+        empty: Any = Layer.empty(getattr(city, source).rows.schema)
+        return replace(city, **{source: empty})
+    blank = (
+        {"footprint": pl.lit(None, pl.Binary)}
+        if source == "footprints"
+        else {"visitor_step": pl.lit(0, pl.UInt8)}
+    )
+    return replace(city, places=city.places.with_columns(**blank))
+
+
+def _branches(
+    places: pl.DataFrame, cell: int, loss: Callable[[pl.DataFrame], float]
+) -> Iterator[dict[str, Any]]:
+    """Each top branch of the Geo-Tree with its children, and what the label loses without it."""
+    inside, names = places["cell"] == cell, places["category"].str.split(SEPARATOR)
+    tops, children = names.list.first(), names.list.get(1, null_on_oob=True)
+    for top in tops.filter(inside).unique().sort().head(_TRIED["cell"]):
+        branch = inside & (tops == top)
+        below = ", ".join(children.filter(branch).drop_nulls().unique().sort())
+        yield {
+            "fragment": top + f" ({below})" * bool(below),
+            "weight": loss(places.filter(~branch)),
+        }
 
 
 def _fragments(model: LandUseModel, evidence: Evidence, label: int) -> Iterator[dict[str, Any]]:

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from landpulse_classifier.features.evidence import Evidence
-from landpulse_classifier.features.examples import Examples
-from landpulse_classifier.features.surroundings import Surroundings
+from landpulse_classifier.features.examples import Examples, Weighted
 from landpulse_classifier.learners.machines import Kernel, Machine
 from landpulse_classifier.trees.geotrees import GeoTrees, Ints
 from landpulse_classifier.trees.kernels import TreeKernel
@@ -36,7 +35,7 @@ class Precedents:
         kept = examples[np.arange(0, len(examples), len(examples) // _MAX_PRECEDENTS + 1)]
         describer, evidence = kept.describer, kept.evidence
         weights, tree_weight = np.ones(evidence.vectors.shape[1]), 1.0
-        if isinstance(describer, Surroundings):
+        if isinstance(describer, Weighted):
             weights, tree_weight = describer.weights * ~describer.columns_of("check-ins"), 0.25
         axes = evidence.main_axes(weights, _AXES)
         kernel = Kernel(TreeKernel("ptk"), "rbf", gamma=0.5, tree_weight=tree_weight, axes=axes)

@@ -75,6 +75,11 @@ class Taxonomy:
             names = names[:-1]
         return self._numbers[names]
 
+    def under(self, node: int) -> NDArray[np.bool_]:
+        """Whether each node is this one or lies beneath it."""
+        end = node + 1 + np.argmax(np.append(self.depths[node + 1 :], 0) <= self.depths[node])
+        return (np.arange(len(self)) >= node) & (np.arange(len(self)) < end)
+
     def grow(self, offsets: Ints, places: Ints) -> "GeoTrees":
         """The tree of each run of `places`, which are nodes: the union of their paths."""
         starts, nodes = _grow(offsets, places, self.parents, self.depths.max())

@@ -11,15 +11,23 @@ const INPUTS = { streets: "Street layout", footprints: "Ground that places cover
 const meter = (label, share, colour, figure) =>
   html("li", label, bar(share, colour), html("span.figure", figure));
 
-export function probabilities({ probabilities: chances }) {
+export function probabilities({ probabilities: chances, shares, cell }) {
   if (!chances) return null;
-  const ranked = Object.entries(chances).sort((a, b) => b[1] - a[1]);
-  return html(
-    "ul.meters",
-    ranked.map(([name, p]) =>
-      meter(html("span", { title: name }, name), p, colourOf(name), percent(p)),
+  const ranked = (values, least) =>
+    Object.entries(values)
+      .filter(([, value]) => value >= least)
+      .sort((a, b) => b[1] - a[1]);
+  const parts = ranked(shares ?? {}, 0.05).map(([name, share]) => `${name} ${percent(share)}`);
+  return [
+    html(
+      "ul.meters",
+      ranked(chances, 0.005).map(([name, p]) =>
+        meter(html("span", { title: name }, name), p, colourOf(name), percent(p)),
+      ),
     ),
-  );
+    parts.length > 1 && html("p.quiet", `Estimated shares of its area: ${parts.join(", ")}.`),
+    cell.land_use_given && html("p.quiet", `Its given label is ${cell.land_use_given}.`),
+  ];
 }
 
 export function reasons({ why, cell }) {

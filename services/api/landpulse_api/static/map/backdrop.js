@@ -1,4 +1,4 @@
-// What the cells are read against: the loaded streets, and a basemap if there is one.
+// What the cells are read against: the loaded streets, water and green, and a basemap if there is one.
 
 import { ROOT } from "../api.js";
 import { notify } from "../notices.js";
@@ -7,8 +7,10 @@ import { watch } from "../state.js";
 const GROUND = { id: "ground", type: "background", paint: { "background-color": "#e6e8eb" } };
 const PLAIN = { version: 8, sources: {}, layers: [GROUND] };
 const STREETS = "loaded-streets";
+const AREAS = "mapped-ground";
 
 // Unseen layers that mark where others go, from the bottom up.
+const BELOW_CELLS = "below-cells";
 export const ABOVE_CELLS = "above-cells";
 export const BELOW_STREETS = "below-streets";
 const ABOVE_STREETS = "above-streets";
@@ -49,8 +51,32 @@ function withMarkers({ layers, ...style }) {
   // A basemap's closing run of labels stays readable above the cells.
   const labels = layers.findLastIndex(({ type }) => type !== "symbol") + 1;
   const marker = (id) => ({ id, type: "background", layout: { visibility: "none" } });
-  const markers = [ABOVE_CELLS, BELOW_STREETS, ABOVE_STREETS].map(marker);
+  const markers = [BELOW_CELLS, ABOVE_CELLS, BELOW_STREETS, ABOVE_STREETS].map(marker);
   return { ...style, layers: layers.toSpliced(labels, 0, ...markers) };
+}
+
+/** Green shows through the cells. Water lies over them, so that shores are true. */
+export function drawWaterAndGreen(map) {
+  const areas = (id, kinds, colour, opacity) => ({
+    id,
+    type: "fill",
+    source: AREAS,
+    "source-layer": "ground",
+    filter: ["in", ["get", "kind"], ["literal", kinds]],
+    // Smoothed edges would show the triangles that a lake with islands is made of.
+    paint: { "fill-color": colour, "fill-opacity": opacity, "fill-antialias": false },
+  });
+  watch(
+    ({ status, reachable }) => reachable && status.ground_version,
+    (version) => {
+      if (!version) return;
+      const tiles = [`${ROOT}v1/ground/{z}/{x}/{y}.mvt`];
+      if (map.getSource(AREAS)) return map.getSource(AREAS).setTiles(tiles);
+      map.addSource(AREAS, { type: "vector", tiles, maxzoom: 15 });
+      map.addLayer(areas("green", ["Park", "Rural"], "#c5dfba", 1), BELOW_CELLS);
+      map.addLayer(areas("water", ["Water"], "#9fd3f5", 0.9), BELOW_STREETS);
+    },
+  );
 }
 
 export function drawStreets(map) {

@@ -3,7 +3,7 @@
 import { credentials, ROOT } from "../api.js";
 import { byId } from "../dom.js";
 import { on, state } from "../state.js";
-import { drawGround, drawStreets } from "./backdrop.js";
+import { drawGround, drawStreets, drawWaterAndGreen } from "./backdrop.js";
 import { drawCells } from "./cells.js";
 import { reveal } from "./framing.js";
 import { startPicking } from "./picking.js";
@@ -34,6 +34,7 @@ export async function startMap() {
   map.on("error", ({ error, tile }) => tile || console.error(error));
   followView(map);
   await drawGround(map, state.status.basemap);
+  drawWaterAndGreen(map);
   drawStreets(map);
   drawRegions(map);
   drawCells(map);

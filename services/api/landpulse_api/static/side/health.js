@@ -67,7 +67,9 @@ function verdict({ settled }, silent) {
 }
 
 function modelReport(kind, { version, trained, about, frozen, doing, problem }) {
-  const { accuracy, macro_f1: macroF1 } = about.quality ?? {};
+  const { accuracy, macro_f1: macroF1, share_of_map: share } = about.quality ?? {};
+  const whose =
+    about.name === "bundled" ? "in other cities" : about.imported ? "on its own map" : "here";
   return [
     html(
       "h3",
@@ -78,8 +80,9 @@ function modelReport(kind, { version, trained, about, frozen, doing, problem }) 
     facts([
       ["Version", version ? `${about.name ?? ""} ${version.slice(0, 8)}` : "none"],
       version && ["Trained", ago(trained)],
-      accuracy != null && ["Cross-validated accuracy", percent(accuracy)],
-      macroF1 != null && ["Macro-F1", score(macroF1)],
+      accuracy != null && [`Held-out accuracy ${whose}`, percent(accuracy)],
+      macroF1 != null && [`Macro-F1 ${whose}`, score(macroF1)],
+      share != null && !about.imported && ["Cells that they speak for", percent(share)],
       about.topics && ["Topics", about.topics],
     ]),
   ];

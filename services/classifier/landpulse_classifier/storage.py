@@ -36,7 +36,7 @@ def freeze(model: Any) -> bytes:
     return pack_model(_KIND, plain(model, "model"), arrays)
 
 
-def thaw(data: bytes, parts: Iterable[type], check: Callable[[Any], None]) -> Any:
+def thaw(data: bytes, parts: Iterable[type], check: Callable[[Any], object] = id) -> Any:
     """What `freeze` was given. Nothing is built but `parts`, and `check` may raise."""
     facts, arrays = unpack_model(_KIND, data)
     allowed = {part.__name__: part for part in parts}
