@@ -41,7 +41,7 @@ def format_of(source: Source) -> str:
     start = bytes(byte for byte in head if 0 < byte < 128).decode().lstrip()
     if not head.strip():
         raise InputError("the file is empty")
-    if root := re.match(r"(?s)(?:<[?!].*?>\s*)*<([\w:]+)", start):
+    if root := re.match(r"(?s)(?:<!--.*?-->\s*|<[?!](?!--)[^>]*>\s*)*+<([\w:]+)", start):
         if root[1].endswith("kml"):
             return "kml"
         if root[1] == "graphml":
