@@ -75,12 +75,13 @@ class Topics:
             log.warning("for erasure to hold, set %s on %s yourself", _written(_RAW), name)
 
     def expire_visits(self) -> None:
-        """Shorten a retention that would keep an erased visitor's check-ins too long."""
-        found = self._configs()
+        """Keep visits for longer than two checkpoints take, and not so long as to undo erasure."""
+        found, least = self._configs(), 2 * self._settings.checkpoint_hours * _HOUR
+        kept = {topic: int(config.get("retention.ms", 0)) for topic, config in found.items()}
         names = [
             self._names[topic]
             for topic, config in _CONFIGS.items()
-            if config is _VISITS and (not found[topic] or _outlives_erasure(found[topic]))
+            if config is _VISITS and (_outlives_erasure(found[topic]) or kept[topic] < least)
         ]
         if not names:
             return

@@ -78,11 +78,11 @@ def test_existing_topics_need_no_right_to_create_or_to_read_their_settings(caplo
         Topics(Restricted(*list(Topic)[1:]), Settings()).create()
 
 
-def test_a_refused_change_of_retention_is_told(caplog):
-    Topics(Restricted(*Topic, configs={"retention.ms": WEEK}), Settings()).expire_visits()
-    assert not caplog.text
-    Topics(Restricted(*Topic, configs={"retention.ms": "-1"}), Settings()).expire_visits()
-    assert "landpulse.checkins yourself: [Error 29]" in caplog.text
+@pytest.mark.parametrize(("days", "told"), [(21, False), (-1, True), (8, True), (90, True)])
+def test_a_refused_change_of_retention_is_told(caplog, days, told):
+    configs = {"retention.ms": str(max(days * 86_400_000, -1))}
+    Topics(Restricted(*Topic, configs=configs), Settings()).expire_visits()
+    assert ("landpulse.checkins yourself: [Error 29]" in caplog.text) == told
 
 
 def test_new_topics_are_waited_for_until_they_have_leaders(system, monkeypatch):
