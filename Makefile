@@ -22,8 +22,8 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-chaos: .venv/installed-dev  ## the long failure runs; those on New York need LANDPULSE_DATA
-	$(BIN)/pytest -m long $(ARGS)
+chaos: .venv/installed-dev  ## 500 faults in each mode, at once; New York needs LANDPULSE_DATA
+	$(BIN)/pytest -m long --numprocesses 2 --dist load --maxschedchunk 1 -rP $(ARGS)
 
 bench: .venv/installed-dev .venv-srai/installed  ## needs LANDPULSE_DATA
 	$(PIP) -r requirements/bench.txt

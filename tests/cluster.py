@@ -17,7 +17,7 @@ def new_prefix():
 class Cluster(ExitStack):
     """Services start in the reverse of the order in which data flows."""
 
-    def __init__(self, kafka, redis, workers=1, options=(), **settings):
+    def __init__(self, kafka, redis, workers=1, options=(), probes=False, **settings):
         super().__init__()
         self.prefix, self.kafka = new_prefix(), kafka
         self.env = {
@@ -28,7 +28,7 @@ class Cluster(ExitStack):
             "LANDPULSE_KAFKA_SESSION_SECONDS": "6",
             **{f"LANDPULSE_{name.upper()}": str(value) for name, value in settings.items()},
         }
-        self._options, self._count = options, workers
+        self._options, self._count, self._probes = options, workers, probes
         self.workers = {name: [] for name in ("ingest", *WORKERS)}
 
     def __enter__(self):
@@ -46,8 +46,14 @@ class Cluster(ExitStack):
         return self
 
     def add(self, name):
-        command = [*LANDPULSE, "service", name, *self._options]
-        self.workers[name].append(self._start(Process(command, self.env)))
+        command = "service", name, *self._options
+        worker = (
+            Running(*command, env=self.env)
+            if self._probes
+            else Process([*LANDPULSE, *command], self.env)
+        )
+        self.workers[name].append(self._start(worker))
+        return worker
 
     def processes(self):
         return [self.api, self.ingest, *(one for some in self.workers.values() for one in some)]

@@ -10,6 +10,8 @@ import time
 
 import httpx
 
+from tests.forking import Forked
+
 LANDPULSE = [sys.executable, "-m", "landpulse"]
 
 
@@ -51,12 +53,17 @@ def eventually(look, seconds=120, explain=lambda: ""):
 class Process:
     """A command that runs until it is stopped, and can be killed and started again."""
 
+    forking = False  # `landpulse` starts from a process that has its libraries imported
+
     def __init__(self, command, env=None):
         self.command, self.env = [str(part) for part in command], environment(env)
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.process = None
 
     def start(self):
+        if self.forking and self.command[: len(LANDPULSE)] == LANDPULSE:
+            self.process = Forked(self.command[len(LANDPULSE) :], self.env, self._log)
+            return self
         self.process = subprocess.Popen(
             self.command, env=self.env, stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log
         )
@@ -109,6 +116,10 @@ class Running(Process):
 
     def listening(self):
         eventually(lambda: self._get("/healthz"), 300, self.output)
+        return self
+
+    def ready(self):
+        eventually(lambda: self._get("/readyz"), 300, lambda: self.output()[-4000:])
         return self
 
     def status(self):

@@ -5,16 +5,18 @@ import signal
 import threading
 import time
 from contextlib import suppress
-from functools import partial
 
 import httpx
 import psutil
 import pytest
 
 from tests.cluster import WORKERS, Cluster
-from tests.running import Running, eventually, free_port, landpulse
+from tests.faults import MANY, SEED, strike
+from tests.running import Process, Running, eventually, free_port, landpulse
 from tests.servers import Cable, RedisServer, broker
 from tests.town import write_csv
+
+SESSION = 2  # seconds for which a silent worker keeps its partitions
 
 
 class Feeder(threading.Thread):
@@ -28,7 +30,7 @@ class Feeder(threading.Thread):
     def __init__(self, url, town, batches, seed, folder):
         super().__init__(daemon=True)
         self._http, self._sent = httpx.Client(base_url=url, timeout=30), []
-        self.allowed = threading.Semaphore(0)
+        self.allowed, self._done = threading.Semaphore(0), 0
         rng, then = random.Random(seed), "2024-01-01T00:00:00Z"
         moved = [p | {"lon": p["lon"] + 0.02, "time": then} for p in town.place_records[::9]]
         extra = [p | {"id": f"x{p['id']}"} for p in moved]
@@ -66,6 +68,10 @@ class Feeder(threading.Thread):
             for request in requests:
                 self.send(*request)
                 self._sent.append(request)
+            self._done += 1
+
+    def has_sent(self, batches):
+        return self._done >= batches
 
     def send(self, method, path, body):
         def accepted():
@@ -80,98 +86,96 @@ class Feeder(threading.Thread):
             self.send(*request)
 
 
-def strike(feeder, faults, count, seed):
-    """Every kind of fault in turn, each while a new batch is on its way."""
-    rng, order = random.Random(seed), []
-    while len(order) < count:
-        order += rng.sample(faults, len(faults))
-    feeder.start()
-    for fault in order[:count]:
-        feeder.allowed.release()
-        time.sleep(rng.random() * 0.3)
-        fault()
-        time.sleep(rng.random() * 2)
-    feeder.join()
+@pytest.fixture(autouse=True)
+def quick_starts(monkeypatch):
+    monkeypatch.setattr(Process, "forking", True)
 
 
-def restart(process):
+def kill(process):
     process.kill()
     process.start()
+    if isinstance(process, Running):
+        process.ready()
 
 
-@pytest.mark.parametrize("count", [12, pytest.param(60, marks=pytest.mark.long)])
+def pause(process, seconds):
+    process.signal(signal.SIGSTOP)
+    time.sleep(seconds)
+    process.signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize("count", [12, MANY])
 def test_kafka_mode_survives(town, town_map, tmp_path, count):
-    port, rng = free_port(), random.Random(count)
+    port, options = free_port(), {"probes": True, "kafka_session_seconds": SESSION}
     with (
         broker(advertised_port=port) as direct,
         Cable(port, int(direct.rpartition(":")[2])) as cable,
         RedisServer(tmp_path) as redis,
-        Cluster(f"127.0.0.1:{port}", redis.url, options=["--freeze-models"]) as cluster,
+        Cluster(f"127.0.0.1:{port}", redis.url, 1, ["--freeze-models"], **options) as cluster,
     ):
         cluster.ingest.post("/v1/places", town.place_records[:1])
         town_map.lend_models(env=cluster.env)
         cluster.add("features")
         cluster.settled()
-        feeder = Feeder(cluster.ingest.url, town, count, count, tmp_path)
+        feeder, workers = Feeder(cluster.ingest.url, town, count, SEED, tmp_path), cluster.workers
 
-        def kill(name):
-            restart(rng.choice(cluster.workers[name]))
+        def kill_one(name, which):
+            kill(workers[name][which])
 
-        def pause():
-            sleeper = cluster.workers["features"][0]
-            sleeper.signal(signal.SIGSTOP)
-            time.sleep(9)  # its session lasts six
-            sleeper.signal(signal.SIGCONT)
+        def join_and_leave(name):
+            joined = cluster.add(name)
+            if len(workers[name]) > 2:
+                assert workers[name].pop(0).stop() == 0
+            joined.ready()
 
-        def join_and_leave():
-            cluster.add(name := rng.choice(WORKERS))
-            if len(cluster.workers[name]) > 2:
-                cluster.workers[name].pop(0).stop()
+        def pause_one(name, which):
+            pause(workers[name][which], SESSION * 1.5)
 
         def cut():
             cable.cut = True
-            time.sleep(8)
+            time.sleep(SESSION * 2)
             cable.cut = False
 
-        def garbage():
+        def garbage(body):
             with cluster.producer() as send:
                 for topic in ("raw-places", "documents", "places", "checkins", "cells", "scores"):
-                    send(topic, rng.randbytes(100))
+                    send(topic, body)
 
-        faults = [
-            *(partial(kill, name) for name in WORKERS),
-            *(partial(restart, process) for process in (cluster.ingest, cluster.api, redis)),
-            *(pause, join_and_leave, cut, garbage, feeder.repeat),
-        ]
-        strike(feeder, faults, count, seed=count)
-        assert cluster.settled()["rejected"] >= 6
+        def each_round(rng):
+            return [
+                *((name, kill_one, name, rng.choice([0, -1])) for name in WORKERS),
+                ("ingest", kill, cluster.ingest),
+                ("api", kill, cluster.api),
+                ("redis", kill, redis),
+                ("features", pause_one, "features", rng.choice([0, -1])),
+                (growing := rng.choice(WORKERS), join_and_leave, growing),
+                ("broker", cut),
+                ("broker", garbage, rng.randbytes(100)),
+                ("client", feeder.repeat),
+            ]
+
+        strike(feeder, each_round, count)
+        assert cluster.settled()["rejected"] >= 6 * (count // 12)
         town_map.assert_same(cluster.api)
 
 
-@pytest.mark.parametrize("count", [5, pytest.param(50, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [5, MANY])
 def test_embedded_mode_survives(town, town_map, tmp_path, count):
     with Running("up", "--data-dir", tmp_path, "--freeze-models") as live:
         live.post("/v1/places", town.place_records[:1])
         town_map.lend_models("--url", live.url)
-        feeder = Feeder(live.url, town, count, count, tmp_path)
-
-        def kill():
-            restart(live)
-            live.listening()
+        feeder = Feeder(live.url, town, count, SEED, tmp_path)
 
         def kill_valkey():
             children = psutil.Process(live.process.pid).children(recursive=True)
-            next(child for child in children if "valkey" in child.name()).kill()
+            (valkey,) = (child for child in children if "valkey" in child.name())
+            valkey.kill()
             eventually(live.status)
-
-        def pause():
-            live.signal(signal.SIGSTOP)
-            time.sleep(2)
-            live.signal(signal.SIGCONT)
 
         def garbage():
             assert live.http.post("/v1/checkins", content=b"\xff{[").status_code >= 400
 
-        strike(feeder, [kill, kill_valkey, pause, garbage, feeder.repeat], count, seed=count)
+        faults = [("up", kill, live), ("up", kill_valkey), ("up", pause, live, 2), ("up", garbage)]
+        strike(feeder, lambda rng: [*faults, ("client", feeder.repeat)], count)
         live.settled()
         town_map.assert_same(live)

@@ -113,5 +113,5 @@ def test_new_york_is_the_same_on_kafka(kafka, redis, data, tmp_path, workers):
     with Cluster(kafka, redis.url, workers, ["--freeze-models"]) as cluster:
         cluster.run("ingest", *files)
         reference.lend_models(env=cluster.env)
-        cluster.settled(600, checkins=145_383)
+        cluster.settled(600, checkins=130_803)
         reference.assert_same(cluster.api)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 import polars as pl
+import polars.selectors as cs
 import pytest
 from kafka import KafkaProducer
 from kafka.admin import KafkaAdminClient
@@ -46,7 +47,14 @@ def test_a_stored_map_keeps_its_cells_its_visitors_and_its_models(archive, tmp_p
             landpulse("export", "--url", live.url, "-o", tmp_path / "now.csv")
             now, then = (pl.read_csv(tmp_path / name) for name in ("now.csv", "then.csv"))
             then = then.drop("checkins")
-            assert_frame_equal(now.select(then.columns), then, abs_tol=0.02)
+            # Format 1 weighed a home by its visitors in the topics' documents.
+            topical = cs.matches("_(topic|agreement|disagreement|fused_.*)$")
+            for columns, within in ((~topical, 0.02), (topical, 0.15)):
+                wanted = then.select(columns)
+                assert_frame_equal(now.select(wanted.columns), wanted, abs_tol=within)
+            for cell in now.filter(pl.col("checkins") > 0)["cell_id"]:
+                hours = live.http.get(f"/v1/cells/{cell}/details").json()["hours"] or ()
+                assert not {1, 2} & set(hours)
             assert now["checkins"].sum() == len(visits)
 
         assert_unchanged()
