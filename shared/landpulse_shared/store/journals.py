@@ -48,8 +48,10 @@ def standing(events: pl.DataFrame, *within: str | pl.Expr) -> pl.DataFrame:
 
 def implied_by(visits: pl.DataFrame, *alike: str) -> pl.DataFrame:
     """Rows with a `user` and a `second`, as one for each place that they imply."""
-    part = (pl.int_range(pl.len()) // _VISITS_A_ROW).alias("part")
-    places = visits.group_by(*alike, part).agg(users="user", seconds="second").drop("part")
+    places = visits.group_by(alike).agg(users="user", seconds="second")
+    if (places["users"].list.len() > _VISITS_A_ROW).any():
+        part = (pl.int_range(pl.len()) // _VISITS_A_ROW).alias("part")
+        places = visits.group_by(*alike, part).agg(users="user", seconds="second").drop("part")
     return places.with_columns(time=pl.col("seconds").list.max().cast(pl.Int64) * 1_000_000)
 
 
