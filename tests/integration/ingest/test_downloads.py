@@ -78,6 +78,7 @@ def test_a_url_is_read_and_its_key_never_shown(server):
     server.replies = {"/a?key=SECRET": [page("a")], "/cut": [(200, {"Content-Length": 99}, "id,")]}
     (source,) = sources([f"{server.url}/a?key=SECRET"])
     assert (source.name, ids(read(source))) == (f"{server.url}/a", ["a"])
+    assert server.headers["/a?key=SECRET"]["User-Agent"].startswith("landpulse/")
     for path, cause in (("/b?key=SECRET", r"/b: the server said 404"), ("/cut", "cut short")):
         with pytest.raises(InputError, match=cause):
             list(sources([server.url + path]))

@@ -5,8 +5,10 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import click
 import pytest
 
+from landpulse.cli.commands import ingest
 from landpulse.maps.feeding import Feed
 from landpulse_shared.errors import InputError
 from landpulse_shared.progress import silent
@@ -94,3 +96,12 @@ def test_a_feed_loads_its_labels_and_refuses_a_snapshot_that_has_no_end(new_map,
         with pytest.raises(InputError, match="--snapshot needs whole lists"):
             feed = Feed(str(file), None, {}, speed, threading.Event())
             feed.run(bench.intake, {"snapshot": True}, None, silent)
+
+
+def test_the_command_takes_headers_as_they_are_or_from_a_file(tmp_path):
+    (file := tmp_path / "headers.txt").write_text("\ufeffAuthorization: Bearer a:b\r\n\r\n")
+    arguments = ["--header", f"@{file}", "--header", "X-Version:2025"]
+    found = ingest.command.make_context("ingest", arguments).params["headers"]
+    assert found == {"Authorization": "Bearer a:b", "X-Version": "2025"}
+    with pytest.raises(click.BadParameter, match="Name: value"):
+        ingest.command.make_context("ingest", ["--header", "secret"])

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from importlib.metadata import version
 from threading import Event
 from typing import Any
 
 import httpx
 import tenacity
 
-from landpulse_ingest.formats.sources import public_url
+from landpulse_ingest.formats.sources import public_url, user_agent
 from landpulse_ingest.records.limits import MAX_BODY_BYTES
 from landpulse_shared.errors import InputError, TooLarge
 
@@ -50,10 +49,12 @@ def client_for(url: str, headers: Mapping[str, str]) -> httpx.Client:
     except httpx.InvalidURL:
         raise InputError("--poll takes an http(s) URL, and this one is malformed") from None
 
+    agent = user_agent()
+
     def introduce(request: httpx.Request) -> None:
         for name in headers:
             request.headers.pop(name, None)
-        request.headers["User-Agent"] = f"landpulse/{version('landpulse')}"
+        request.headers.update(agent)
         if (request.url.scheme, request.url.netloc) == (own.scheme, own.netloc):
             request.headers.update({name: value.strip() for name, value in headers.items()})
 

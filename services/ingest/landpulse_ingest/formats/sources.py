@@ -30,6 +30,7 @@ __all__ = [
     "scratch_folder",
     "sources",
     "temporary_source",
+    "user_agent",
 ]
 
 _PACKINGS: dict[bytes, Callable[..., Any]] = {
@@ -168,6 +169,13 @@ def public_url(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
+def user_agent() -> dict[str, str]:
+    """Public servers such as Overpass ask that a program name itself."""
+    from importlib.metadata import version
+
+    return {"User-Agent": f"landpulse/{version('landpulse')}"}
+
+
 def sources(names: Iterable[Input]) -> Iterator[Source]:
     """A source for each file, URL or `-`, and for each data file in a folder."""
     for given in names:
@@ -205,7 +213,8 @@ def _downloaded(url: str) -> Source:
     name = public_url(url)
     source = temporary_source(name)
     try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=60) as reply:
+        options: dict[str, Any] = {"headers": user_agent(), "follow_redirects": True, "timeout": 60}
+        with httpx.stream("GET", url, **options) as reply:
             if not reply.is_success:
                 raise InputError(
                     f"{name}: the server said {reply.status_code} {reply.reason_phrase}"
