@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import shapely
 
-from benchmarks.regions import Plazas, find_plazas, print_table
+from benchmarks.regions import PLAZA, Found, find, print_table
 from landpulse.studies.city import read_city
 from landpulse_patterns.language.library import builtin_patterns
 from landpulse_patterns.topics.documents import Documents
@@ -105,16 +105,14 @@ def compare_with_table_a1(corpus: Corpus, topics: int | None) -> None:
     )
 
 
-def report_areas(title: str, city: City, plazas: Plazas) -> None:
+def report_areas(title: str, city: City, plazas: Found) -> None:
     print(f"{title}: {len(city.places):,} venues, R = {plazas.r}, {len(plazas.regions)} regions")
     cores = shapely.from_wkb([region.core for region in plazas.regions])
-    x, y = city.places["x"].to_numpy(), city.places["y"].to_numpy()
 
     def label(index: int) -> str:
-        inside = city.places.filter(shapely.contains_xy(cores[index], x, y))
-        return f"{index + 1}. {inside.sort('visitor_step', 'name')['name'][-1]}"
+        return f"{index + 1}. {plazas.regions[index].name}"
 
-    print("Best, each by its most visited venue:", "; ".join(map(label, range(len(cores))[:8])))
+    print("Best:", "; ".join(map(label, range(len(cores))[:8])))
     for name, position in PAPERS_AREAS.items():
         near = shapely.dwithin(cores, shapely.Point(city.grid.project(*position)), RADIUS)
         print(f"  within 4.5 km of {name}: {label(near.argmax()) if near.any() else 'none'}")
@@ -130,12 +128,12 @@ def main(data: Path) -> None:
     file, patterns = data / "us-metros/la_fsqvenues200.txt.gz", builtin_patterns()
     taxonomy = str(data / "taxonomies/foursquare_2016.csv")
     city = read_city(file, taxonomy=taxonomy).city
-    report_areas("Default settings", city, find_plazas(city, train_topics(city, patterns)))
+    report_areas("Default settings", city, find(city, train_topics(city, patterns))[PLAZA])
     city = read_city(file, taxonomy=taxonomy, cell_size=500).city
     circles = read_circles(file).unique("circle").sort("circle")
     centres = city.grid.project(circles["lon"].to_numpy(), circles["lat"].to_numpy())
     model = train_topics(city, patterns, radius=RADIUS, centres=centres, weighting="printed")
-    report_areas("The paper's grid, circles and weighting", city, find_plazas(city, model))
+    report_areas("The paper's grid, circles and weighting", city, find(city, model)[PLAZA])
 
 
 if __name__ == "__main__":

@@ -1,14 +1,17 @@
 """Pattern scores the plain way: a loop over cells, an STRtree and Shapely.
 
 It is the baseline for speed and the oracle of the tests, so it shares nothing with the scorer but
-the parsed pattern and the matching of names. It is written to be quick for its kind: components
-are selected once for the whole city, and a formula stops as soon as it is decided.
+the parsed pattern, the matching of names, and which objects are parts of other places. It is
+written to be quick for its kind: components are selected once for the whole city, and a formula
+stops as soon as it is decided.
 """
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import polars as pl
 import shapely
 from scipy.sparse.csgraph import connected_components
 
@@ -21,12 +24,21 @@ from landpulse_patterns.language.pattern import (
     TypeFilter,
 )
 from landpulse_patterns.language.vocabulary import is_category, keys_of
+from landpulse_patterns.windows.nearby import Nearby
+from landpulse_patterns.windows.wholes import wholes_of
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells
 
-__all__ = ["plain_scores"]
+__all__ = ["plain_scores", "without_parts"]
 
 SIZES = {"shape": shapely.get_dimensions, "area": shapely.area, "length": shapely.length}
+
+
+def without_parts(city: City) -> City:
+    """The city with one object for each stop and sports ground, as `plain_scores` needs it."""
+    places = Nearby(city, city.places["cell"].to_numpy(), 0)
+    whole = pl.Series(places.keys[~wholes_of(places).parts]).implode()
+    return replace(city, places=city.places.filter(pl.col("key").is_in(whole)))
 
 
 def plain_scores(pattern: Pattern, city: City, cells: Cells) -> np.ndarray:
@@ -38,7 +50,16 @@ def plain_scores(pattern: Pattern, city: City, cells: Cells) -> np.ndarray:
     is_street = np.arange(len(shapes)) >= len(places)
     names, codes = np.unique([*places["category"], *streets.rows["kind"]], return_inverse=True)
     walkable = np.append(np.full(len(places), np.nan), streets.rows["walkable"].to_numpy())
-    tree = shapely.STRtree(points)
+    spots, owners = [points], [np.arange(len(points))]
+    for row in np.flatnonzero(shapely.area(footprints) >= 10_000):
+        west, south, east, north = np.array(footprints[row].bounds) // 50
+        lattice = shapely.points(
+            *(50 * np.mgrid[west : east + 1, south : north + 1]).reshape(2, -1)
+        )
+        near = shapely.dwithin(points[row], lattice, 3000)
+        spots.append(lattice[shapely.intersects(footprints[row], lattice) & near])
+        owners.append(np.full(len(spots[-1]), row))
+    tree, owners = shapely.STRtree(np.concatenate(spots)), np.concatenate(owners)
 
     @cache
     def members(component):
@@ -61,7 +82,8 @@ def plain_scores(pattern: Pattern, city: City, cells: Cells) -> np.ndarray:
     scores = []
     for centre in shapely.points(*city.grid.centres(cells)):
         roads = streets.index.query(centre, "dwithin", pattern.radius)
-        inside = np.append(tree.query(centre, "dwithin", pattern.radius), roads + len(places))
+        found = np.unique(owners[tree.query(centre, "dwithin", pattern.radius)])
+        inside = np.append(found, roads + len(places))
         scores.append(Window(shapes, inside, members, has_streets=len(roads) > 0).score(pattern))
     return np.round(scores, 4)
 

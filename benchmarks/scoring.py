@@ -10,7 +10,7 @@ import numpy as np
 from gensim.models import LdaModel
 
 from benchmarks.harness import Row
-from benchmarks.regions_plain import plain_scores
+from benchmarks.regions_plain import plain_scores, without_parts
 from landpulse.studies.city import read_city
 from landpulse_patterns.language.library import builtin_patterns
 from landpulse_patterns.scoring.scorer import Scorer
@@ -52,7 +52,8 @@ def _plaza(name: str, city: City) -> Row:
     scorer = Scorer([plaza], None)
     around = city.grid.within_reach(city.places["cell"].to_numpy(), scorer.reach)
     ours, scores = _best(lambda: scorer.score(city, around), 5)
-    baseline, expected = _best(lambda: plain_scores(plaza, city, scores["cell"].to_numpy()))
+    whole = without_parts(city)
+    baseline, expected = _best(lambda: plain_scores(plaza, whole, scores["cell"].to_numpy()))
     np.testing.assert_array_equal(scores["shopping_plaza_pattern"], expected)
     what = f"Scoring the plaza pattern: {name}, {len(scores):,} cells"
     return Row(what, ours, baseline, "a Shapely loop with an STRtree", "s", 20)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from landpulse_shared.activity import DAYPARTS
 from landpulse_shared.grid import Cells, Grid, distinct
 
-__all__ = ["BUILDINGS", "LABELS", "LOCALITIES", "PLACES", "STREETS", "City", "Layer"]
+__all__ = ["BUILDINGS", "LABELS", "LOCALITIES", "PLACES", "STREETS", "City", "Layer", "unlike"]
 
 # Open places, in no particular order: `key` gives a stable one.
 PLACES = pl.Schema(
@@ -47,6 +47,14 @@ LABELS = pl.Schema(
         "name": pl.String,
     }
 )
+
+
+def unlike(shapes: NDArray[np.object_], metres: float = 10.0) -> NDArray[np.int64]:
+    """The first of each set of shapes whose bounds are the same to so many metres.
+
+    Many copies of one footprint would each be tried against everything on it.
+    """
+    return np.sort(np.unique((shapely.bounds(shapes) / metres).round(), True, axis=0)[1])
 
 
 @dataclass(frozen=True)

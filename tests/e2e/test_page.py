@@ -11,7 +11,7 @@ from tests.running import Running, eventually
 
 pytest_plugins = ["tests.browser"]
 
-SCORES = ("Pattern", "Topic", "Agreement", "Disagreement", "Fused pattern", "Fused topic")
+SCORES = ("Pattern", "Score", "Topic", "Agreement", "Disagreement", "Fused pattern", "Fused topic")
 MARKUP = "<img src=x onerror=alert(1) //"  # a > would end the category's name
 
 
@@ -55,7 +55,7 @@ def test_every_layer_draws_and_its_address_brings_it_back(live, visit):
     page = tab.page
     tab.drawn("land_use")
     page.get_by_label("How well an area works as").select_option(label="Nightlife district")
-    tab.drawn("regions")
+    tab.drawn("score")
     expect(page.locator("#map .rank").last).to_have_text("1")
     for title in SCORES:
         page.get_by_role("radio", name=title, exact=True).check()

@@ -39,6 +39,12 @@ def test_check_warns_of_a_component_that_matches_nothing(places):
     assert "Club matches nothing" not in result.stderr
 
 
+@pytest.mark.parametrize(("kind", "said"), [("volcano", "nowhere"), ("*", "in 100% of the cells")])
+def test_check_says_so_if_a_pattern_matches_nothing_or_everywhere(town, tmp_path, kind, said):
+    (file := tmp_path / "p").write_text(f'pattern: p\ncore function f: count(type("{kind}")) >= 1')
+    assert f"the pattern matches {said}" in landpulse("patterns", "check", file, town.places).stderr
+
+
 def test_a_saved_model_finds_similar_areas_and_zones_among_the_users_centres(places, tmp_path):
     model, centres, zones = (tmp_path / name for name in ("model", "centres.csv", "zones.csv"))
     listed = json.loads(landpulse("topics", "list", places, "--json", "--save", model).stdout)

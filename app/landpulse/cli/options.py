@@ -153,7 +153,9 @@ export_options = together(
     click.option("--probabilities", is_flag=True, help="Add each land use's probability."),
     click.option("--shares", is_flag=True, help="Add each land use's estimated share of a cell."),
     click.option(
-        "--show", metavar="COLUMN", help="What colours a .png or .html.  [default: land_use]"
+        "--show",
+        metavar="COLUMN",
+        help="The column or function that colours a .png or .html.  [default: land_use]",
     ),
 )
 

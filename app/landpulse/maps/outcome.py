@@ -50,6 +50,8 @@ def note_outcome(status: Status) -> None:
     for kind, model in status.models.items():
         if line := describe_model(kind, model):
             (notes.warning if model.problem else notes.info)(line)
+    for function, note in status.notes.items():
+        notes.info(f"{function}: {note}.")
     if status.unplaced:
         notes.warning(
             f"{status.unplaced:,} check-ins are at places that the map does not have yet."

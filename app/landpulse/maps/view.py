@@ -27,7 +27,7 @@ from landpulse_shared.errors import TooLittleData
 from landpulse_shared.grid import Grid
 from landpulse_shared.progress import Progress
 from landpulse_shared.results.columns import COUNT, PROBABILITY, SHARE
-from landpulse_shared.results.scores import COUNTS, LAND_USE
+from landpulse_shared.results.scores import COUNTS, LAND_USE, NAME
 from landpulse_shared.store.facts import LandUseFacts
 from landpulse_shared.workers.status import Status
 
@@ -61,9 +61,12 @@ class MapView:
         return geo_frame(cells.drop("cell"), shapes, attribution)
 
     def regions(self, function: str | None = None) -> "GeoDataFrame":
-        """The regions of every function or of one, the most confident first."""
+        """The regions of every function or of one, the best first."""
         rows, cores = region_rows(self._client.features("/v1/regions", function=function))
-        return geo_frame(rows, cores.shapes, self.status().attribution)
+        status = self.status()
+        if function in status.notes:
+            notes.warning(f"{function}: {status.notes[function]}.")
+        return geo_frame(rows, cores.shapes, status.attribution)
 
     def cell_at(self, *, lat: float, lon: float) -> dict[str, Any]:
         """The columns of the cell at a position."""
@@ -199,7 +202,7 @@ class MapView:
     ) -> tuple[pl.DataFrame, Any, list[str]]:
         """A list of cells, with its own `columns`: rows, shapes and attribution."""
         found = self._client.features(path, **query)
-        schema = {"cell_id": str, **columns, **COUNTS, **LAND_USE}
+        schema = {"cell_id": str, **columns, **COUNTS, **LAND_USE, **NAME}
         rows = pl.DataFrame([feature["properties"] for feature in found], schema)
         shapes = Shapes.from_geojson([feature["geometry"] for feature in found]).shapes
         return rows, shapes, self.status().attribution

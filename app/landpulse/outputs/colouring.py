@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from landpulse_shared.errors import InputError
 from landpulse_shared.results.columns import COUNT, PROBABILITY, SHARE
 from landpulse_shared.results.palette import DIVERGING, SEQUENTIAL, land_use_colours
-from landpulse_shared.results.scores import Score
+from landpulse_shared.results.scores import NAME, Score
 
 __all__ = ["UNKNOWN", "Colouring", "colouring_of", "first_layer", "function_of", "title_of"]
 
@@ -26,6 +26,7 @@ _TITLES = {
 _SCORES = {  # the longer endings first
     Score.FUSED_PATTERN.of(""): "fused pattern score",
     Score.FUSED_TOPIC.of(""): "fused topic score",
+    Score.SCORE.of(""): "score",
     Score.PATTERN.of(""): "pattern score",
     Score.TOPIC.of(""): "topic score",
     Score.AGREEMENT.of(""): "agreement",
@@ -66,10 +67,15 @@ def function_of(column: str) -> str | None:
 
 
 def first_layer(cells: pl.DataFrame, show: str | None) -> str:
-    """The column that was asked for; else land use, or places on a map that has none."""
+    """The column that was asked for; else land use, or places on a map that has none.
+
+    A function's name stands for its score.
+    """
     if show is None:
         return "land_use" if cells["land_use"].count() else "places"
-    if show not in (columns := cells.drop("cell", "cell_id").columns):
+    if Score.SCORE.of(show) in cells and show not in cells:
+        return Score.SCORE.of(show)
+    if show not in (columns := cells.drop("cell", "cell_id", *NAME, strict=False).columns):
         nearest = ", ".join(difflib.get_close_matches(show, columns, cutoff=0))
         raise InputError(f"the map has no column {show!r} to show; the nearest are {nearest}")
     return show

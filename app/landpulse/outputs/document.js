@@ -118,7 +118,10 @@ function choose(name) {
     row.prepend(box);
     return row;
   });
-  find("#regions").replaceChildren(switches.length ? make("h2", "", ["Regions"]) : "", ...switches);
+  const best = (switches.length === 1 ? outlines()[0].best : []).map(([name, score], i) =>
+    make("div", "row", [`${i + 1}. ${name}`, make("span", "quiet", [score.toFixed(2)])]));
+  const title = switches.length ? make("h2", "", ["Regions"]) : "";
+  find("#regions").replaceChildren(title, ...switches, ...best);
   redraw();
 }
 
@@ -128,7 +131,7 @@ function pick([x, y]) {
   if (picked < 0) {
     return find("#cell").replaceChildren(make("p", "quiet", ["Nothing is recorded there."]));
   }
-  const [column, row, lon, lat] = ["column", "row", "lon", "lat"].map(
+  const [column, row, lon, lat, address] = ["column", "row", "lon", "lat", "name"].map(
     (name) => valueOf(facts.position[name], picked));
   const link = Object.assign(make("a", "", [`${lat}, ${lon} on OpenStreetMap`]), {
     href: `https://www.openstreetmap.org/?mlat=${lat}&mlon=${lon}#map=17/${lat}/${lon}`,
@@ -141,7 +144,7 @@ function pick([x, y]) {
     return make("div", "row", [each.title, make("span", value === null ? "quiet" : "", [text])]);
   });
   const heading = make("h2", "", [`Cell ${column}_${row}`]);
-  find("#cell").replaceChildren(heading, make("p", "", [link]), ...rows);
+  find("#cell").replaceChildren(heading, make("p", "", [address ? `${address}. ` : "", link]), ...rows);
   if (heading.getBoundingClientRect().top > innerHeight - 150) heading.scrollIntoView();
 }
 

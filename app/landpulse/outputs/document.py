@@ -19,6 +19,7 @@ import polars as pl
 
 from landpulse.outputs.colouring import colouring_of, title_of
 from landpulse.outputs.layout import Layout
+from landpulse_shared.results.scores import NAME
 
 __all__ = ["html_map"]
 
@@ -30,7 +31,14 @@ def html_map(layout: Layout) -> str:
     position = dict(zip(("x", "y"), layout.corners.T, strict=True))
     position |= {"column": halves[:, 0], "row": halves[:, 1]}
     position |= {"lon": np.round(lon, 4), "lat": np.round(lat, 4)}
-    layers = [c for c in cells.drop("cell", "cell_id") if c.count() or c.name == layout.show]
+    position |= {
+        "name": cells.get_column("name", default=pl.Series([None] * len(cells), dtype=pl.String))
+    }
+    layers = [
+        c
+        for c in cells.drop("cell", "cell_id", *NAME, strict=False)
+        if c.count() or c.name == layout.show
+    ]
     planes: list[bytes] = []
     facts = {
         "cells": len(cells),

@@ -11,6 +11,7 @@ from landpulse.notes import counted, notes
 from landpulse.options import File
 from landpulse.outputs.destinations import PICTURES, check_outputs, format_of
 from landpulse.outputs.writing import write_cells, write_regions
+from landpulse_patterns.language.library import BUILTIN_NAMES
 from landpulse_shared.errors import InputError
 from landpulse_shared.grid import Grid
 from landpulse_shared.results.columns import COUNT, PROBABILITY, SHARE
@@ -55,10 +56,12 @@ class Export:
             rf"places|checkins|land_use(_confidence|_given|_mix)?|.+_({'|'.join(PUBLIC)})", column
         ):
             return
+        if column in BUILTIN_NAMES:
+            return
         if not column.startswith(tuple(_OPTIONAL)):
             raise InputError(
                 f"--show takes a column, not {column!r}: land_use, land_use_confidence, places, "
-                f"checkins, or a score such as shopping_plaza_pattern ({', '.join(PUBLIC)})"
+                f"checkins, or a score such as shopping_plaza_score ({', '.join(PUBLIC)})"
             )
         needed = next(option for start, option in _OPTIONAL.items() if column.startswith(start))
         if not getattr(self, needed):

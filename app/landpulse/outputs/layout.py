@@ -18,6 +18,7 @@ __all__ = ["Layout", "Outlines"]
 _INKS = ("#111111", "#e6007e", "#0033cc", "#006b2d", "#8a4b00", "#7a00e6", "#007c91", "#d40000")
 _STRAYS = 0.02  # the share of cells on each side that cannot widen the frame by themselves
 _NEAR = 15  # cells
+_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Outlines:
     title: str
     colour: str
     regions: list[list[Floats]]  # the rings of each, best first
+    best: list[tuple[str, float]]  # the names and scores of the first few
 
 
 @dataclass(frozen=True)
@@ -91,9 +93,13 @@ def _outlines(regions: Sequence[Mapping[str, Any]], grid: Grid, signs: Cells) ->
     cores = grid.project_shapes(Shapes.from_geojson([r["geometry"] for r in ranked]).shapes)
     cores = shapely.transform(shapely.simplify(cores, 2), lambda xy: xy * signs / grid.size)
     found: dict[str, list[list[Floats]]] = {}
+    best: dict[str, list[tuple[str, float]]] = {}
     for region, core in zip(ranked, cores, strict=True):
+        about = region["properties"]
+        named = about.get("name") or "Region", about["confidence"]
+        best.setdefault(about["function"], []).append(named)
         rings = shapely.get_rings(shapely.get_parts(core))
         lines = [shapely.get_coordinates(ring).round(3) for ring in rings]
-        found.setdefault(region["properties"]["function"], []).append(lines)
+        found.setdefault(about["function"], []).append(lines)
     inks = zip(sorted(found), cycle(_INKS))
-    return [Outlines(function, title_of(function), ink, found[function]) for function, ink in inks]
+    return [Outlines(f, title_of(f), ink, found[f], best[f][:_NAMED]) for f, ink in inks]

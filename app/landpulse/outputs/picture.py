@@ -51,6 +51,7 @@ def _figure(layout: Layout, layer: Colouring, outlines: list[Outlines]) -> Figur
     spans = spans + 2 * max(spans.max() * 0.03, 1)
     scale = _LONGEST / max(spans.max(), 12)  # inches to a cell
     lines = min(len(layer.classes), _MOST_CLASSES) + min(len(outlines), _MOST_FUNCTIONS) + 8
+    lines += len(outlines[0].best) if len(outlines) == 1 else 0
     wide, high = np.maximum(spans * scale, [_SHORTEST, max(_SHORTEST, lines * _LINE)])
     width = wide + _LEGEND + 3 * _MARGIN
     credit = textwrap.wrap(
@@ -71,6 +72,8 @@ def _figure(layout: Layout, layer: Colouring, outlines: list[Outlines]) -> Figur
         rings = [ring for region in each.regions[:most] for ring in region]
         axes.add_collection(LineCollection(rings, colors="white", lw=2.1 * weight, alpha=weight))
         axes.add_collection(LineCollection(rings, colors=each.colour, lw=weight, zorder=3))
+    if len(outlines) == 1:
+        _number(axes, outlines[0])
 
     caption = layout.caption + f"; {hidden:,} outside the frame" * bool(hidden)
     sheet.text(_MARGIN, 0.5, _short(layer.title, int(width * 6)), size=17, weight="bold")
@@ -80,6 +83,16 @@ def _figure(layout: Layout, layer: Colouring, outlines: list[Outlines]) -> Figur
     if layout.grid:
         _scale_bar(sheet, wide + 2 * _MARGIN, height - foot, layout.grid.size / scale)
     return figure
+
+
+def _number(axes: Axes, outlines: Outlines) -> None:
+    """The rank of each region that the legend names, at its northern tip."""
+    badge = {"boxstyle": "round,pad=0.15", "facecolor": outlines.colour, "edgecolor": "white"}
+    style: dict[str, Any] = {"color": "white", "size": 7.5, "ha": "center", "va": "bottom"}
+    for rank in range(len(outlines.best), 0, -1):
+        corners = np.concatenate(outlines.regions[rank - 1])
+        x, y = corners[corners[:, 1].argmax()]
+        axes.text(x, y, str(rank), bbox=badge, clip_on=True, **style)
 
 
 def _paint(axes: Axes, layout: Layout, layer: Colouring, low: Any, high: Any) -> int:
@@ -108,7 +121,13 @@ def _legend(
         y += _LINE
         if swatch:
             sheet.add_patch(Rectangle((x, y - 0.09), 0.22, 0.16, **swatch))
-        sheet.text(x + 0.32 * bool(swatch), y, _short(name, 25), va="center", weight=weight)
+        sheet.text(
+            x + 0.32 * bool(swatch),
+            y,
+            _short(name, 25 if swatch or weight == "bold" else 38),
+            va="center",
+            weight=weight,
+        )
         sheet.text(x + _LEGEND, y, figure, ha="right", va="center", color=_GREY)
 
     if layer.ticks:
@@ -134,6 +153,8 @@ def _legend(
         drawn, count = len(each.regions[:most]), len(each.regions)
         tally = f"best {drawn} of " * (drawn < count) + f"{count:,}"
         line(each.title, tally, fill=False, edgecolor=each.colour, linewidth=1.4)
+    for rank, (name, score) in enumerate(outlines[0].best if len(outlines) == 1 else (), 1):
+        line(f"{rank}. {name}", f"{score:.2f}")
     if len(outlines) > _MOST_FUNCTIONS:
         line(f"and {len(outlines) - _MOST_FUNCTIONS} more", "")
 

@@ -27,6 +27,13 @@ _REGION: dict[str, Any] = {
     "satisfies": pl.List(pl.String),
     "places": pl.Int64,
     "core_m2": pl.Int64,
+    "name": pl.String,
+    "named_after": pl.String,
+    "anchors": pl.List(pl.String),
+    "categories": pl.List(pl.String),
+    "visitors": pl.Int64,
+    "checkins": pl.Int64,
+    "why": pl.String,
 }
 
 
@@ -64,7 +71,10 @@ def write_regions(path: File, features: Sequence[Feature], attribution: Sequence
 
 def region_rows(features: Sequence[Feature]) -> tuple[pl.DataFrame, Shapes]:
     """Each region's columns and its core. Its wider area is the text `area_wkt`."""
-    properties = [feature["properties"] for feature in features]
+    properties = [
+        p | {"categories": [f"{name} ({n})" for name, n in p.get("categories", {}).items()]}
+        for p in (feature["properties"] for feature in features)
+    ]
     rows = pl.DataFrame({name: [p.get(name) for p in properties] for name in _REGION}, _REGION)
     areas = Shapes.from_geojson([p.get("area") for p in properties])
     cores = Shapes.from_geojson([feature["geometry"] for feature in features])

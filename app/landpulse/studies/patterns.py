@@ -40,6 +40,7 @@ def check_pattern(
         return PatternCheck(parsed)
 
     from landpulse.studies.city import read_city
+    from landpulse_fusion.regions.notes import note_on_spread
     from landpulse_patterns.scoring.matches import count_matches
 
     city = read_city(*inputs, progress=progress, **options).city
@@ -52,5 +53,7 @@ def check_pattern(
         notes.warning(
             "Warning: the seeds match no place, so there is no topic score and no region."
         )
+    if note := note_on_spread(found.occupied, found.scoring > 0):
+        notes.warning(f"Warning: {note}.")
     components = {part.name: count for part, count in found.components.items()}
     return PatternCheck(parsed, components, found.functions, found.scoring)

@@ -18,6 +18,7 @@ from landpulse_shared.store.facts import ModelFacts
 
 if TYPE_CHECKING:
     from landpulse_classifier.models.land_use import LandUseModel
+    from landpulse_patterns.scoring.large_places import LargePlaces
     from landpulse_patterns.scoring.scorer import Scorer
 
 __all__ = ["CurrentModels"]
@@ -50,6 +51,12 @@ class CurrentModels:
 
         return current_scorer(self._store)
 
+    @cached_property
+    def _large_places(self) -> "LargePlaces":
+        from landpulse_patterns.scoring.large_places import LargePlaces
+
+        return LargePlaces(self._store, self._city_reader)
+
     def probabilities(self, cell: int) -> dict[str, float] | None:
         return self._by_class(cell, "probabilities")
 
@@ -69,7 +76,7 @@ class CurrentModels:
 
     def functions(self, cell: int) -> dict[str, dict[str, Any]]:
         cells, (scorer, _), overview = np.array([cell]), self._scorer(), self._reader.overview()
-        explained = scorer.explain(self._city_reader.around(cells, scorer.reach), cell)
+        explained = scorer.explain(self._large_places.around(cells, scorer.reach), cell)
         stored = self._store.map.read(cells, record_schema(overview.functions)).to_dicts()
         flat = self._reader.flat(cells, overview).to_dicts()
         scores = {name: value for row in (*stored, *flat) for name, value in row.items()}

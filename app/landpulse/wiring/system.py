@@ -75,7 +75,7 @@ class System:
                 return PatternService(self.store, self.bus, self.city_reader, frozen)
         from landpulse_fusion.service import FusionService
 
-        return FusionService(self.store, self.bus, self.reader)
+        return FusionService(self.store, self.bus, self.reader, self.city_reader)
 
     def worker(self, name: str, frozen: bool = False) -> Worker:
         return Worker(self.service(name, frozen), self.store, self.bus)

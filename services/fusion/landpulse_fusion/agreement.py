@@ -10,9 +10,19 @@ from numpy.typing import ArrayLike
 from landpulse_shared.categories import split_path
 from landpulse_shared.grid import Cells, Floats, Grid
 
-__all__ = ["MOMENTS", "Figures", "figures", "fuse", "moments", "objection", "window_maximum"]
+__all__ = [
+    "MOMENTS",
+    "Figures",
+    "figures",
+    "fuse",
+    "moments",
+    "objection",
+    "overall",
+    "window_maximum",
+]
 
 MOMENTS = 8
+HALF_AMOUNT = 5.0  # scores a half, on full evidence
 # Scores have four decimals, so in these units every sum is an exact integer in a float.
 _UNITS = 10_000
 
@@ -79,6 +89,23 @@ def fuse(pattern: Any, topic: Any, pattern_max: Any, figures: Figures) -> tuple[
     share = gap / extreme
     disagreement = share * (abs(share) <= 1) + (share > 1) - (share < -1)
     return topic * pattern_max, disagreement, pattern + pull, topic - pull
+
+
+def overall(pattern: Any, topic: Any, amount: Any) -> Any:
+    """`F_score`, of floats or of arrays: how much is there, held back by weak evidence.
+
+    The evidence is the mean of the two fused values, in which R cancels out; with no topic it is
+    the pattern's score. NaN in the pattern or the amount gives NaN out.
+
+    >>> [round(overall(0.6, 1.0, amount), 2) for amount in (0, 1, 5, 50)]
+    [0.0, 0.15, 0.45, 0.81]
+    """
+    # One cell is asked for at a time, and NumPy is slow on a single number.
+    if isinstance(topic, np.ndarray):
+        topic = np.where(np.isnan(topic), pattern, topic)
+    elif math.isnan(topic):
+        topic = pattern
+    return ((pattern + topic) / 2) ** 0.5 * amount / (amount + HALF_AMOUNT)
 
 
 def objection(

@@ -2,24 +2,32 @@
 
 import logging
 import threading
+import time
 from contextlib import suppress
 
 import msgspec
 import polars as pl
 
 from landpulse_fusion.agreement import figures, moments
+from landpulse_fusion.gazetteer import Gazetteer
 from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import Function, Overview, flat_cells, record_schema
 from landpulse_fusion.regions.finding import find_regions
+from landpulse_fusion.regions.grouping import LINK
+from landpulse_fusion.regions.naming import Namer
+from landpulse_fusion.regions.notes import note_on, too_thin
 from landpulse_fusion.regions.region import Region
 from landpulse_shared.bus import Bus
 from landpulse_shared.bus.worker import FAULTS, dead_letter
+from landpulse_shared.grid import distinct
 from landpulse_shared.messages import Topic
-from landpulse_shared.results.scores import FUSED_RECORD, Score, score_columns
-from landpulse_shared.store import TRANSIENT, Stale, Store
+from landpulse_shared.results.scores import Score, score_columns
+from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
+from landpulse_shared.store.city_reader import CityReader, Loaded
 from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.workers.pace import Pace
+from landpulse_shared.workers.status import read_status
 from landpulse_shared.workers.training import MODELS
 
 __all__ = ["MapWideJob"]
@@ -28,13 +36,21 @@ log = logging.getLogger(__name__)
 
 
 _LULL, _LONG_LULL = 0.3, 1.5  # seconds; the dearer regions are, the longer the lull they wait for
+_DRAFT, _LOOK = "draft", 0.1  # a field of the map; seconds between looks at it
+_COMPARED = Score.PATTERN, Score.TOPIC, Score.PATTERN_MAX
 
 
 class MapWideJob:
     """Runs in the background and at a gentle pace, so that no cell waits for the whole map."""
 
-    def __init__(self, store: Store, bus: Bus, reader: MapReader) -> None:
-        self._store, self._bus, self._reader = store, bus, reader
+    def __init__(self, store: Store, bus: Bus, reader: MapReader, city_reader: CityReader) -> None:
+        self._store, self._bus, self._reader, self._city_reader = store, bus, reader, city_reader
+        self.gazetteer = Loaded(
+            store,
+            [DocumentKind.STREETS, DocumentKind.LOCALITIES],
+            lambda _: Gazetteer(city_reader.streets(), city_reader.localities()),
+        )
+        self._looked = 0.0
         self.due = Due(store, "overview")
         # On a map that never pauses, the figures get a tenth of the time and regions a fortieth.
         self._figures, self._drawing = Pace(rest=9, least=0.3), Pace(rest=40, least=2)
@@ -51,6 +67,8 @@ class MapWideJob:
                 target=self._run, args=job, name="map-wide", daemon=True
             )
             self._thread.start()
+        else:
+            self._end_drafts()
 
     def _run(self, claim: Claim, draw: bool) -> None:
         try:
@@ -75,7 +93,7 @@ class MapWideJob:
         _, records = self._reader.records(record_schema(titles))
         functions = {}
         for name, title in titles.items():
-            scores = (records[score.of(name)].to_numpy() for score in FUSED_RECORD)
+            scores = (records[score.of(name)].to_numpy() for score in _COMPARED)
             functions[name] = Function(title, figures(moments(*scores)))
         overview = Overview(
             functions,
@@ -91,25 +109,53 @@ class MapWideJob:
         return overview
 
     def _draw(self, claim: Claim, overview: Overview) -> None:
+        keys, redis = self._store.keys, self._store.redis
+        # Which drafts a first load happens to get depends on timing, so they hand on no ids.
+        draft = bool(not redis.exists(keys.regions) or redis.hexists(keys.map, _DRAFT))
         _, records = self._reader.records(record_schema(overview.functions))
-        regions = self._regions(flat_cells(records, overview), list(overview.functions))
+        cells = flat_cells(records, overview)
+        regions = self._regions(cells, list(overview.functions), inherit=not draft)
+        places, notes = cells["places"].to_numpy(), {}
+        for name, found in regions.items():
+            if note := note_on(found, cells[Score.PATTERN.of(name)].to_numpy(), places):
+                notes[name] = note
+            regions[name] = [] if too_thin(found, places.sum()) else found
         with self.due.writing(claim) as pipe:
             encoded = {name: msgspec.json.encode(found) for name, found in regions.items()}
-            pipe.delete(self._store.keys.regions)  # a function may have been removed
-            pipe.hset(self._store.keys.regions, mapping=encoded)
+            pipe.delete(keys.regions)  # a function may have been removed
+            pipe.hset(keys.regions, mapping=encoded)
+            pipe.hset(keys.map, "notes", msgspec.json.encode(notes))
+            if draft:
+                pipe.hset(keys.map, _DRAFT, 1)
 
-    def _regions(self, cells: pl.DataFrame, functions: list[str]) -> dict[str, list[Region]]:
+    def _end_drafts(self) -> None:
+        """Once a map with cells has settled, its regions' ids last."""
+        store = self._store
+        if time.monotonic() - self._looked > _LOOK:
+            self._looked = time.monotonic()
+            drafted = store.redis.hexists(store.keys.map, _DRAFT)
+            if drafted and (status := read_status(store)).settled and status.places:
+                store.redis.hdel(store.keys.map, _DRAFT)
+
+    def _regions(
+        self, cells: pl.DataFrame, functions: list[str], inherit: bool
+    ) -> dict[str, list[Region]]:
         if cells.is_empty():
             return {name: [] for name in functions}
-        threshold = self._store.documents.rules()[THRESHOLD]
+        store, threshold = self._store, self._store.documents.rules()[THRESHOLD]
         scoring = cells.filter(
             pl.any_horizontal(pl.col(Score.PATTERN.of(f)) > 0 for f in functions)
-        )
-        scores = self._store.scores.read(
-            scoring["cell"].to_numpy(), score_columns(functions, Score.HOLDS, Score.OUTLINE)
-        )
+        )["cell"].to_numpy()
+        scoring = store.grid.within_reach(scoring, LINK + store.grid.size / 2)
+        scores = store.scores.read(scoring, score_columns(functions, Score.HOLDS, Score.MEMBERS))
         cells = cells.join(scores, "cell", "left")
+        namer = Namer(self._city_reader.city(), self.gazetteer())
+        records = store.features.read("visits", distinct(store.grid.tiles_of(scoring)))
+        # The sources of a matched place may well count the same people.
+        visits = records.group_by("key").agg(pl.col("checkins").sum(), pl.col("visitors").max())
         return {
-            name: find_regions(name, cells, self._store.grid, self._reader.regions(name), threshold)
+            name: find_regions(
+                name, cells, namer, self._reader.regions(name), threshold, visits, inherit
+            )
             for name in functions
         }

@@ -7,13 +7,20 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from landpulse_fusion.agreement import Figures, fuse
+from landpulse_fusion.agreement import Figures, fuse, overall
 from landpulse_shared.grid import Cells, cell_name, cell_names
-from landpulse_shared.results.scores import COUNTS, FUSED_RECORD, LAND_USE, PUBLIC, score_columns
+from landpulse_shared.results.scores import (
+    COUNTS,
+    FUSED_RECORD,
+    LAND_USE,
+    NAME,
+    PUBLIC,
+    score_columns,
+)
 
 __all__ = ["Function", "Overview", "flat_cell", "flat_cells", "record_schema"]
 
-_PLAIN = {**COUNTS, **LAND_USE}
+_PLAIN = {**NAME, **COUNTS, **LAND_USE}
 
 
 class Function(msgspec.Struct, frozen=True):
@@ -40,9 +47,8 @@ def flat_cell(record: dict[str, Any], overview: Overview) -> dict[str, Any]:
     cell = {"cell_id": cell_name(record["cell"])} | {name: record.get(name) for name in _PLAIN}
     for name, function in overview.functions.items():
         stored = [record.get(score.of(name)) for score in FUSED_RECORD]
-        pattern, topic, best = (math.nan if value is None else value for value in stored)
-        fused = fuse(pattern, topic, best, function.figures)
-        values = *stored[:2], *(None if v != v else round(v * 10_000) / 10_000 for v in fused)
+        scores = _public((math.nan if value is None else value for value in stored), function)
+        values = (None if v != v else round(v * 10_000) / 10_000 for v in scores)
         cell.update(zip([score.of(name) for score in PUBLIC], values, strict=True))
     return cell
 
@@ -64,8 +70,15 @@ def flat_cells(
     columns += [records[name][rows] for name in asked(*_PLAIN)]
     for name, function in overview.functions.items():
         if asked(*(names := [score.of(name) for score in PUBLIC])):
-            pattern, topic, best = (records[s.of(name)][rows].to_numpy() for s in FUSED_RECORD)
-            fused = (v.round(4) + 0.0 for v in fuse(pattern, topic, best, function.figures))
-            scores = dict(zip(names, (pattern, topic, *fused), strict=True))
+            stored = (records[score.of(name)][rows].to_numpy() for score in FUSED_RECORD)
+            values = (v.round(4) + 0.0 for v in _public(stored, function))
+            scores = dict(zip(names, values, strict=True))
             columns += [pl.Series(n, scores[n], nan_to_null=True) for n in asked(*names)]
     return pl.DataFrame(columns)
+
+
+def _public(stored: Iterable[Any], function: Function) -> tuple[Any, ...]:
+    """A function's `PUBLIC` scores from its `FUSED_RECORD`, as floats or as arrays."""
+    pattern, topic, best, amount = stored
+    fused = fuse(pattern, topic, best, function.figures)
+    return overall(pattern, topic, amount), pattern, topic, *fused

@@ -19,6 +19,7 @@ from landpulse_shared.grid import Cells, cell_names, distinct
 from landpulse_shared.messages import Change, Message, Topic, decode
 from landpulse_shared.results.scores import COUNTS, LAND_USE, Score, score_columns
 from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store.city_reader import CityReader
 from landpulse_shared.store.due import Claim
 from landpulse_shared.workers.rescoring import Rescoring, cells_with
 
@@ -30,11 +31,14 @@ _CELLS_A_MESSAGE = 100
 
 class FusionService(Rescoring):
     name = "fusion"
-    depends_on = frozenset({DocumentKind.TOPIC_MODEL})  # its window may differ from the last one's
+    # A topic model's window may differ from the last one's. The others name cells.
+    depends_on = frozenset(
+        {DocumentKind.TOPIC_MODEL, DocumentKind.STREETS, DocumentKind.LOCALITIES}
+    )
 
-    def __init__(self, store: Store, bus: Bus, reader: MapReader) -> None:
+    def __init__(self, store: Store, bus: Bus, reader: MapReader, city_reader: CityReader) -> None:
         super().__init__(store, bus, store.map)
-        self._reader, self._map_wide = reader, MapWideJob(store, bus, reader)
+        self._reader, self._map_wide = reader, MapWideJob(store, bus, reader, city_reader)
         self._busy = 0.0
 
     def handle(self, messages: Sequence[Message]) -> None:
@@ -51,7 +55,9 @@ class FusionService(Rescoring):
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
         if topic is Topic.CELLS:
-            return cells_with(changed, Change.COUNTS)
+            return cells_with(
+                changed, Change.COUNTS | Change.PLACES | Change.VISITORS
+            )  # regions show both
         cells = changed["cell"].to_numpy()
         return (
             cells if topic is Topic.LABELS else self._store.grid.within_reach(cells, self._window())
@@ -64,7 +70,7 @@ class FusionService(Rescoring):
         store, grid, window = self._store, self._store.grid, self._window()
         functions = list(self._reader.titles())
         schema = record_schema(functions)
-        scored = score_columns(functions, Score.PATTERN, Score.TOPIC)
+        scored = score_columns(functions, Score.PATTERN, Score.TOPIC, Score.AMOUNT)
         around = store.scores.read(grid.within_reach(cells, window), scored)
         activity = store.features.read("activity", distinct(grid.tiles_of(cells)))
         counts = activity.group_by("cell").agg(pl.col(*COUNTS).sum())
@@ -73,7 +79,10 @@ class FusionService(Rescoring):
         present = cells[
             np.isin(cells, distinct(*(part["cell"].to_numpy() for part in parts)), True)
         ]
-        rows = pl.DataFrame({"cell": present})
+        centres = np.column_stack(grid.centres(present))
+        rows = pl.DataFrame(
+            {"cell": present, "name": self._map_wide.gazetteer().addresses(centres)}
+        )
         for part in parts:
             rows = rows.join(part, "cell", "left", maintain_order="left")
         known = around["cell"].to_numpy()

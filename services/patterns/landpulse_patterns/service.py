@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import polars as pl
 
-from landpulse_patterns.language.library import with_builtins
+from landpulse_patterns.language.library import builtin_patterns, with_builtins
+from landpulse_patterns.scoring.large_places import LargePlaces
 from landpulse_patterns.scoring.scorer import Scorer
 from landpulse_patterns.topics.model import TopicModel
 from landpulse_patterns.topics.training import train_topics
@@ -29,8 +30,8 @@ def current_scorer(store: Store) -> Loaded[tuple[Scorer, str | None]]:
         read = store.documents.read
         own = sorted((d for d in found if d.kind is DocumentKind.PATTERN), key=lambda d: d.name)
         model = next((d for d in found if d.kind is DocumentKind.TOPIC_MODEL), None)
-        topics = TopicModel.from_bytes(read(model)) if model else None
         patterns = with_builtins(map(read, own))
+        topics = TopicModel.from_bytes(read(model)).labelled(patterns) if model else None
         return Scorer(patterns, topics, store.grid.size), model.digest if model else None
 
     return Loaded(store, [DocumentKind.PATTERN, DocumentKind.TOPIC_MODEL], load)
@@ -54,6 +55,7 @@ class PatternService(Rescoring):
     def __init__(self, store: Store, bus: Bus, city_reader: CityReader, frozen: bool) -> None:
         super().__init__(store, bus, store.scores)
         self._city_reader, self.scorer = city_reader, current_scorer(store)
+        self._large = LargePlaces(store, city_reader)
         self._trainer = Trainer(store, bus, DocumentKind.TOPIC_MODEL, self._train, frozen)
 
     def work(self, partitions: Collection[int]) -> bool:
@@ -66,19 +68,20 @@ class PatternService(Rescoring):
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
         cells = cells_with(changed, Change.PLACES | Change.VISITORS)
-        return self._store.grid.within_reach(cells, self.scorer()[0].reach)
+        return self._large.reached(cells, self.scorer()[0].reach)
 
     def occupied_cells(self) -> Cells:
         return self._city_reader.occupied_cells()
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         scorer, version = self.scorer()
-        scores = scorer.score(self._city_reader.around(cells, scorer.reach), cells)
+        scores = scorer.score(self._large.around(cells, scorer.reach), cells)
         return scores.with_columns(model=pl.lit(version, pl.String))
 
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
         self._pass_on(Topic.SCORES, claim, differences)
 
     def _train(self, progress: Progress) -> tuple[bytes, TopicFacts]:
-        model = train_topics(self._city_reader.city(), self.scorer()[0].patterns, progress)
+        # Users' patterns are no part of the prior, or adding one would move the others' scores.
+        model = train_topics(self._city_reader.city(), builtin_patterns(), progress)
         return model.to_bytes(), facts_of(model)

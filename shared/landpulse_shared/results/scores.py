@@ -6,10 +6,14 @@ from enum import StrEnum
 import polars as pl
 
 __all__ = [
+    "AMOUNT_UNIT",
     "COUNTS",
     "FUSED_RECORD",
+    "JOINS",
     "LAND_USE",
     "MIXTURE",
+    "NAME",
+    "PART",
     "PUBLIC",
     "Score",
     "score_columns",
@@ -27,10 +31,14 @@ class Score(StrEnum):
     PATTERN = "pattern"
     TOPIC = "topic"
     HOLDS = "holds"  # the names of the sub-functions that hold
-    OUTLINE = "outline"  # the cell's places that a region's core is drawn around
+    AMOUNT = "amount"  # how much is there, where 1 is the least that makes a region
+    # The cell's places that regions are made of, as four numbers each: the key, how many like it
+    # make a region (or `JOINS` or `PART`), its amount in `AMOUNT_UNIT`s, and its room in metres.
+    MEMBERS = "members"
     # From fusion: the best pattern score in the cell's topic window.
     PATTERN_MAX = "pattern_max"
     # Worked out on reading, with the map-wide figures.
+    SCORE = "score"
     AGREEMENT = "agreement"
     DISAGREEMENT = "disagreement"
     FUSED_PATTERN = "fused_pattern"
@@ -40,14 +48,17 @@ class Score(StrEnum):
         return f"{function}_{self}"
 
 
-FUSED_RECORD = Score.PATTERN, Score.TOPIC, Score.PATTERN_MAX  # what fusion stores
+FUSED_RECORD = Score.PATTERN, Score.TOPIC, Score.PATTERN_MAX, Score.AMOUNT  # what fusion stores
 PUBLIC = (
-    *(Score.PATTERN, Score.TOPIC, Score.AGREEMENT),
+    *(Score.SCORE, Score.PATTERN, Score.TOPIC, Score.AGREEMENT),
     *(Score.DISAGREEMENT, Score.FUSED_PATTERN, Score.FUSED_TOPIC),
 )
-_LISTS = {Score.HOLDS: pl.List(pl.String), Score.OUTLINE: pl.List(pl.List(pl.Int64))}
+_LISTS = {Score.HOLDS: pl.List(pl.String), Score.MEMBERS: pl.List(pl.Int64)}
+AMOUNT_UNIT = 10_000
+JOINS, PART = 0, -1  # a place that only joins a region that others make; a part of another place
 
 # A cell's other results, each beside `cell`.
+NAME = pl.Schema({"name": pl.String})
 COUNTS = pl.Schema({"places": pl.Int64, "checkins": pl.Int64})
 LAND_USE = pl.Schema(
     {

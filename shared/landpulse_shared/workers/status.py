@@ -48,6 +48,7 @@ class Status(msgspec.Struct):
     timezone: str | None
     simulated: bool  # the check-ins are the demo's
     attribution: list[str]
+    notes: dict[str, str]  # by function: why its regions are missing, or say little
 
 
 def read_status(store: Store) -> Status:
@@ -104,6 +105,7 @@ def read_status(store: Store) -> Status:
         timezone=store.timezone(),
         simulated=rules[SIMULATED],
         attribution=rules.attribution(),
+        notes=msgspec.json.decode(store.redis.hget(keys.map, "notes") or b"{}"),
     )
 
 

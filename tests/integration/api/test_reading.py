@@ -117,6 +117,7 @@ def test_details_add_up_and_say_why(live):
     assert plaza["score"] == cell["shopping_plaza_pattern"] and len(plaza["functions"]) == 17
     similar = flat(every(live, f"/v1/cells/{cell['cell_id']}/similar", limit=5))
     assert [c["cell_id"] for c in details["similar"]] == [c["cell_id"] for c in similar]
+    assert all(each["places"] for each in similar)
     assert similar[0]["land_use"] in {"Retail", None}
     assert min(metres_between(*pair) for pair in combinations([cell, *similar], 2)) >= 1000
     assert details["problems"] == []
@@ -138,6 +139,8 @@ def test_one_cell_stands_for_each_cluster_of_disagreement(live, cells):
     column = "shopping_plaza_disagreement"
     listed = flat(every(live, "/v1/disagreements", function="shopping_plaza", threshold=0.3))
     disagreeing = [cell for cell in flat(cells) if abs(cell[column] or 0) >= 0.3]
+    disagreeing = [cell for cell in disagreeing if cell["places"]]
+    assert all(cell["places"] for cell in listed)
 
     def standing_for(cell):
         same_sign = (other for other in listed if other[column] * cell[column] > 0)

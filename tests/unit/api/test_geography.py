@@ -38,7 +38,7 @@ def edition(cells, land_use="Retail"):
     records = pl.DataFrame({"cell": cells, "places": np.arange(len(cells)), "land_use": land_use})
     records = records.with_columns(
         checkins=0, land_use_confidence=0.5, land_use_given="land_use", land_use_mix=0.25
-    )
+    ).with_columns(name=pl.lit("High Street"))
     return Edition(1, Overview({}), None, records)
 
 

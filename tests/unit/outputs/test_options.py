@@ -26,7 +26,7 @@ def start(*inputs, **options):
         ("-o a.csv --save-topic-model a.csv", "named for two outputs"),
         ("-o a.csv --save-model no/such/folder", "there is no folder"),
         ("-o a.csv --show places", "no output is one"),
-        ("-o a.png --show shopping_plaza", "takes a column"),
+        ("-o a.png --show shopping", "takes a column"),
         ("-o a.png --show probability_park", "needs --probabilities"),
     ],
 )

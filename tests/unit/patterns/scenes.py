@@ -23,9 +23,9 @@ def row_of(category, count, y=0.0, step=10.0):
     return [place(category, i * step, y) for i in range(count)]
 
 
-def street(y=10.0, kind="residential", walkable=True, shape=None):
+def street(y=10.0, kind="residential", walkable=True, shape=None, name=None):
     line = shape or shapely.LineString([(-200, y), (200, y)])
-    return shapely.transform(line, lambda xy: xy + CENTRE), kind, walkable
+    return shapely.transform(line, lambda xy: xy + CENTRE), kind, walkable, name
 
 
 def city_of(places, streets=(), grid=GRID):

@@ -124,7 +124,7 @@ CATEGORIES = {
         "Transport > Transit > Station",
         "Travel & Transport > Metro Station",
         "Travel and Transportation > Transport Hub > Rail Station",
-        "travel > transportation > trains",
+        "travel > transportation > train_station",
         "travel_and_transportation > ground_transport_facility_or_service"
         " > rail_facility_or_service > train_station",
         "Train Station",
@@ -144,7 +144,8 @@ CATEGORIES = {
     ("function", "category"), [(f, name) for f, names in CATEGORIES.items() for name in names]
 )
 def test_each_pattern_and_no_other_knows_every_providers_category(function, category):
-    scores = Scorer(builtin_patterns(), None).score(city_of(row_of(category, 12), ALLEY), [CELL])
+    places = [each | {"name": f"Place {i}"} for i, each in enumerate(row_of(category, 12))]
+    scores = Scorer(builtin_patterns(), None).score(city_of(places, ALLEY), [CELL])
     assert [name for name in CATEGORIES if scores[f"{name}_pattern"][0] > 0] == [function]
 
 

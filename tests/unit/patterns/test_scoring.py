@@ -8,7 +8,7 @@ import pytest
 import shapely
 from polars.testing import assert_frame_equal
 
-from benchmarks.regions_plain import plain_scores
+from benchmarks.regions_plain import plain_scores, without_parts
 from landpulse_patterns.language.library import builtin_patterns
 from landpulse_patterns.language.parser import parse_pattern
 from landpulse_patterns.scoring.scorer import Scorer
@@ -66,8 +66,14 @@ def random_pattern(seed):
 def test_scores_are_those_of_a_plain_shapely_loop(pattern):
     city = town(1, each=25)
     scores = Scorer([pattern], None).score(city, cells_around(city))
-    expected = plain_scores(pattern, city, scores["cell"].to_numpy())
+    expected = plain_scores(pattern, without_parts(city), scores["cell"].to_numpy())
     np.testing.assert_array_equal(scores[f"{pattern.name}_pattern"], expected)
+
+
+def shapes_of(places):
+    footprints = shapely.from_wkb(places["footprint"].to_numpy())
+    points = shapely.points(places.select("x", "y").to_numpy())
+    return np.where(shapely.is_missing(footprints), points, footprints)
 
 
 def test_a_cell_scores_the_same_alone_with_only_its_surroundings_in_any_order(scorer):
@@ -75,7 +81,7 @@ def test_a_cell_scores_the_same_alone_with_only_its_surroundings_in_any_order(sc
     whole = scorer.score(city, cells_around(city))
     for cell in whole["cell"][::7]:
         x, y = GRID.centres(cell)
-        near = (pl.col("x") - x) ** 2 + (pl.col("y") - y) ** 2 <= scorer.reach**2
+        near = shapely.dwithin(shapes_of(city.places), shapely.Point(x, y), scorer.reach)
         part = replace(
             city, places=city.places.filter(near).sample(fraction=1, shuffle=True, seed=0)
         )
@@ -90,7 +96,9 @@ def test_rescoring_only_the_cells_in_reach_of_each_change_equals_scoring_everyth
         coming = spare.sample(chance.randint(1, 3), seed=chance.randrange(999))
         changed = pl.concat([leaving, coming, city.places.join(coming, "key", "semi")])
         city = replace(city, places=pl.concat([coming, city.places.join(changed, "key", "anti")]))
-        due = GRID.within_reach(changed["cell"].to_numpy(), scorer.reach)
+        due = GRID.within_reach(
+            changed["cell"].to_numpy(), scorer.reach + 70
+        )  # the widest footprint
         live = pl.concat(
             [live.filter(~pl.col("cell").is_in(due.tolist())), scorer.score(city, due)]
         )
@@ -171,4 +179,4 @@ def test_a_pattern_of_which_nothing_is_known_scores_null():
 def test_an_outline_never_gives_away_a_home():
     pattern = parse_pattern("pattern: p\ncore function f: count(places) >= 1")
     city = city_of([place("Residence > Home (private)", 5, 5), place("Bar", 7, -8)])
-    assert Scorer([pattern], None).score(city, [CELL])["p_outline"].to_list() == [[[1, 7, -8]]]
+    assert Scorer([pattern], None).score(city, [CELL])["p_members"].to_list() == [[1, 1, 10_000, 0]]

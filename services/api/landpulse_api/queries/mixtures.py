@@ -29,10 +29,15 @@ class Mixtures:
         self._zones: tuple[object, pl.DataFrame] | None = None
 
     def most_like(self, cell: int, limit: int) -> pl.DataFrame:
+        """Among the cells that hold a place."""
         cells, shares = self._current()
         if not len(own := np.flatnonzero(cells == cell)):
             raise NotFound("that area has no topic mixture, as it has no place in its window")
-        rows, similarity = self._backend.models.most_like(cells, shares, int(own[0]), limit)
+        counts = self._backend.reader.edition().take(slice(None), ["places"])
+        listed = np.isin(cells, counts.filter(pl.col("places") > 0)["cell"].to_numpy())
+        listed[own] = True
+        cells, shares, row = cells[listed], shares[listed], int(listed[: own[0]].sum())
+        rows, similarity = self._backend.models.most_like(cells, shares, row, limit)
         return pl.DataFrame({"cell": cells[rows], "similarity": similarity})
 
     def zones(self, count: int, method: Method) -> pl.DataFrame:

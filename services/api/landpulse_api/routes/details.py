@@ -50,7 +50,7 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
         similar = []
         with suppress(NotFound, TooLittleData):
             alike = every_cell(backend, mixtures.most_like(cell, _SIMILAR), overview)
-            shown = alike.select("cell_id", "similarity", "land_use").to_dicts()
+            shown = alike.select("cell_id", "name", "similarity", "land_use").to_dicts()
             similar = [
                 row | {"centre": centre(c)} for row, c in zip(shown, alike["cell"], strict=True)
             ]

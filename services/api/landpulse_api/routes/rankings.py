@@ -46,7 +46,7 @@ def ranking_routes(backend: Backend) -> APIRouter:
 
     @router.get("/v1/regions", responses=gives(schemas.Page[schemas.Region], None, GEOJSON))
     def regions(page: Paged, function: Function = None) -> Response:
-        """Regions, the most confident first. An id lasts as long as its region."""
+        """Regions, the best first. An id lasts as long as its region."""
         overview, updated = reader.heading()
         found = [region for name in _chosen(overview, function) for region in reader.regions(name)]
         found.sort(key=lambda region: -region.confidence)
@@ -64,8 +64,8 @@ def ranking_routes(backend: Backend) -> APIRouter:
     ) -> Response:
         """Where pattern and topic disagree most, and among equals where most places are.
 
-        A cell is left out if its topic window overlaps that of one above it, of the same function
-        and sign. A cell's details say which side objects, and why.
+        A cell is left out if it holds no place, or if its topic window overlaps that of one above
+        it, of the same function and sign. A cell's details say which side objects, and why.
         """
         edition = reader.edition()
         columns = {
@@ -74,7 +74,7 @@ def ranking_routes(backend: Backend) -> APIRouter:
         scores, size = edition.take(slice(None), ["places", *columns]), pl.col("disagreement").abs()
         ranked = pl.concat(
             scores.select("cell", "places", function=pl.lit(name), disagreement=column).filter(
-                size >= threshold, size > 0
+                size >= threshold, size > 0, pl.col("places") > 0
             )
             for column, name in columns.items()
         ).sort(size, "places", "cell", "function", descending=[True, True, False, False])

@@ -41,10 +41,12 @@ class Edition(Struct):
 
 
 class Cell(Struct):
-    """A cell. Each function F adds `F_pattern`, `F_topic`, `F_agreement`, `F_fused_pattern` and
-    `F_fused_topic` in 0..1, and `F_disagreement` in -1..1. What is not known is null."""
+    """A cell. Each function F adds `F_score`, the one to look at, `F_pattern`, `F_topic`,
+    `F_agreement`, `F_fused_pattern` and `F_fused_topic` in 0..1, and `F_disagreement` in -1..1.
+    `name` is a street nearby and the neighbourhood. What is not known is null."""
 
     cell_id: str
+    name: str | None
     places: int
     checkins: int
     land_use: str | None
@@ -99,6 +101,7 @@ class Located(Struct):
     """A `Cell`; all null for a point that is off the map."""
 
     cell_id: str | None
+    name: str | None
     places: int | None
     checkins: int | None
     land_use: str | None
@@ -140,8 +143,15 @@ class Region(Struct):
 
     id: str
     function: str
+    name: str | None
+    named_after: str | None
     confidence: Share
     rank: int
+    why: str | None
+    anchors: list[str]
+    categories: dict[str, int]
+    visitors: int | None
+    checkins: int | None
     satisfies: list[str]
     satisfies_titles: list[str]
     places: int
@@ -165,6 +175,7 @@ class Label(Struct):
 
 class Alike(Struct):
     cell_id: str
+    name: str | None
     centre: Position
     similarity: Share
     land_use: str | None
@@ -253,12 +264,14 @@ _FEATURE = {
     "geometry": {"type": "Polygon", "coordinates": [[*_RING, _RING[0]]]},
     "properties": {
         "cell_id": "1928_33360",
+        "name": "Mannerheimintie, Kluuvi",
         "places": 84,
         "checkins": 1290,
         "land_use": "Commercial",
         "land_use_confidence": 0.91,
         "land_use_given": "Commercial",
         "land_use_mix": 0.18,
+        "shopping_plaza_score": 0.71,
         "shopping_plaza_pattern": 0.8,
         "shopping_plaza_topic": 0.9,
         "shopping_plaza_agreement": 0.72,

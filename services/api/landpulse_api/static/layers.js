@@ -12,10 +12,15 @@ export const LAYERS = {
     about: "Check-ins in each cell. A grey one has places only.",
   },
   places: { title: "Places", scale: "count", noun: "place", about: "Places in each cell." },
+  score: {
+    title: "Score",
+    scale: "score",
+    about: "How much of the function is nearby, and how well it fits. The best regions are numbered.",
+  },
   regions: {
     title: "Regions",
     scale: "regions",
-    about: "Where both fused scores pass. The most confident are numbered.",
+    about: "Where both fused scores pass. The best are numbered.",
   },
   pattern: {
     title: "Pattern",
@@ -92,6 +97,12 @@ export function stopsOf({ scale, column }) {
     // Most of a city scores nothing, and should recede.
     return [value, faded(colour, scale !== "count" && !value ? 0.4 : 0.92)];
   });
+}
+
+/** Why a function's regions are missing or say little, as a sentence. */
+export function noteOn(name) {
+  const note = state.status.notes[name];
+  return note && `${state.status.functions[name].title}: ${note}.`;
 }
 
 /** A cell's value on a layer, in words. */

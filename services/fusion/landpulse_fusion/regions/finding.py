@@ -9,78 +9,115 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from landpulse_fusion.regions.cores import LINK, clusters, outline, read_parts
-from landpulse_fusion.regions.ranking import confidence_of, ranked
+from landpulse_fusion.agreement import overall
+from landpulse_fusion.regions.cores import egg, outline
+from landpulse_fusion.regions.grouping import LINK, groups
+from landpulse_fusion.regions.members import Members, best_cells, numbered, read_members
+from landpulse_fusion.regions.naming import Namer
+from landpulse_fusion.regions.ranking import ranked
 from landpulse_fusion.regions.region import Region
-from landpulse_shared.grid import Grid
-from landpulse_shared.results.scores import Score
+from landpulse_shared.grid import distinct
+from landpulse_shared.results.scores import PART, Score
 
-__all__ = ["find_regions"]
+__all__ = ["VISITS", "find_regions"]
 
-_READ = Score.FUSED_PATTERN, Score.FUSED_TOPIC, Score.HOLDS, Score.OUTLINE
+VISITS = pl.Schema({"key": pl.UInt64, "checkins": pl.Int64, "visitors": pl.Int64})
+
+_SCORES = Score.PATTERN, Score.TOPIC, Score.FUSED_PATTERN, Score.FUSED_TOPIC
 _EGG_REACH = 500.0  # metres around a core's cells
 
 
 def find_regions(
     function: str,
     cells: pl.DataFrame,
-    grid: Grid,
+    namer: Namer,
     previous: Sequence[Region] = (),
     threshold: float = 0.5,
+    visits: pl.DataFrame | None = None,
+    inherit: bool = True,
 ) -> list[Region]:
     """The regions of a function F, best first.
 
-    `cells` has `cell`, the scorer's `F_holds` and `F_outline`, and `F_fused_pattern` and
-    `F_fused_topic`. A cell passes if both fused values reach `threshold`.
+    `cells` has `cell`, the scorer's columns, and `F_fused_pattern` and `F_fused_topic`. A cell
+    passes if both fused values reach `threshold`. `visits` is for the places that have any.
+    Shapes are reused from `previous` regions and, with `inherit`, so are ids.
     """
-    columns = {score.of(function): str(score) for score in _READ}
+    columns = {s.of(function): str(s) for s in (*_SCORES, Score.HOLDS, Score.MEMBERS)}
     if not {"cell", *columns} <= set(cells.columns):
         return []
-    cells = cells.select("cell", *columns).rename(columns).sort("cell")
+    cells, grid = cells.select("cell", *columns).rename(columns).sort("cell"), namer.city.grid
     ids = cells["cell"].to_numpy()
-    pattern, topic = (cells[name].cast(pl.Float64).to_numpy() for name in _READ[:2])
-    passing = (pattern >= threshold) & (topic >= threshold)
-    near = np.flatnonzero(np.isin(ids, grid.within_reach(ids[passing], LINK + grid.size / 2)))
-    parts = read_parts(cells[Score.OUTLINE][near], ids[near], grid)
-    rows = near[parts.rows]
-    holds = dict(zip(near, cells[Score.HOLDS][near].to_list(), strict=True))
-    topical = ids[topic >= threshold]
+    pattern, topic, *fused = (cells[name].cast(pl.Float64).to_numpy() for name in _SCORES)
+    # Where no topic stands for a function, its pattern decides alone.
+    passing = (np.where(np.isnan(topic), pattern, np.minimum(*fused)) >= threshold) & (pattern > 0)
+    if not passing.any():
+        return []
+    members = read_members(cells[Score.MEMBERS], namer.places)
+    merit = passing * (1 + overall(pattern, topic, 1.0))
+    lying_in = best_cells(members, grid, ids, np.nan_to_num(merit))
+    best = np.array([rows[0] for rows in lying_in], np.int64)
+    near = np.isin(ids[best], grid.within_reach(ids[passing], LINK + grid.size / 2))
+    rows = np.flatnonzero(near)
+    members, best = Members(members.rows[rows]), best[rows]
+    fronts = numbered(namer.gazetteer.fronts(members.points))
+    regions, landmarks = groups(members, passing[best], fronts)
+    if not (regions >= 0).any():
+        return []
+    table = members.rows.with_columns(
+        region=regions,
+        street=namer.gazetteer.streets(members.points),
+        landmark=members.rows["name"].gather(pl.Series(landmarks).replace(-1, None)),
+    ).with_row_index("row")
+    table = table.filter(pl.col("region") >= 0)
+    descriptions = namer.describe(table)
+    visited = VISITS.to_frame() if visits is None else visits.cast(VISITS)
+    by_region = table.join(visited, "key", "left", maintain_order="left").group_by("region")
+    totals = by_region.agg(
+        "row",
+        pl.col("amount").sum().round(4),
+        pl.col("checkins", "visitors").sum(),
+        places=(pl.col("needed") != PART).sum(),
+    )
+
+    holds, topical = cells[Score.HOLDS].to_list(), ids[fused[1] >= threshold]
     previous = [region for region in previous if region.function == function]
     drawn = {
         digest: shape
         for region in previous
         for digest, shape in zip(region.digests, (region.core, region.area), strict=True)
     }
-
-    found = []
-    for members, link in clusters(parts, passing[rows]):
-        shapes, own = parts.shapes[members], np.unique(rows[members][passing[rows[members]]])
+    room, keys, found = members["room"], members["key"], []
+    for number, inside, amount, checkins, visitors, places in totals.iter_rows():
+        own = distinct(*(lying_in[row] for row in rows[inside]))
+        own = own[passing[own]]
+        top = own[merit[own].argmax()]
         around = grid.within_reach(ids[own], _EGG_REACH)
-        around = around[topical.take(np.searchsorted(topical, around), mode="clip") == around]
-        of_core = _digest(f"{function} {link}", shapely.get_coordinates(shapes))
+        around = around[np.isin(around, topical, assume_unique=True, kind="sort")]
+        shapes = members.shapes[inside]
+        of_core = _digest(function, np.append(shapely.get_coordinates(shapes), room[inside]))
         of_area = _digest(of_core, around)
-        core = drawn.get(of_core) or outline(shapes, link).wkb
-
+        core = drawn.get(of_core) or outline(shapes, members.points[inside], room[inside]).wkb
         region = Region(
-            id=f"{function}-{of_core}",
+            id=f"{function}-{_digest(function, keys[inside[:1]])}",
             function=function,
-            confidence=confidence_of(pattern[own], topic[own], parts.shares[members].sum()),
+            confidence=round(float(overall(pattern[top], topic[top], amount)), 4),
             rank=0,
             satisfies=sorted({name for row in own for name in holds[row] or ()}),
-            places=len(members),
+            places=places,
             core=core,
-            area=drawn.get(of_area) or _egg(shapely.from_wkb(core), grid.squares(around)).wkb,
+            area=drawn.get(of_area) or egg(shapely.from_wkb(core), grid.squares(around)).wkb,
             digests=(of_core, of_area),
+            amount=amount,
+            size=round(float(members.shares[inside].sum()), 4),
+            alone=bool((members.shares[inside] == 1).any()),
+            scores=(cells[Score.PATTERN][int(top)], cells[Score.TOPIC][int(top)]),
+            checkins=checkins if visited["checkins"].sum() else None,
+            visitors=visitors if len(visited) else None,
+            **descriptions[number]._asdict(),
         )
         found.append(region)
-    return ranked(found, previous)
+    return ranked(found, previous if inherit else ())
 
 
 def _digest(text: str, numbers: NDArray[Any]) -> str:
     return hashlib.blake2b(text.encode() + numbers.tobytes(), digest_size=6).hexdigest()
-
-
-def _egg(core: shapely.Geometry, squares: NDArray[np.object_]) -> shapely.Geometry:
-    """A core, with the squares that join on to it."""
-    pieces = shapely.get_parts(shapely.union(shapely.coverage_union_all(squares), core))
-    return shapely.union_all(pieces[shapely.intersects(pieces, core)]).simplify(0)

@@ -1,4 +1,4 @@
-"""How confident a region is, where it ranks, and which earlier region it succeeds."""
+"""Where a region ranks and why, and which earlier region it succeeds."""
 
 from collections.abc import Sequence
 
@@ -7,28 +7,36 @@ import numpy as np
 import shapely
 
 from landpulse_fusion.regions.region import Region
-from landpulse_shared.grid import Floats
 
-__all__ = ["confidence_of", "ranked"]
-
-
-def confidence_of(fused_pattern: Floats, fused_topic: Floats, size: float) -> float:
-    """The mean of the two scores in the best cell, times n / (n + 1).
-
-    A region of `size` n has n times the places that make one. A cell's scores are its whole
-    window's, which a lone place beside a mall has not earned.
-    """
-    best = (fused_pattern + fused_topic).max() / 2
-    return round(float(best * size / (size + 1)), 4)
+__all__ = ["ranked"]
 
 
 def ranked(regions: Sequence[Region], previous: Sequence[Region]) -> list[Region]:
-    """Best first, each with its rank, and the id of the `previous` region it overlaps most."""
-    regions = sorted(regions, key=lambda region: (-region.confidence, -region.places, region.id))
+    """Best first, each with its rank and why, and the id of the `previous` one it overlaps most."""
+    regions = sorted(regions, key=lambda region: (-region.confidence, -region.amount, region.id))
+    ids = _ids(regions, previous)
     return [
-        msgspec.structs.replace(region, id=name, rank=rank)
-        for rank, (region, name) in enumerate(zip(regions, _ids(regions, previous), strict=True), 1)
+        msgspec.structs.replace(region, id=ids[i], rank=i + 1, why=_why(regions, i))
+        for i, region in enumerate(regions)
     ]
+
+
+def _why(regions: Sequence[Region], position: int) -> str:
+    region, (pattern, topic) = regions[position], regions[position].scores
+    hectares = shapely.from_wkb(region.core).area / 10_000
+    said = (
+        f"Ranks {position + 1} of {len(regions)} with {region.places:,} "
+        f"place{'s' * (region.places != 1)} on {hectares:,.{int(hectares < 10)}f} ha, which is "
+        f"{region.amount:,.{int(region.amount < 10)}f} times a minimal region, and meets "
+        f"{pattern:.0%} of the pattern"
+    )
+    if topic is not None:
+        said += f" with a topic score of {topic:.2f}"
+    if not position:
+        return f"{said}."
+    above = regions[position - 1]
+    edge = "has more" if above.amount > region.amount else "fits as well or better"
+    return f"{said}; {above.name} {edge}."
 
 
 def _ids(regions: Sequence[Region], previous: Sequence[Region]) -> list[str]:

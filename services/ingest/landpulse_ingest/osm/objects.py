@@ -44,7 +44,7 @@ TAGS = (
     *("garden:type", "indoor", *ADDRESS_TAGS),
 )
 _GROUND = pl.coalesce("ground", "land_use")  # a value that only --label-map gives a class
-_LOCALITIES = ["neighbourhood", "quarter", "suburb", "hamlet", "village", "town"]
+_LOCALITIES = ["neighbourhood", "quarter", "suburb", "hamlet", "village", "town", "city"]
 _POINTS = ("places", "localities")  # the kinds that a node can be
 _EMPTY = ["vacant", "disused", "abandoned", "closed", "empty"]
 _GONE = (

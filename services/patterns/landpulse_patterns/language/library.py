@@ -8,9 +8,9 @@ from pathlib import Path
 from landpulse_patterns.language.parser import MAX_CHARACTERS, Pattern, parse_pattern
 from landpulse_shared.errors import InputError
 
-__all__ = ["builtin_patterns", "read_pattern", "with_builtins"]
+__all__ = ["BUILTIN_NAMES", "builtin_patterns", "read_pattern", "with_builtins"]
 
-_NAMES = (
+BUILTIN_NAMES = (
     "shopping_plaza",
     "nightlife_district",
     "office_district",
@@ -20,7 +20,7 @@ _NAMES = (
 
 
 def builtin_patterns() -> list[Pattern]:
-    return [_builtin(name) for name in _NAMES]
+    return [_builtin(name) for name in BUILTIN_NAMES]
 
 
 def with_builtins(texts: Iterable[bytes]) -> list[Pattern]:
@@ -38,10 +38,11 @@ def _builtin(name: str) -> Pattern:
 def read_pattern(name: str) -> Pattern:
     """The pattern in a file, or else the built-in pattern of that name."""
     path = Path(name)
-    if name in _NAMES and not path.is_file():
+    if name in BUILTIN_NAMES and not path.is_file():
         return _builtin(name)
     if not path.exists():
-        raise InputError(f"{name} is no file, and none of these patterns: {', '.join(_NAMES)}")
+        known = ", ".join(BUILTIN_NAMES)
+        raise InputError(f"{name} is no file, and none of these patterns: {known}")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(MAX_CHARACTERS + 1)
     try:

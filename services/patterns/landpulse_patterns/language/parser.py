@@ -5,13 +5,14 @@ from typing import Any
 
 from landpulse_patterns.language.expressions import RESERVED, Expressions
 from landpulse_patterns.language.pattern import (
+    AmountTerm,
     Combination,
     Component,
     Function,
     Named,
     Pattern,
 )
-from landpulse_patterns.language.tokens import LENGTH, NUMBER, Statement, statements
+from landpulse_patterns.language.tokens import AREA, LENGTH, NUMBER, Statement, statements
 from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["MAX_CHARACTERS", "MAX_RADIUS", "Pattern", "parse_pattern"]
@@ -20,7 +21,7 @@ MAX_CHARACTERS = 64_000
 MAX_FUNCTIONS = 50
 MIN_RADIUS, MAX_RADIUS = 25, 2000
 
-_SETTINGS = ("pattern", "title", "radius", "tolerance", "seeds", "outline")
+_SETTINGS = ("pattern", "title", "radius", "tolerance", "seeds", "outline", "amount")
 
 
 def parse_pattern(text: str) -> Pattern:
@@ -76,6 +77,7 @@ class _Parser(Expressions):
             tolerance=self.tolerance,
             seeds=seeds,
             outline=self.settings.get("outline", ((1, seeds),) if seeds else ()),
+            amount=self.settings.get("amount", ()),
             components=tuple(self.components.values()),
             functions=tuple(self.functions.values()),
             rules=tuple(self.rules),
@@ -92,10 +94,11 @@ class _Parser(Expressions):
             return words.quoted()
         if keyword == "seeds":
             return self.of_places("seeds")
-        if keyword == "outline":
-            parts = [self.outline_part()]
+        if keyword in ("outline", "amount"):
+            part = self.outline_part if keyword == "outline" else self.amount_part
+            parts = [part()]
             while words.accept(","):
-                parts.append(self.outline_part())
+                parts.append(part())
             return tuple(parts)
         if keyword == "tolerance" and self.functions:
             words.refuse("set the tolerance before the first function")
@@ -113,6 +116,15 @@ class _Parser(Expressions):
         if not (needed.is_integer() and 1 <= needed <= 1000):
             self.words.refuse("an outline counts its places in whole numbers from 1 to 1000")
         return int(needed), self.of_places("an outline")
+
+    def amount_part(self) -> AmountTerm:
+        words = self.words
+        weight, component = words.quantity(NUMBER), self.of_places("an amount")
+        per = words.quantity(AREA) if words.accept("per") else None
+        if weight > 1000 or (per is not None and per < 1):
+            words.refuse("a place adds at most 1000 to an amount, for 1 m2 or more")
+        regional = bool(words.accept("in") and words.expect("regions"))
+        return AmountTerm(weight, component, per, regional)
 
     def of_places(self, role: str) -> Component:
         if (component := self.component()).sources != {"places"}:

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from landpulse_patterns.language.vocabulary import Terms
 
 __all__ = [
     "ATTRIBUTES",
+    "AmountTerm",
     "Bounds",
     "Combination",
     "Component",
@@ -134,6 +135,15 @@ class Function:
 Formula = Rule | Logic | Function
 
 
+class AmountTerm(NamedTuple):
+    """What each place of a component adds to an amount, or adds `per` so many square metres."""
+
+    weight: float
+    component: Component
+    per: float | None
+    regional: bool  # only to its region's amount, and not to the cells'
+
+
 @dataclass(frozen=True, eq=False)
 class Pattern:
     """A parsed pattern file.
@@ -149,6 +159,7 @@ class Pattern:
     tolerance: float
     seeds: Component | None
     outline: tuple[tuple[int, Component], ...]
+    amount: tuple[AmountTerm, ...]
     components: tuple[Named, ...]
     functions: tuple[Function, ...]
     rules: tuple[Rule, ...]

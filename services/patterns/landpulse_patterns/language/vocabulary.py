@@ -2,7 +2,7 @@
 
 A term matches a category if it names any level of its path, in the map's tree or in Landpulse's, or
 if it is another word for such a level. Case, accents and punctuation do not count. A `*` before or
-after a term stands for further words, and `a > b` asks for a parent too.
+after a term stands for further words, and alone for any. `a > b` asks for a parent too.
 """
 
 from functools import cache, lru_cache
@@ -23,6 +23,8 @@ def term(text: str) -> str | None:
     if "*" not in text:
         levels = [plain(level) for level in text.split(">")]
         return SEPARATOR.join(levels) if all(levels) and len(levels) <= 2 else None
+    if text == "*":
+        return text
     words = plain(text)
     if text.count("*") > 1 or ">" in text or not 0 < len(words.split()) <= _LONGEST_WILDCARD:
         return None
@@ -36,11 +38,11 @@ def keys_of(path: str) -> Terms:
     """Every term that matches a category.
 
     >>> sorted(keys_of("Food > Tea_Room"))
-    ['* food', '* room', '* tea room', 'food', 'food *', 'food > tea room', 'tea *', 'tea room', \
-'tea room *']
+    ['*', '* food', '* room', '* tea room', 'food', 'food *', 'food > tea room', 'tea *', \
+'tea room', 'tea room *']
     """
     levels = [plain(level) for level in split_path(path)]
-    keys = {*levels, *map(SEPARATOR.join, pairwise(levels))}
+    keys = {*levels, *map(SEPARATOR.join, pairwise(levels)), *"*" * bool(path)}
     for words in map(str.split, levels):
         for count in range(1, min(len(words), _LONGEST_WILDCARD) + 1):
             keys.update((" ".join(["*", *words[-count:]]), " ".join([*words[:count], "*"])))

@@ -5,6 +5,7 @@ mirror image (Kleene's logic). A rule about streets is unknown in a window that 
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,9 @@ from landpulse_patterns.language.pattern import (
 )
 from landpulse_patterns.rules import measures
 from landpulse_patterns.rules.contents import WindowContents
-from landpulse_patterns.windows.geometry import Indices, Mask
+from landpulse_patterns.rules.crowds import CROWD, thinned
+from landpulse_patterns.windows.geometry import Indices, Mask, Shapes
+from landpulse_patterns.windows.nearby import Windows
 from landpulse_shared.grid import Floats
 
 __all__ = ["FAILS", "HOLDS", "UNKNOWN", "Evaluation", "States", "layers_of"]
@@ -128,13 +131,36 @@ class Evaluation:
         windows, shapes = self.contents.windows, self.contents.shapes
         assert shapes is not None, "`knows` keeps these rules from contents that only count"
         a, b = self.contents.mask(rule.operands[0]), self.contents.mask(rule.operands[-1])
-        low, high = float(rule.bounds.low), float(rule.bounds.high)
-        least, most = (low if low > -math.inf else high), (high if high < math.inf else low)
-        if exact:
-            least, most = -1.0, math.inf
-        if rule.measure == "distance":
-            return measures.nearest(windows, which, shapes, a, b, least, max(most, 0.0))
-        if rule.measure == "linked":
-            return measures.largest_chain(windows, which, shapes, a, rule.metres, most)
-        near = measures.neighboured if rule.measure == "share" else measures.contained
-        return near(windows, which, shapes, a, b, rule.metres)
+        measured = partial(_between, rule, exact, windows, shapes)
+        crowded = windows.starts[which + 1] - windows.starts[which] > CROWD
+        found, ones = np.empty(len(which)), np.ones(len(a))
+        found[~crowded] = measured(which[~crowded], (a, ones), (b, ones))
+        for i in np.flatnonzero(crowded):
+            members = windows.members[windows.starts[which[i]] : windows.starts[which[i] + 1]]
+            few = (thinned(shapes, members, component) for component in (a, b))
+            found[i] = measured(which[i : i + 1], *few)[0]
+        return found
+
+
+def _between(
+    rule: Rule,
+    exact: bool,
+    windows: Windows,
+    shapes: Shapes,
+    which: Indices,
+    first: tuple[Mask, Floats],
+    second: tuple[Mask, Floats],
+) -> Floats:
+    """A measure of pairs. Each operand comes with how many each of its members stands for."""
+    (a, of_a), (b, of_b) = first, second
+    low, high = float(rule.bounds.low), float(rule.bounds.high)
+    least, most = (low if low > -math.inf else high), (high if high < math.inf else low)
+    if exact:
+        least, most = -1.0, math.inf
+    if rule.measure == "distance":
+        return measures.nearest(windows, which, shapes, a, b, least, max(most, 0.0))
+    if rule.measure == "linked":
+        return measures.largest_chain(windows, which, shapes, a, rule.metres, most, of_a)
+    if rule.measure == "share":
+        return measures.neighboured(windows, which, shapes, a, b, rule.metres, of_a)
+    return measures.contained(windows, which, shapes, a, b, rule.metres, of_b)

@@ -2,7 +2,7 @@
 
 Each function takes the windows to look at (`which`) and its components as masks over the shapes.
 Where a rule only needs to know which side of a bound a measure lies, the search stops early.
-Nothing is ever paired with itself.
+Nothing is ever paired with itself. A member counts as many times as `weights` says.
 """
 
 import math
@@ -77,47 +77,60 @@ def nearest(
 
 @njit(cache=True, nogil=True)
 def neighboured(
-    windows: Windows, which: Indices, shapes: Shapes, a: Mask, b: Mask, metres: float
+    windows: Windows,
+    which: Indices,
+    shapes: Shapes,
+    a: Mask,
+    b: Mask,
+    metres: float,
+    weights: Floats,
 ) -> Floats:
     """The share of A that has a B within `metres`; NaN with no A."""
     shares = np.full(len(which), math.nan)
     for i, window in enumerate(which):
-        some, others, near = _members(windows, window, a), _members(windows, window, b), 0
-        first = 0
+        some, others, near = _members(windows, window, a), _members(windows, window, b), 0.0
+        first, total = 0, 0.0
         for one in some:
+            total += weights[one]
             # Members come cell by cell, so the last one's neighbour is likely to serve again.
             for turn in range(first, first + len(others)):
                 at = turn if turn < len(others) else turn - len(others)
                 close = _boxes_within(shapes.boxes, one, others[at], metres) and others[at] != one
                 if close and distance(shapes, one, others[at]) <= metres:
-                    near, first = near + 1, at
+                    near, first = near + weights[one], at
                     break
         if len(some):
-            shares[i] = near / len(some)
+            shares[i] = near / total
     return shares
 
 
 @njit(cache=True, nogil=True)
 def largest_chain(
-    windows: Windows, which: Indices, shapes: Shapes, a: Mask, metres: float, enough: float
+    windows: Windows,
+    which: Indices,
+    shapes: Shapes,
+    a: Mask,
+    metres: float,
+    enough: float,
+    weights: Floats,
 ) -> Floats:
     """The size of the largest group linked by steps within `metres`, or any size above `enough`."""
     sizes = np.zeros(len(which))
     for i, window in enumerate(which):
         queue = _members(windows, window, a)
-        first = reached = 0  # the group being grown is queue[first:reached]
+        size, reached = 0.0, 0  # the group being grown ends at queue[reached]
         for at in range(len(queue)):
             if at == reached:
-                first, reached = at, at + 1
+                size, reached = weights[queue[at]], at + 1
             for rest in range(reached, len(queue)):
                 one, other = queue[at], queue[rest]
-                if reached - first > enough:
+                if size > enough:
                     break
                 close = _boxes_within(shapes.boxes, one, other, metres)
                 if close and distance(shapes, one, other) <= metres:
                     queue[rest], queue[reached] = queue[reached], other
-                    reached += 1
-            sizes[i] = max(sizes[i], reached - first)
+                    size, reached = size + weights[other], reached + 1
+            sizes[i] = max(sizes[i], size)
             if sizes[i] > enough:
                 break
     return sizes
@@ -125,7 +138,13 @@ def largest_chain(
 
 @njit(cache=True, nogil=True)
 def contained(
-    windows: Windows, which: Indices, shapes: Shapes, a: Mask, b: Mask, metres: float
+    windows: Windows,
+    which: Indices,
+    shapes: Shapes,
+    a: Mask,
+    b: Mask,
+    metres: float,
+    weights: Floats,
 ) -> Floats:
     """How many B have every corner within `metres` of one A."""
     counts = np.zeros(len(which))
@@ -135,7 +154,7 @@ def contained(
             for outer in containers:
                 close = _boxes_within(shapes.boxes, outer, inner, metres) and outer != inner
                 if close and _holds_corners(shapes, outer, inner, metres):
-                    counts[i] += 1
+                    counts[i] += weights[inner]
                     break
     return counts
 

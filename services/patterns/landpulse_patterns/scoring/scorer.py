@@ -1,4 +1,4 @@
-"""Scoring cells: each function's pattern score V_P and topic score V_T."""
+"""Scoring cells: each function's pattern score V_P, topic score V_T and amount."""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -10,15 +10,16 @@ import polars as pl
 import pyarrow as pa
 
 from landpulse_patterns.language.pattern import Pattern, Rule, Source
+from landpulse_patterns.rules import amounts
 from landpulse_patterns.rules.contents import NearbyShapes, WindowContents
 from landpulse_patterns.rules.evaluation import HOLDS, Evaluation, layers_of
 from landpulse_patterns.rules.explanation import explain_pattern, rounded
-from landpulse_patterns.rules.outlines import lists_of, outline_parts
 from landpulse_patterns.topics.inference import mixtures
 from landpulse_patterns.topics.model import Reader, TopicModel
 from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby, covering
 from landpulse_patterns.windows.selection import Matcher, Selection
+from landpulse_patterns.windows.wholes import CONTEXT, wholes_of
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
 from landpulse_shared.results.scores import Score
@@ -40,7 +41,9 @@ class Scorer:
         self.patterns, self.topics = list(patterns), topics
         size = cell_size or (topics.cell_size if topics else 0.0)
         self._radii = {pattern: covering(pattern.radius, size) for pattern in patterns}
-        self.reach = max([*self._radii.values(), topics.radius if topics else 0.0])
+        self._amount_radius = covering(amounts.RADIUS, size)
+        self._least = max(self._amount_radius + CONTEXT, topics.radius if topics else 0.0)
+        self.reach = max([*(radius + CONTEXT for radius in self._radii.values()), self._least])
         self._matcher = Matcher([kind for pattern in patterns for kind in pattern.kinds])
         self._reader = Reader(topics, patterns) if topics else None
         self._layers: dict[Source, float] = {}
@@ -49,11 +52,11 @@ class Scorer:
                 self._layers.update(dict.fromkeys(layers_of(rule), self._radii[pattern]))
 
     def score(self, city: City, cells: Cells) -> pl.DataFrame:
-        """A row for each of `cells` that has a place within `reach`, sorted by `cell`.
+        """A row for each of `cells` that has a place in sight of any function, sorted by `cell`.
 
-        Each function F has `F_pattern` and `F_topic`, null where unknown. Where its pattern scores,
-        `F_holds` lists the functions that hold and `F_outline` the cell's own components (see
-        `outline_parts`). `topics` is the cell's topic mixture.
+        Each function F has `F_pattern`, `F_topic` and `F_amount`, null where unknown. Where its
+        pattern scores, `F_holds` lists the functions that hold. `F_members` has the cell's own
+        places that regions are made of. `topics` is the cell's topic mixture.
         """
         cells = np.sort(np.asarray(cells, dtype=np.int64))
         cells = cells[np.diff(cells, prepend=-1) > 0]
@@ -69,30 +72,35 @@ class Scorer:
         masses = self._masses(places, cells)
         weights = self._reader.weights_at(places, *city.grid.centres(cells)) if self._reader else {}
         categories = [{"category": c, "weight": rounded(w)} for c, w in islice(weights.items(), 8)]
-        explained = {}
-        for evaluation, _ in self._evaluations(city, places, selection, cells, screen=False):
+        explained, whole = {}, ~wholes_of(places).parts
+        for evaluation, _ in self._evaluations(city, places, selection, whole, cells, screen=False):
             name = evaluation.pattern.name
             topic = {"score": rounded(self._topic(name, masses)[0]), "categories": categories}
             explained[name] = {**explain_pattern(evaluation), "topic": topic}
-            if not places.any_within(*city.grid.centres(cells), self.reach)[0]:
+            if not places.any_within(*city.grid.centres(cells), self._sight(evaluation.pattern))[0]:
                 explained[name]["score"] = None
         return explained
 
     def _score(self, city: City, cells: Cells) -> pl.DataFrame:
         places = Nearby(city, cells, self.reach)
-        cells = cells[places.any_within(*city.grid.centres(cells), self.reach)]
-        selection = Selection.of_places(places, self._matcher)
-        masses = self._masses(places, cells)
+        sights = {self._least, *map(self._sight, self.patterns)}
+        seen = {sight: places.any_within(*city.grid.centres(cells), sight) for sight in sights}
+        cells = cells[kept := seen[max(sights)]]
+        selection, wholes = Selection.of_places(places, self._matcher), wholes_of(places)
+        masses, (x, y) = self._masses(places, cells), city.grid.centres(cells)
         columns = {"cell": pa.array(cells)}
-        for evaluation, possible in self._evaluations(city, places, selection, cells, screen=True):
+        evaluations = self._evaluations(city, places, selection, ~wholes.parts, cells, screen=True)
+        for evaluation, possible in evaluations:
             pattern, name = evaluation.pattern, evaluation.pattern.name
-            scores = evaluation.scores(evaluation.run(possible))
+            known = np.where(seen[self._sight(pattern)][kept], 1.0, np.nan)
+            scores = known * evaluation.scores(evaluation.run(possible))
+            members = amounts.members_of(pattern, places, selection, wholes)
+            amount = amounts.amounts_around(members, places, x, y, self._amount_radius)
             columns[Score.PATTERN.of(name)] = _column(scores)
             columns[Score.TOPIC.of(name)] = _column(self._topic(name, masses))
+            columns[Score.AMOUNT.of(name)] = _column(known * amount)
             columns[Score.HOLDS.of(name)] = _holding(evaluation, scores > 0)
-            columns[Score.OUTLINE.of(name)] = outline_parts(
-                pattern, places, selection, cells, scores > 0
-            )
+            columns[Score.MEMBERS.of(name)] = amounts.member_lists(members, places, cells)
         shares = mixtures(masses, self.topics.alpha) if self.topics else masses
         columns["topics"] = pa.LargeListArray.from_arrays(
             np.arange(len(cells) + 1) * shares.shape[1],
@@ -101,6 +109,10 @@ class Scorer:
         )
         return pl.DataFrame(pa.table(columns))
 
+    def _sight(self, pattern: Pattern) -> float:
+        """How near a place must be for a function to be scored, whatever others there are."""
+        return max(self._radii[pattern], self._least)
+
     def _masses(self, places: Nearby, cells: Cells) -> Floats:
         """Each topic's weight around each cell: NaN with no model, or no place in the window."""
         if not self._reader:
@@ -108,17 +120,24 @@ class Scorer:
         return self._reader.masses(places, *places.grid.centres(cells))
 
     def _evaluations(
-        self, city: City, places: Nearby, selection: Selection, cells: Cells, screen: bool
+        self,
+        city: City,
+        places: Nearby,
+        selection: Selection,
+        whole: Mask,
+        cells: Cells,
+        screen: bool,
     ) -> Iterator[tuple[Evaluation, Indices]]:
         """Each pattern's evaluation, ready to run on the windows that come with it.
 
-        Counting places rules out most windows, so shapes are fetched only for the rest.
+        Rules see only the `whole` places. Counting them rules out most windows, so shapes are
+        fetched only for the rest.
         """
         (x, y), everywhere = city.grid.centres(cells), np.arange(len(cells))
         shortlisted, shaped = np.zeros(len(cells), dtype=bool), np.zeros(len(selection), dtype=bool)
         plans = []
         for pattern, radius in self._radii.items():
-            windows = places.windows(x, y, radius, _operands(selection, pattern.rules))
+            windows = places.windows(x, y, radius, whole & _operands(selection, pattern.rules))
             counting = Evaluation(pattern, WindowContents(windows, [selection]))
             possible = counting.possible(everywhere) if screen else everywhere
             measured = [rule for rule in pattern.rules if rule.measure not in ("count", "ratio")]
@@ -159,4 +178,4 @@ def _holding(evaluation: Evaluation, wanted: Mask) -> pa.Array:
         np.array([states[rows] for states in evaluation.states.values()]).T == HOLDS
     ).nonzero()
     names = pa.array([function.name for function in evaluation.states], pa.large_string())
-    return lists_of(names.take(held), np.bincount(rows[row], minlength=len(wanted)))
+    return amounts.lists_of(names.take(held), np.bincount(rows[row], minlength=len(wanted)))

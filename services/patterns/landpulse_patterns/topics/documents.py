@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numba import njit
 
+from landpulse_patterns.windows.extent import FARTHEST, HECTARE
 from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby, Windows
 from landpulse_shared.grid import Floats
@@ -18,6 +19,7 @@ Weighting = Literal["default", "printed"]
 # Weights are summed as whole 1024ths, so that the order of places cannot change a sum.
 _UNIT = 1024
 _AREA_AT_ONCE = 2e8  # square metres of windows whose members are listed together
+_LARGEST = math.pi * FARTHEST**2 / HECTARE
 _FURNITURE_WEIGHT, _MALL_WEIGHT = 0.1, 20.0
 
 
@@ -55,19 +57,21 @@ def documents(
     """A document for each centre, whose words index `places.categories`.
 
     As printed, a place weighs ⌈ln visitors⌉, which is nothing unless it has had two. By default it
-    weighs one more, and fades towards the window's edge. Either way, every category that a window
-    holds is among its words.
+    weighs one more, once for each hectare, and fades towards the window's edge. Either way, every
+    category that a window holds is among its words.
     """
     printed = weighting == "printed"
     least = np.array([1.0 if printed else _least_weight(name) for name in places.categories])
     weights = np.maximum(places.visitor_steps, least[places.codes]) - float(printed)
+    spots, hectares = places.spots, (places.areas / HECTARE).clip(1, 1 if printed else _LARGEST)
+    weights = (weights * hectares)[spots.places] * spots.shares
     parts = [(np.zeros(1, np.int64), np.empty(0, np.int64), np.empty(0))]
     step = math.ceil(_AREA_AT_ONCE / (math.pi * radius**2))
     for first in range(0, len(x), step):
         cx, cy = x[first : first + step], y[first : first + step]
         found = _tally(
-            places.windows(cx, cy, float(radius), among),
-            (places.x, places.y, places.codes, weights),
+            places.spots_within(cx, cy, float(radius), among),
+            (spots.x, spots.y, places.codes[spots.places], weights),
             cx,
             cy,
             0.0 if printed else 1 / radius**2,

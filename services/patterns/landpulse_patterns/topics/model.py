@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
+from landpulse_patterns.language.library import builtin_patterns
 from landpulse_patterns.language.pattern import Pattern
 from landpulse_patterns.topics.documents import Weighting, documents
 from landpulse_patterns.topics.inference import masses
@@ -110,6 +111,13 @@ class TopicModel:
             return np.zeros_like(seeded)
         return np.where(seeded >= usual / 2, seeded / seeded.max(), 0.0)
 
+    def labelled(self, patterns: Sequence[Pattern]) -> Self:
+        """With, for each topic, the function that it stands for most, if by more than half."""
+        patterns = sorted(patterns, key=lambda pattern: pattern.name)
+        names = [None, *(pattern.name for pattern in patterns)]
+        affinities = np.stack([np.full_like(self.alpha, 0.5), *map(self.affinities, patterns)])
+        return replace(self, functions=[names[best] for best in affinities.argmax(axis=0)])
+
     def scale(self, affinities: Floats) -> float:
         """The probability that scores 1: windows with 80% of the function's weight reach it."""
         shares, weights = _probabilities(self.sample, affinities), self.sample @ affinities
@@ -131,7 +139,9 @@ class Reader:
     def __init__(self, model: TopicModel, patterns: Sequence[Pattern] = ()) -> None:
         self.model = model
         self._known = {category: i for i, category in enumerate(model.categories)}
-        self._seeds: dict[Pattern, Mask] = {p: seeds_among(p, model.categories) for p in patterns}
+        self._seeds: dict[Pattern, Mask] = {
+            pattern: seeds_among(pattern, model.categories) for pattern in builtin_patterns()
+        }
         self._row = lru_cache(maxsize=1 << 15)(self._likelihood)
         self.weights: dict[str, Floats] = {}
         for pattern in patterns:
@@ -165,7 +175,7 @@ class Reader:
     def _stand_ins(self, category: str) -> Any:
         """A category that training never met counts as any of its closest known relatives.
 
-        Those share the name of its deepest known level, or else the function that it seeds.
+        Those share the name of its deepest known level, or else a built-in function that it seeds.
         With no relatives it says nothing about the mixture.
         """
         if category in self._known:

@@ -131,7 +131,7 @@ def fit_topics(
     words, likelihoods, alpha = fit(whole, len(kept), topics, seeds, _PASSES, seed)
     weights = masses(whole, likelihoods, alpha)
     model = TopicModel(500.0, 0.0, "default", categories, words, likelihoods, alpha, weights)
-    return replace(model, functions=_functions(model, ordered), perplexities=tried)
+    return replace(model.labelled(patterns), perplexities=tried)
 
 
 def mixtures_at(model: TopicModel, city: City, x: ArrayLike, y: ArrayLike) -> Floats:
@@ -139,10 +139,3 @@ def mixtures_at(model: TopicModel, city: City, x: ArrayLike, y: ArrayLike) -> Fl
     x, y = np.array(x, dtype=float), np.array(y, dtype=float)
     places = Nearby(city, city.grid.cells_at(x, y), model.radius + city.grid.size)
     return mixtures(Reader(model).masses(places, x, y), model.alpha)
-
-
-def _functions(model: TopicModel, patterns: Sequence[Pattern]) -> list[str | None]:
-    """For each topic, the function that it stands for most, if by more than half."""
-    names = [None, *(pattern.name for pattern in patterns)]
-    affinities = np.stack([np.full_like(model.alpha, 0.5), *map(model.affinities, patterns)])
-    return [names[best] for best in affinities.argmax(axis=0)]

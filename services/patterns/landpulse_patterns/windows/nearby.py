@@ -10,9 +10,10 @@ import shapely
 from numba import njit
 from numpy.typing import NDArray
 
-from landpulse_patterns.windows.geometry import Indices
+from landpulse_patterns.windows.extent import Spots, spots_of
+from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_shared.city import City
-from landpulse_shared.grid import Cells, Floats
+from landpulse_shared.grid import Cells, Floats, distinct
 from landpulse_shared.tree import has_property
 
 __all__ = ["Nearby", "Windows", "covering"]
@@ -34,42 +35,40 @@ def covering(radius: float, cell_size: float) -> float:
 
 
 class Nearby:
-    """The places that may lie within `reach` of some cells' centres, sorted by cell.
+    """The places that may lie within `reach` of some cells' centres, if only in part.
 
-    `codes` index the sorted `categories`. A live map makes many small calls, so this keeps to
-    NumPy and Arrow where it can: their fixed costs are far below Polars'.
+    `codes` index the sorted `categories`. A place has a footprint among `shapes`, or None and no
+    area. `spots` are sorted by cell. A live map makes many small calls, so this keeps to NumPy and
+    Arrow where it can: their fixed costs are far below Polars'.
     """
 
     def __init__(self, city: City, cells: Cells, reach: float) -> None:
         self.grid, self._places = city.grid, city.places
-        own, around = city.places["cell"].to_numpy(), city.grid.within_reach(cells, reach)
-        lowest, highest = (around[0], around[-1]) if len(around) else (1, 0)
-        rows = np.flatnonzero((own >= lowest) & (own <= highest))
-        rows = rows[np.argsort(own[rows])]
-        self._rows = rows = rows[around[np.searchsorted(around, own[rows])] == own[rows]]
-        self.keys, self.x, self.y, self.cells, self.visitor_steps = (
-            city.places[name].to_numpy()[rows] for name in _NUMBERS
-        )
+        keys, x, y, own, steps = (city.places[name].to_numpy() for name in _NUMBERS)
+        shapes = shapely.from_wkb(city.places["footprint"].to_numpy())
+        spots, around = spots_of(x, y, shapes), city.grid.within_reach(cells, reach)
+        spot_cells = np.append(own, city.grid.cells_at(spots.x[len(x) :], spots.y[len(x) :]))
+        kept = np.flatnonzero(np.isin(spot_cells, around))
+        kept = kept[np.argsort(spot_cells[kept], kind="stable")]
+        self._rows = rows = distinct(spots.places[kept])
+        self.spot_cells, owners = spot_cells[kept], np.searchsorted(rows, spots.places[kept])
+        self.spots = Spots(spots.x[kept], spots.y[kept], owners, spots.shares[kept])
+        self.keys, self.x, self.y, self.cells = keys[rows], x[rows], y[rows], own[rows]
+        self.visitor_steps, self.shapes = steps[rows], shapes[rows]
+        self.areas = np.nan_to_num(shapely.area(self.shapes))
         encoded = self.column("category").dictionary_encode()
         names = encoded.dictionary.to_pylist()
         order = sorted(range(len(names)), key=names.__getitem__)
         self.categories: list[str] = [names[i] for i in order]
         self.codes = np.argsort(order)[encoded.indices.to_numpy()]
-        self._footprints = np.empty(len(rows), dtype=object)
-        self._encoded = self.column("footprint")
-        self._mapped = self._encoded.is_valid().to_numpy(zero_copy_only=False)
-        self._unread = self._mapped.copy()
 
     def column(self, name: str) -> pa.Array:
         return self._places[name].gather(self._rows).to_arrow()
 
     def footprints(self, rows: Indices) -> tuple[Indices, NDArray[np.object_]]:
         """Which of `rows` are mapped as areas, and those areas."""
-        if len(unread := rows[self._unread[rows]]):
-            encoded = self._encoded.take(unread).to_numpy(zero_copy_only=False)
-            self._footprints[unread], self._unread[unread] = shapely.from_wkb(encoded), False
-        mapped = np.flatnonzero(self._mapped[rows])
-        return mapped, self._footprints[rows[mapped]]
+        mapped = np.flatnonzero(~shapely.is_missing(self.shapes[rows]))
+        return mapped, self.shapes[rows[mapped]]
 
     @cached_property
     def homes(self) -> NDArray[np.bool_]:
@@ -78,30 +77,50 @@ class Nearby:
 
     def any_within(self, x: Floats, y: Floats, radius: float) -> NDArray[np.bool_]:
         """Which centres have a place within `radius`."""
-        runs = self.grid.runs_near(self.cells, x, y, radius)
-        return _any_within(runs, self.x, self.y, x, y, radius)
+        runs = self.grid.runs_near(self.spot_cells, x, y, radius)
+        return _any_within(runs, self.spots.x, self.spots.y, x, y, radius)
 
-    def windows(
-        self, x: Floats, y: Floats, radius: float, among: NDArray[np.bool_] | None = None
-    ) -> Windows:
+    def windows(self, x: Floats, y: Floats, radius: float, among: Mask | None = None) -> Windows:
         """The places within `radius` of each centre, out of all or only those in `among`."""
-        rows = np.arange(len(self.x)) if among is None else np.flatnonzero(among)
-        runs = self.grid.runs_near(self.cells[rows], x, y, radius)
-        return Windows(*_gather(runs, rows, self.x[rows], self.y[rows], x, y, radius))
+        return self._windows(self.spots.places, x, y, radius, among)
+
+    def spots_within(self, x: Floats, y: Floats, radius: float, among: Mask | None) -> Windows:
+        """The same, with each of those places' spots as a member."""
+        return self._windows(np.arange(len(self.spots.x)), x, y, radius, among)
+
+    def _windows(
+        self, members: Indices, x: Floats, y: Floats, radius: float, among: Mask | None
+    ) -> Windows:
+        spots = self.spots
+        rows = slice(None) if among is None else np.flatnonzero(among[spots.places])
+        runs = self.grid.runs_near(self.spot_cells[rows], x, y, radius)
+        last_seen = np.full(len(members), -1)
+        return Windows(
+            *_gather(runs, members[rows], last_seen, spots.x[rows], spots.y[rows], x, y, radius)
+        )
 
 
 @njit(cache=True, nogil=True)
 def _gather(
-    runs: Indices, rows: Indices, px: Floats, py: Floats, x: Floats, y: Floats, radius: float
+    runs: Indices,
+    owners: Indices,
+    last_seen: Indices,
+    px: Floats,
+    py: Floats,
+    x: Floats,
+    y: Floats,
+    radius: float,
 ) -> tuple[Indices, Indices]:
     starts = np.zeros(len(x) + 1, np.int64)
     members = np.empty((runs[:, :, 1] - runs[:, :, 0]).sum(), np.int64)
     found = 0
     for i in range(len(x)):
         for column in range(runs.shape[1]):
-            for place in range(runs[i, column, 0], runs[i, column, 1]):
-                members[found] = rows[place]
-                found += (px[place] - x[i]) ** 2 + (py[place] - y[i]) ** 2 <= radius * radius
+            for spot in range(runs[i, column, 0], runs[i, column, 1]):
+                inside = (px[spot] - x[i]) ** 2 + (py[spot] - y[i]) ** 2 <= radius * radius
+                if inside and last_seen[owners[spot]] != i:
+                    members[found], last_seen[owners[spot]] = owners[spot], i
+                    found += 1
         starts[i + 1] = found
     return starts, members[:found]
 

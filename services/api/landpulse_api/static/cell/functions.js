@@ -15,8 +15,8 @@ export function functions({ functions: explained, cell }) {
     "div.scores.heads",
     { "aria-hidden": "true" },
     html("span"),
+    html("span", "Score"),
     html("span", "Pattern"),
-    html("span", "Topic"),
   );
   return [heads, scored.map(([name, about]) => oneFunction(name, about, cell, name === shown))];
 }
@@ -42,12 +42,13 @@ function oneFunction(
     html(
       "summary.scores",
       html("span", title),
+      meter("Score", cell[`${name}_score`]),
       meter("Pattern", pattern),
-      meter("Topic", topic.score),
     ),
     objection && html("p.objection", objection.why),
     html(
       "p.fused",
+      figure("topic", "topic"),
       figure("agreement", "agreement"),
       figure("disagreement", "disagreement"),
       figure("fused pattern", "fused_pattern"),

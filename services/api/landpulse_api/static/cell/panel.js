@@ -97,7 +97,7 @@ function show(answer) {
     "small",
     `Cell ${cell.cell_id} · ${centre[1].toFixed(4)}, ${centre[0].toFixed(4)}`,
   );
-  heading(cell, title, [counts, position]);
+  heading(cell, title, [[cell.name, counts].filter(Boolean).join(" · "), position]);
   sections(answer);
   byId("cell").setAttribute("aria-busy", "false");
   if (other) {

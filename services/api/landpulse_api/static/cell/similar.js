@@ -11,11 +11,11 @@ const SHOWN = 5;
 export function similar({ similar: alike, why, centre }) {
   const where = (other) => `${distance(metresBetween(centre, other))} ${direction(centre, other)}`;
   const list = (kind, about, cells) => {
-    const link = ({ cell_id: id, land_use: name, similarity, centre: other }) =>
+    const link = ({ cell_id: id, name: address, land_use: name, similarity, centre: other }) =>
       row({
         key: `${kind} ${id}`,
         mark: swatch(colourOf(name)),
-        title: name ?? `Cell ${id}`,
+        title: address ?? name ?? `Cell ${id}`,
         detail: other ? where(other) : `Cell ${id}`,
         figure: percent(similarity),
         onclick: () => update({ cell: id }),

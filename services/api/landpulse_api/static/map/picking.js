@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { byId } from "../dom.js";
-import { percent } from "../format.js";
+import { score } from "../format.js";
 import { collection, feature } from "../geometry.js";
 import { currentLayer, describe } from "../layers.js";
 import { state, update, watch } from "../state.js";
@@ -53,7 +53,7 @@ function hover(map, point) {
   map.getCanvas().style.cursor = tooltip.hidden ? "" : "pointer";
   if (tooltip.hidden) return;
   tooltip.textContent = region
-    ? `Region ${region.rank}, confidence ${percent(region.confidence)}`
+    ? `${region.rank}. ${region.name ?? "Region"}, score ${score(region.confidence)}`
     : describe(currentLayer(), cell);
   tooltip.style.translate = `${point.x + 14}px ${point.y + 14}px`;
 }

@@ -3,10 +3,10 @@
 import { get } from "../api.js";
 import { html } from "../dom.js";
 import { collection, cornersOf, feature } from "../geometry.js";
-import { currentLayer, regionColours } from "../layers.js";
+import { currentLayer, noteOn, regionColours } from "../layers.js";
 import { notify } from "../notices.js";
 import { latest, paced } from "../pace.js";
-import { on, state, watch } from "../state.js";
+import { on, watch } from "../state.js";
 import { BELOW_STREETS } from "./backdrop.js";
 
 const MOST = 1000;
@@ -19,13 +19,13 @@ export function regionAt(map, point) {
 export function drawRegions(map) {
   addLayers(map);
   let markers = [];
-  const wanted = () => currentLayer().name === "regions" && currentLayer().function;
+  const wanted = () => ["regions", "score"].includes(currentLayer().name) && currentLayer().function;
   const load = async () =>
     wanted() ? (await get("v1/regions", { function: wanted(), limit: MOST })).features : [];
   const show = (regions) => {
-    const shapes = regions.flatMap(({ geometry, properties: { area, rank, confidence } }) => [
+    const shapes = regions.flatMap(({ geometry, properties: { area, rank, name, confidence } }) => [
       feature(area, { core: false }),
-      feature(geometry, { core: true, rank, confidence }),
+      feature(geometry, { core: true, rank, name, confidence }),
     ]);
     map.getSource("regions").setData(collection(shapes));
     markers.forEach((marker) => marker.remove());
@@ -33,12 +33,22 @@ export function drawRegions(map) {
       .slice(0, NUMBERED)
       .reverse()
       .map((region) => numbered(region).addTo(map));
-    const none = wanted() && !regions.length && state.status.models.topics.version;
-    notify("regions", none && "No area passes both fused scores for this function.");
   };
   const draw = latest(load, show, () => {}); // the old regions stay until the server is back
   const refresh = paced(draw, 3000);
   watch(wanted, draw);
+  watch(
+    () => wanted() && noteOn(wanted()),
+    (note) => notify("regions", note),
+  );
+  // Over the scores, only the edges are drawn.
+  watch(
+    () => currentLayer().name === "regions",
+    (filled) => {
+      map.setPaintProperty("region-areas", "fill-opacity", filled ? 1 : 0);
+      map.setPaintProperty("region-cores", "fill-opacity", filled ? 0.7 : 0);
+    },
+  );
   on("change", () => wanted() && refresh());
 }
 
@@ -58,12 +68,6 @@ function addLayers(map) {
   map.addSource("regions", { type: "geojson", data: collection([]) });
   // Opaque, because the wider areas of neighbours overlap.
   add("region-areas", "fill", false, { "fill-color": colours.area }, BELOW_STREETS);
-  add(
-    "region-cores",
-    "fill",
-    true,
-    { "fill-color": colours.core, "fill-opacity": 0.7 },
-    BELOW_STREETS,
-  );
+  add("region-cores", "fill", true, { "fill-color": colours.core }, BELOW_STREETS);
   add("region-edges", "line", true, { "line-color": colours.core, "line-width": 1.5 });
 }

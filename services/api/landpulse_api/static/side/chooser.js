@@ -19,7 +19,7 @@ export function startChooser() {
   for (const select of document.querySelectorAll("select.functions")) {
     // Whoever picks a function wants to see it.
     select.onchange = () =>
-      update({ function: select.value, layer: currentLayer().function ? state.layer : "regions" });
+      update({ function: select.value, layer: currentLayer().function ? state.layer : "score" });
     watch(
       ({ status }) => [
         Object.entries(status.functions).map(([name, { title }]) => [name, title]),

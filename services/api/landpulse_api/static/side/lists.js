@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { byId, choice, fill, html, row, swatch } from "../dom.js";
 import { ago, area, percent, score, several } from "../format.js";
-import { colourOf, currentFunction } from "../layers.js";
+import { colourOf, currentFunction, noteOn } from "../layers.js";
 import { latest, paced } from "../pace.js";
 import { emit, on, state, update, watch } from "../state.js";
 import { expand } from "./sheets.js";
@@ -15,13 +15,19 @@ const LISTS = {
     title: "Regions",
     about: "The areas that work best as this function.",
     empty: "No area passes both fused scores for this function.",
-    layer: "regions",
-    describe: ({ rank, places, core_m2: squareMetres, satisfies_titles: titles, confidence }) => ({
-      mark: html("span.rank", rank),
-      title: `${several(places, "place")} on ${area(squareMetres)}`,
-      detail: `Satisfies ${titles.length}: ${titles.join(" · ")}`,
-      figure: percent(confidence),
-    }),
+    layer: "score",
+    describe(region) {
+      const { rank, name, places, anchors, visitors, why, confidence } = region;
+      const size = `${several(places, "place")} on ${area(region.core_m2)}`;
+      const mix = Object.entries(region.categories).map(([kind, count]) => `${kind} ${count}`);
+      const facts = [size, visitors && several(visitors, "visitor"), ...anchors, why, mix.join(", ")];
+      return {
+        mark: html("span.rank", rank),
+        title: name ?? size,
+        detail: facts.filter(Boolean).join(" · "),
+        figure: score(confidence),
+      };
+    },
   },
   disagreements: {
     title: "Disagreements",
@@ -45,7 +51,7 @@ const LISTS = {
     describe: (cell) => ({
       mark: swatch(colourOf(cell.land_use)),
       title: `${cell.was ?? "None"} → ${cell.land_use ?? "None"}`,
-      detail: `Cell ${cell.cell_id}`,
+      detail: cell.name ?? `Cell ${cell.cell_id}`,
       figure: ago(cell.time),
     }),
   },
@@ -63,7 +69,7 @@ const LISTS = {
 };
 
 const summary = (cell) =>
-  [cell.land_use, several(cell.places, "place")].filter(Boolean).join(" · ");
+  [cell.name, cell.land_use, several(cell.places, "place")].filter(Boolean).join(" · ");
 
 let visited = null;
 
@@ -99,7 +105,9 @@ async function load() {
 }
 
 function show(rows) {
-  if (!rows.length) return say(LISTS[state.list].empty);
+  if (!rows.length) {
+    return say((state.list === "regions" && noteOn(currentFunction())) || LISTS[state.list].empty);
+  }
   fill(byId("list"), rows);
   markVisited();
 }
