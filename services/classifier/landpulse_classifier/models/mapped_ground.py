@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 import shapely
 
-from landpulse_classifier.features.evidence import Mask
+from landpulse_classifier.features.evidence import Mask, places_around
 from landpulse_classifier.features.examples import shares_of
 from landpulse_classifier.features.ground import ground_cover
+from landpulse_classifier.features.point_sums import Marks
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
 from landpulse_shared.land_uses import CLASSES, GROUND, counterpart
@@ -19,6 +20,7 @@ __all__ = ["Estimate", "fit_ground", "mapped_part", "with_ground"]
 # Where ground is mapped, how often each kind is left out. Fields often are; lakes seldom.
 _UNMAPPED = {"Institutional": 0.35, "Park": 0.2, "Rural": 0.5, "Transportation": 0.2, "Water": 0.02}
 _MAPPED_WITHIN = 900.0  # metres
+_TOWN = 30.0  # places within that distance, the nearer counting more, that halve the odds of Rural
 _MOSTLY = 0.5
 _ENOUGH = 0.4  # of the built land: with so much mapped, the labels speak for all of it
 # A class holds some ground if so many labelled cells of it agree, and so much more than others do.
@@ -86,9 +88,7 @@ def with_ground(
     # The model saw the whole cell, so what it gave to a mapped park is already counted.
     others = np.maximum(guess - fitting, 0.05 * guess)
     if classes == list(CLASSES) and len(city.ground):
-        centres = shapely.points(*city.grid.centres(cells))
-        near = city.ground.index.query_nearest(centres, _MAPPED_WITHIN, all_matches=False)[0]
-        others[near] *= [_UNMAPPED.get(name, 1.0) for name in classes]
+        others *= _left_out(city, cells)
     modelled = estimate.known & (unfit <= _MOSTLY)
     labels = shares_of(given, classes)
     labelled = ~modelled & given["land_use"].is_in(classes).fill_null(False).to_numpy()
@@ -102,6 +102,21 @@ def with_ground(
     trust = fitting.sum(axis=1) + left * np.where(modelled, estimate.trust, 1)
     known = modelled | labelled | (fitting.sum(axis=1) > _MOSTLY)
     return Estimate(_normalised(shares), known, trust, np.where(modelled, rest + unfit, 0))
+
+
+def _left_out(city: City, cells: Cells) -> Floats:
+    """How likely each class is on land that no area covers, against where nothing is mapped."""
+    (x, y), odds = city.grid.centres(cells), np.ones((len(cells), len(CLASSES)))
+    near = city.ground.index.query_nearest(shapely.points(x, y), _MAPPED_WITHIN, all_matches=False)[
+        0
+    ]
+    odds[near] = [_UNMAPPED.get(name, 1.0) for name in CLASSES]
+    # Bare land amid many places is a harbour, a rail yard or the edge of the extract, not a field.
+    places = places_around(city, cells, _MAPPED_WITHIN)
+    marks = Marks.of(places["x"].to_numpy(), places["y"].to_numpy(), 1, (0, 1))
+    around = marks.tally(x[near], y[near], 0, [_MAPPED_WITHIN])[:, 0, 0]
+    odds[near, CLASSES.index("Rural")] /= 1 + (around / _TOWN) ** 2
+    return odds
 
 
 def _normalised(rows: Floats) -> Floats:
