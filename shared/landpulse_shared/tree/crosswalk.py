@@ -12,7 +12,7 @@ from landpulse_shared.tree.nodes import nodes, osm_tags, read_data
 __all__ = ["CROSSWALKS", "Meaning", "entries", "index", "spelling"]
 
 # Where two give one name, the first stands.
-CROSSWALKS = ("words", "foursquare", "overture", "google", "yelp", "naics")
+CROSSWALKS = ("words", "foursquare", "overture", "google", "yelp", "naics", "amap", "baidu")
 # Their names lean on the context: Yelp's "Golf" is a course, but not beneath "Retail".
 _LOOSE = ("words", "yelp")
 _PLURAL = re.compile(r"(?:(?<=ch|sh|ss)es|(?<=x)es|(?<!s)s)\b")

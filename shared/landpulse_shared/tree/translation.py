@@ -20,6 +20,7 @@ __all__ = ["Translation", "own_path", "translate"]
 
 _LONGEST_ENDING = 3  # words
 _NAICS_DIGITS = 6
+_SIDELINE = "Services > Event Services"  # a restaurant may cater, and a hotel host weddings
 
 
 class Translation(NamedTuple):
@@ -62,10 +63,16 @@ def _category(text: str) -> Translation:
         return whole or next((m for m in members if m.path), Translation(UNCATEGORISED, True))
     # A list names broad categories beside fine ones, in any order.
     above = {node for path in known for node in lineage(path)[:-1]}
-    best = min(
-        known, key=lambda path: (path == UNCATEGORISED, SEPARATOR not in path, path in above)
-    )
-    return Translation(best, True)
+
+    def rank(path: str) -> tuple[bool, ...]:
+        return (
+            path == UNCATEGORISED,
+            SEPARATOR not in path,
+            is_under(path, _SIDELINE),
+            path in above,
+        )
+
+    return Translation(min(known, key=rank), True)
 
 
 def _path(path: str) -> Translation:

@@ -56,7 +56,15 @@ def test_every_providers_pizzeria_is_one_category(category):
         ("Restaurant", "13065", "Food and Drink > Restaurant", True),
         ("Bakery", "5411", "Groceries > Bakery", True),  # a table's own number
         ("Lebensmittel", "5411", "Lebensmittel", False),
-        ("餐饮服务 > 中餐厅", None, "餐饮服务 > 中餐厅", False),
+        ("餐饮服务 > 中餐厅 > 川菜", "050102", "Restaurant > Chinese > 川菜", False),
+        ("美食 > 中餐厅", None, "Food and Drink > Restaurant > Chinese", True),
+        ("科教文化服务 > 学校 > 高等院校", "141201", "Higher Education > University", True),
+        ("风景名胜 > 公园广场 > 公园", "110101", "Green Space > Park", True),
+        (None, "110101", "110101", False),  # Amap's park is not NAICS's agriculture
+        (None, "220100", "220100", False),
+        (None, "991401", "991401", False),
+        ("Caterers, Event Planning & Services, Restaurants, Mexican", None, "Mexican", True),
+        ("Event Planning & Services, Caterers, Food", None, "Caterer", True),
         ("Kneipe | Lokal", None, "Kneipe", False),
     ],
 )
@@ -76,6 +84,7 @@ def test_translations(category, key, path, known):
                 "Community and Government > Residential Building > Apartment or Condo",
                 "services_and_business > housing_or_property_service > apartment",
                 *("Places > Home", "Residence > Garden", "Home > Bedroom"),
+                *("商务住宅 > 住宅区 > 住宅小区", "商务住宅 > 住宅区 > 别墅", "房地产 > 宿舍"),
             )
         ),
         *(
@@ -83,6 +92,7 @@ def test_translations(category, key, path, known):
             for name in (
                 *("Shopping > Home > Furniture", "Shopping > Home", "Home > Furniture"),
                 *("Funeral Home", "Restaurant > Steak House", "Lodging > Hotel > Holiday Flat"),
+                *("商务住宅 > 楼宇 > 商务写字楼", "商务住宅 > 产业园区", "房地产 > 写字楼"),
             )
         ),
     ],
