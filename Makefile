@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 chaos: .venv/installed-dev  ## 500 faults in each mode, at once; New York needs LANDPULSE_DATA
-	$(BIN)/pytest -m long --numprocesses 2 --dist load --maxschedchunk 1 -rP $(ARGS)
+	$(BIN)/pytest -m long --numprocesses 2 --dist loadgroup -rP $(ARGS)
 
 bench: .venv/installed-dev .venv-srai/installed  ## needs LANDPULSE_DATA
 	$(PIP) -r requirements/bench.txt
