@@ -25,6 +25,7 @@ def strike(feeder, each_round, count):
     while len(order) < count:
         order += rng.sample(faults := each_round(rng), len(faults))
     feeder.start()
+    started = time.monotonic()
     with ThreadPoolExecutor(16) as threads:
         for number, (target, *fault) in enumerate(order[:count]):
             if target in lasting:
@@ -37,4 +38,5 @@ def strike(feeder, each_round, count):
         fault.result()
     feeder.join()
     struck = Counter(f"{fault.__name__} {target}" for target, fault, *_ in order[:count])
-    print(f"seed {SEED}, {count} faults:", ", ".join(f"{n} {k}" for k, n in sorted(struck.items())))
+    print(f"seed {SEED}: {count} faults in {time.monotonic() - started:.0f} s")
+    print(", ".join(f"{times} {kind}" for kind, times in sorted(struck.items())))
