@@ -9,11 +9,13 @@ from enum import IntFlag, StrEnum
 from typing import Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from landpulse_shared.errors import InputError
 
 __all__ = [
+    "CHECKIN",
     "CHECKIN_EVENTS",
     "PLACE_EVENTS",
     "PLACE_RECORDS",
@@ -79,6 +81,7 @@ PLACE_EVENTS = pl.Schema(
     {**PLACE_RECORDS, "users": pl.List(pl.UInt64), "seconds": pl.List(pl.UInt32)}
 )
 CHECKIN_EVENTS = pl.Schema({"key": pl.UInt64, "user": pl.UInt64, "time": pl.UInt32})  # seconds
+CHECKIN = np.dtype([("key", "<u8"), ("user", "<u8"), ("time", "<u4")])  # the same, in a journal
 
 
 class Change(IntFlag):

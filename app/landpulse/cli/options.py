@@ -149,6 +149,9 @@ export_options = together(
         metavar="REGIONS",
         help="Write the regions too: .geojson, .gpkg, .parquet or .csv.",
     ),
+    click.option(
+        "--unusual", type=Path, metavar="FILE", help="Write unusual activity too, in one of those."
+    ),
     click.option("--counts", is_flag=True, help="Add the places in each top category."),
     click.option("--probabilities", is_flag=True, help="Add each land use's probability."),
     click.option("--shares", is_flag=True, help="Add each land use's estimated share of a cell."),

@@ -1,7 +1,7 @@
 """The demo's city, and its simulated feed: made-up visitors checking in at real places."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from importlib.metadata import distribution
 
@@ -18,6 +18,8 @@ from landpulse_ingest.formats.sources import sources
 from landpulse_ingest.loading.loader import Loader
 from landpulse_ingest.records.batch import SCHEMAS, Batch
 from landpulse_ingest.records.options import ReadOptions
+from landpulse_shared.activity import HOURS
+from landpulse_shared.clock import local_hours
 from landpulse_shared.errors import Conflict
 from landpulse_shared.progress import Progress, silent
 from landpulse_shared.store.rules import SIMULATED
@@ -25,17 +27,23 @@ from landpulse_shared.store.rules import SIMULATED
 __all__ = ["Simulation", "demo", "helsinki"]
 
 _CELL_SIZE = 75  # the extract is little more than a kilometre across
-_VISITORS = 5000
-_PAST = 30_000  # check-ins over the last four weeks
-_AT_ONCE, _PAUSE = 12, 2  # and then so many, every so many seconds
-# Words in a category's path: how much such places draw, and at what hour, give or take.
+_ZONE = "Europe/Helsinki"
+_VISITORS = 200_000
+_PAST, _WEEKS = 30_000, 4  # check-ins, and the weeks that they are spread over
+_PAST_CROWDS, _PAST_CROWD = 6, 40  # and the people in each, who come over two hours
+# The live feed is far busier than the past, so that there is something to watch.
+_PEAK, _LEAST, _PAUSE = 6, 1, 2  # check-ins in a batch; seconds between batches
+_CROWD_EVERY, _CROWD_BATCHES, _CROWD_A_BATCH = 300, range(5, 45), 4
+# Words in a category's path: how much such places draw, at what hour, give or take, and how many
+# times as much at the weekend.
 _HABITS = {
-    "(?i)bar|pub|night": (6.0, 22.0, 2.0),
-    "(?i)cafe|coffee|bakery": (5.0, 10.5, 3.0),
-    "(?i)food|restaurant": (5.0, 16.0, 3.5),
-    "(?i)shop": (3.0, 15.0, 2.5),
-    "(?i)station|hotel|museum|theat|cinema|library": (3.0, 14.0, 4.0),
-    "(?i)office": (1.0, 10.0, 2.0),
+    "(?i)bar|pub|night": (6.0, 23.0, 2.0, 1.5),
+    "(?i)cafe|coffee|bakery": (5.0, 10.5, 3.0, 1.0),
+    "(?i)food|restaurant": (5.0, 17.5, 3.0, 1.0),
+    "(?i)shop": (3.0, 14.5, 2.5, 1.2),
+    "(?i)station|hotel": (3.0, 14.0, 5.0, 0.8),
+    "(?i)museum|theat|cinema|library": (3.0, 14.0, 3.0, 4.0),
+    "(?i)office": (3.0, 11.5, 2.0, 0.05),
 }
 
 
@@ -62,12 +70,17 @@ class Simulation:
         batches = read(source, ReadOptions(kinds=frozenset({"places"})))
         self._places = pl.concat(batch.rows for batch in batches)
         self._random = np.random.default_rng(0)
-        self._habits = np.zeros((len(self._places), 3))
+        habits = np.zeros((len(self._places), 4))
         for words, habit in reversed(_HABITS.items()):
             matching = self._places["category"].str.contains(words).fill_null(False)
-            self._habits[matching.to_numpy()] = habit
-        draw = self._habits[:, 0] * self._random.lognormal(0, 1, len(self._places))
-        self._chances = draw / draw.sum()
+            habits[matching.to_numpy()] = habit
+        draw, peak, spread, weekend = habits.T[:, :, None]
+        day, hour = np.divmod(np.arange(HOURS), 24)
+        away = (hour + 0.5 - peak + 12) % 24 - 12
+        bell = np.exp(-0.5 * (away / spread.clip(min=1)) ** 2) / spread.clip(min=1) + 0.003
+        draw = draw * self._random.lognormal(0, 1, draw.shape)
+        self._rates = draw * bell * np.where(day >= 5, weekend, 1)  # by place and hour of the week
+        self._venues = np.flatnonzero(draw)
 
     def fill(self, city: Map, progress: Progress = silent) -> None:
         """Load the places and their history into a map that holds nothing real."""
@@ -81,28 +94,48 @@ class Simulation:
             notes.info(str(load.loader.feed("four simulated weeks", [self._history()])))
 
     def _history(self) -> Batch:
-        chosen = self._random.choice(len(self._places), _PAST, p=self._chances)
-        days = time.time() // 86_400 - self._random.integers(2, 30, _PAST)
-        hours = self._random.normal(*self._habits[chosen, 1:].T) % 24
-        return self._batch(chosen, days * 86_400 + hours * 3600, local=True)
+        random, now = self._random, int(time.time())
+        starts = (now // 3600 - 1 - np.arange(_WEEKS * HOURS)) * 3600
+        rates = self._rates[:, local_hours(starts, _ZONE) % HOURS]
+        drawn = random.choice(rates.size, _PAST, p=rates.ravel() / rates.sum())
+        chosen, hours = np.divmod(drawn, len(starts))
+        venues = random.choice(self._venues, _PAST_CROWDS).repeat(_PAST_CROWD)
+        ends = random.choice(starts[: 2 * HOURS], _PAST_CROWDS).repeat(_PAST_CROWD)
+        seconds = starts[hours] + random.integers(3600, size=_PAST)
+        gathered = ends - random.integers(2 * 3600, size=len(ends))
+        return self._batch(np.append(chosen, venues), np.append(seconds, gathered))
 
     def run(self, city: Map) -> None:
         """Send check-ins until interrupted."""
-        notes.info("Ready. Simulated check-ins now keep arriving.")
+        notes.info("Ready. Simulated check-ins now keep arriving, and a crowd every ten minutes.")
         Loader(city.intake).feed("simulated feed", self._live())
 
     def _live(self) -> Iterator[Batch]:
-        while True:
-            chosen = self._random.choice(len(self._places), _AT_ONCE, p=self._chances)
-            yield self._batch(chosen, np.full(_AT_ONCE, time.time()), local=False)
+        for batch in self.batches(time.time):
+            yield batch
             time.sleep(_PAUSE)
 
-    def _batch(self, chosen: np.ndarray, seconds: np.ndarray, local: bool) -> Batch:
+    def batches(self, clock: Callable[[], float]) -> Iterator[Batch]:
+        """As many as the hour of the week calls for, and now and then a crowd at one place."""
+        busiest = self._rates.sum(axis=0).max()
+        while True:
+            venue = self._random.choice(self._venues)
+            for number in range(_CROWD_EVERY):
+                now = np.array([clock()], np.uint32)
+                rates = self._rates[:, local_hours(now, _ZONE)[0] % HOURS]
+                count = max(round(_PEAK * rates.sum() / busiest), _LEAST)
+                chosen = self._random.choice(len(rates), count, p=rates / rates.sum())
+                chosen = np.append(
+                    chosen, np.full(_CROWD_A_BATCH * (number in _CROWD_BATCHES), venue)
+                )
+                yield self._batch(chosen, now.repeat(len(chosen)))
+
+    def _batch(self, chosen: np.ndarray, seconds: np.ndarray) -> Batch:
         rows = pl.DataFrame(
             {
                 "place_id": self._places["id"].gather(chosen),
                 "user_id": self._random.integers(_VISITORS, size=len(chosen)).astype(str),
                 "time": seconds.astype(np.int64) * 1_000_000,
             }
-        ).with_columns(local=local)
+        ).with_columns(local=False)
         return Batch("checkins", pl.concat([SCHEMAS["checkins"].to_frame(), rows], how="diagonal"))

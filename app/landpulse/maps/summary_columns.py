@@ -9,13 +9,15 @@ import polars as pl
 from landpulse.notes import notes
 from landpulse_shared.categories import SEPARATOR, fold, split_path
 from landpulse_shared.results.columns import COUNT, column_word, distinct
+from landpulse_shared.week import FIGURES
 
 __all__ = ["Summary", "summary_columns"]
 
 Summary = dict[str, Any]
 
 _MOST_CATEGORIES, _MOST_BRANDS, _TOP_BRANDS = 100, 20, 5
-_WHOLE = ("area_m2", "places", "checkins")
+_WHOLE = ("area_m2", "places", "checkins", *FIGURES)
+_WORDS = ("land_use", "rhythm")
 
 
 def summary_columns(
@@ -25,7 +27,7 @@ def summary_columns(
     names = dict.fromkeys(name for summary in summaries for name in summary)
     ours = []
     for name in (name for name in names if name not in ("radius", "categories", "brands")):
-        kind = pl.Int64 if name in _WHOLE else pl.String if name == "land_use" else pl.Float64
+        kind = pl.Int64 if name in _WHOLE else pl.String if name in _WORDS else pl.Float64
         ours.append(
             pl.Series(column_word(name), [summary.get(name) for summary in summaries], kind)
         )

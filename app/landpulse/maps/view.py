@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 from urllib.parse import quote
 
@@ -20,7 +21,7 @@ from landpulse.outputs.export import Export
 from landpulse.outputs.frames import NotebookPage, geo_frame
 from landpulse.outputs.geometry import Shapes, outlines
 from landpulse.outputs.layout import Layout
-from landpulse.outputs.writing import region_rows, write_table
+from landpulse.outputs.writing import event_rows, region_rows, write_events, write_table
 from landpulse.wiring.waiting import wait_until_settled
 from landpulse_classifier.names import BUNDLED_MODEL
 from landpulse_shared.errors import TooLittleData
@@ -67,6 +68,20 @@ class MapView:
         if function in status.notes:
             notes.warning(f"{function}: {status.notes[function]}.")
         return geo_frame(rows, cores.shapes, status.attribution)
+
+    def unusual(
+        self,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        direction: Literal["up", "down"] | None = None,
+        ongoing: bool | None = None,
+    ) -> "GeoDataFrame":
+        """Surges and drops in the number of people, the earliest first. Times are in UTC."""
+        times = {"since": since and str(since), "until": until and str(until)}
+        found = self._client.features("/v1/unusual", **times, direction=direction, ongoing=ongoing)
+        rows, outlined = event_rows(found)
+        rows = rows.with_columns(pl.col("start", "end").str.to_datetime("%FT%TZ", time_zone="UTC"))
+        return geo_frame(rows, outlined.shapes, self.status().attribution)
 
     def cell_at(self, *, lat: float, lon: float) -> dict[str, Any]:
         """The columns of the cell at a position."""
@@ -135,11 +150,16 @@ class MapView:
         probabilities: bool = False,
         show: str | None = None,
         shares: bool = False,
+        unusual: File | None = None,
     ) -> None:
-        """Write the cells to each of some files, and the regions to another."""
-        export = Export(cells, regions, counts, probabilities, show, shares)
+        """Write the cells to each of some files, and the regions and unusual activity to others."""
+        export = Export(cells, regions, counts, probabilities, show, shares, unusual)
         export.check(self._inputs)
-        self._noted_status()
+        status = self._noted_status()
+        if unusual:
+            events = self._client.features("/v1/unusual")
+            write_events(unusual, events, status.attribution)
+            notes.info(f"Wrote {counted(len(events), 'unusual event')} to {unusual}")
         found = self._client.features("/v1/regions") if export.needs_regions else []
         export.write(*self._cells(counts, probabilities, shares), found)
 

@@ -19,6 +19,7 @@ PICTURES = (".png", ".html")
 EXTENSIONS = {
     "cells": (*_DATA, *PICTURES),
     "regions": _DATA,
+    "events": _DATA,
     "table": (*_DATA, ".xlsx"),
     "review list": _DATA,
     "pairs": (".csv", ".xlsx", ".parquet"),

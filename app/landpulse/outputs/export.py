@@ -16,6 +16,7 @@ from landpulse_shared.errors import InputError
 from landpulse_shared.grid import Grid
 from landpulse_shared.results.columns import COUNT, PROBABILITY, SHARE
 from landpulse_shared.results.scores import PUBLIC
+from landpulse_shared.week import WEEK
 
 __all__ = ["Export"]
 
@@ -30,10 +31,12 @@ class Export:
     probabilities: bool = False
     show: str | None = None
     shares: bool = False
+    unusual: File | None = None
 
     def check(self, inputs: Iterable[File], models: Iterable[File | None] = ()) -> None:
         """Refuse whatever can be refused before the map is made. `models` are to be saved too."""
         outputs = [*((path, "cells") for path in self.cells), (self.regions, "regions")]
+        outputs.append((self.unusual, "events"))
         check_outputs([*outputs, *((path, "model") for path in models)], inputs)
         if self.show is not None:
             self._check_show(self.show)
@@ -52,7 +55,7 @@ class Export:
 
         if not self._draws:
             raise InputError("--show colours a .png or .html map, and no output is one")
-        if re.fullmatch(
+        if column in WEEK or re.fullmatch(
             rf"places|checkins|land_use(_confidence|_given|_mix)?|.+_({'|'.join(PUBLIC)})", column
         ):
             return

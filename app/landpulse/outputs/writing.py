@@ -15,8 +15,18 @@ from landpulse.outputs.geometry import Geometry, Shapes, outlines
 from landpulse.outputs.layout import Layout
 from landpulse_shared.grid import Grid
 from landpulse_shared.results.columns import distinct
+from landpulse_shared.week import FIGURES
 
-__all__ = ["region_rows", "write_cells", "write_model", "write_regions", "write_table"]
+__all__ = [
+    "event_rows",
+    "feature_rows",
+    "region_rows",
+    "write_cells",
+    "write_events",
+    "write_model",
+    "write_regions",
+    "write_table",
+]
 
 Feature = Mapping[str, Any]
 _REGION: dict[str, Any] = {
@@ -34,6 +44,15 @@ _REGION: dict[str, Any] = {
     "visitors": pl.Int64,
     "checkins": pl.Int64,
     "why": pl.String,
+    **dict.fromkeys(FIGURES, pl.Int64),
+    "rhythm": pl.String,
+}
+_EVENT: dict[str, Any] = {
+    **dict.fromkeys(["id", "start", "end", "direction"], pl.String),
+    "observed": pl.Int64,
+    "expected": pl.Float64,
+    "categories": pl.List(pl.String),
+    "area_m2": pl.Int64,
 }
 
 
@@ -79,6 +98,23 @@ def region_rows(features: Sequence[Feature]) -> tuple[pl.DataFrame, Shapes]:
     areas = Shapes.from_geojson([p.get("area") for p in properties])
     cores = Shapes.from_geojson([feature["geometry"] for feature in features])
     return rows.with_columns(area_wkt=areas.wkt()), cores
+
+
+def write_events(path: File, features: Sequence[Feature], attribution: Sequence[str]) -> None:
+    check_output(path, "events")
+    _write(path, "unusual", *event_rows(features), attribution)
+
+
+def event_rows(features: Sequence[Feature]) -> tuple[pl.DataFrame, Shapes]:
+    """Unusual activity, the earliest first."""
+    return feature_rows(features[::-1], _EVENT)
+
+
+def feature_rows(
+    features: Sequence[Feature], schema: Mapping[str, Any]
+) -> tuple[pl.DataFrame, Shapes]:
+    columns = {name: [one["properties"].get(name) for one in features] for name in schema}
+    return pl.DataFrame(columns, schema), Shapes.from_geojson([one["geometry"] for one in features])
 
 
 def write_model(path: File, model: bytes) -> None:

@@ -15,6 +15,7 @@ from landpulse_api.routes.status import status_routes
 from landpulse_api.routes.summaries import summary_routes
 from landpulse_api.routes.tiles import tile_routes
 from landpulse_api.routes.topics import topic_routes
+from landpulse_api.routes.unusual import unusual_routes
 from landpulse_shared.settings import Settings
 
 __all__ = ["add_read_routes"]
@@ -32,6 +33,7 @@ def add_read_routes(app: FastAPI, backend: Backend, settings: Settings) -> None:
         ranking_routes(backend),
         topic_routes(backend, mixtures),
         summary_routes(backend),
+        unusual_routes(backend),
     ):
         checked.include_router(router)
     add_point_route(app, lookups)

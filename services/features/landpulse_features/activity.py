@@ -3,37 +3,21 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_features.columns import Columns, Slots
 from landpulse_features.deduplication import SeenCheckins
 from landpulse_shared.activity import DAYPART_OF_HOUR, DAYPARTS, HOURS, steps
+from landpulse_shared.clock import local_hours
 from landpulse_shared.grid import Cells
-from landpulse_shared.hours import summaries
+from landpulse_shared.hours import part_summaries, summaries
 
-__all__ = ["CHECKIN", "Checkins", "Visits", "hour_of_week"]
+__all__ = ["Checkins", "Visits"]
 
-CHECKIN = np.dtype([("key", "<u8"), ("user", "<u8"), ("time", "<u4")])
-Checkins = NDArray[np.void]  # of CHECKIN
+Checkins = NDArray[np.void]  # of `messages.CHECKIN`
 Counts = NDArray[np.uint32]
 _VISITS_AT_ONCE = 200_000
-
-
-def hour_of_week(seconds: Counts, timezone: str) -> NDArray[np.int64]:
-    """0 for Monday 00:00 to 00:59 on the city's clock, up to 167."""
-    # Clocks change on quarter hours, so each quarter in the batch's span is converted once.
-    quarters = seconds.astype(np.int64) // 900
-    first, span = int(quarters.min()), int(np.ptp(quarters)) + 1
-    dense = span < len(quarters)
-    wanted = np.arange(first, first + span) if dense else quarters
-    clock = (
-        pl.Series(wanted * 900_000).cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(timezone)
-    )
-    local = clock.dt.replace_time_zone(None).to_physical().to_numpy()
-    hours = (local // 3_600_000 + 72) % HOURS  # 1970 began on a Thursday
-    return hours[quarters - first] if dense else hours
 
 
 class Visits:
@@ -59,7 +43,7 @@ class Visits:
         new, first = self._seen.add(checkins)
         if new.any():
             time = checkins["time"][new]
-            hours = hour_of_week(time, self._timezone)
+            hours = local_hours(time, self._timezone) % HOURS
             log.reserve(stop := start + len(hours))
             visitors = checkins["user"][new] >> 32  # 0 for all whose table named no user
             log["hour"][start:stop], log["visitor"][start:stop] = hours, visitors
@@ -73,8 +57,8 @@ class Visits:
         visitors = np.maximum(self.of["visitors"][slots], reported)
         return steps(visitors), steps(self.of["dayparts"][slots])
 
-    def hours(self, slots: Slots, cells: Cells) -> Iterator[tuple[int, bytes]]:
-        """The hours of each cell that some visited places are in, as `summaries` gives them."""
+    def hours(self, slots: Slots, cells: Cells) -> Iterator[tuple[int, tuple[bytes, bytes]]]:
+        """The `summaries` and `part_summaries` of each cell that some visited places are in."""
         found, groups = np.unique(cells, return_inverse=True)
         checkins = self.of["checkins"][slots]
         parts = (np.bincount(groups, checkins).cumsum() // _VISITS_AT_ONCE)[groups]
@@ -82,8 +66,9 @@ class Visits:
             chosen = parts == part
             visits = np.empty(checkins[chosen].sum(), np.int64)
             _gather(visits, self.of["last"][slots[chosen]], groups[chosen], *self._log.values())
-            for group, summary in summaries(visits):
-                yield int(found[group]), summary
+            by_part = dict(part_summaries(visits))
+            for group, by_hour in summaries(visits):
+                yield int(found[group]), (by_hour, by_part[group])
 
 
 @njit(cache=True, nogil=True)

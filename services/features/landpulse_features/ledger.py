@@ -32,7 +32,7 @@ class Update:
     """New slices by facet and tile (None where a slice is now empty), and the changed cells."""
 
     slices: dict[Facet, dict[int, pl.DataFrame | None]]
-    hours: dict[int, bytes | None]  # by cell
+    hours: dict[int, tuple[bytes, bytes] | None]  # by cell: its summaries by hour and by part
     changes: pl.DataFrame
 
 
@@ -177,7 +177,11 @@ class Ledger:
         tiles = self.moved | self.doubted | set(islice(self.visited, visited))
         slots = distinct(_NO_SLOTS, *(self._members.get(tile, _NO_SLOTS) for tile in tiles))
         doubted = grid.cells_of(np.array(list(self.doubted), dtype=np.int64))
-        changes = pl.concat([self._show(slots), _changes(doubted, Change.ALL)])
+        recounted = grid.cells_of(np.array(list(self._recounted & tiles), dtype=np.int64))
+        self._recounted -= tiles
+        changes = pl.concat(
+            [self._show(slots), _changes(doubted, Change.ALL), _changes(recounted, Change.COUNTS)]
+        )
         changes = changes.group_by("cell").agg(pl.col("change").bitwise_or())
         self.moved, self.doubted = set(), set()
         for tile in tiles:
@@ -203,11 +207,9 @@ class Ledger:
         slices["records"] = self._records(self._unmatched())
         self._rerecorded = set()
         counted = changes.filter(pl.col("change") & Change.COUNTS.value != 0)["cell"].to_numpy()
-        recounted = grid.cells_of(np.array(list(self._recounted & tiles), dtype=np.int64))
-        self._recounted -= tiles
-        return Update(slices, self._hours(slots, distinct(counted, recounted)), changes)
+        return Update(slices, self._hours(slots, counted), changes)
 
-    def _hours(self, slots: Slots, cells: Cells) -> dict[int, bytes | None]:
+    def _hours(self, slots: Slots, cells: Cells) -> dict[int, tuple[bytes, bytes] | None]:
         slots = slots[self._shown["checkins"][slots] > 0]
         slots = slots[np.isin(self._shown["cell"][slots], cells)]
         found = self.visits.hours(slots, self._shown["cell"][slots])

@@ -9,14 +9,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse_features.activity import CHECKIN
 from landpulse_features.places import FeatureRules
 from landpulse_features.storage.checkpoints import Checkpoints
 from landpulse_features.storage.links import Matcher
 from landpulse_features.storage.partition import Partition
 from landpulse_features.storage.purging import Purge, sweep_letters, withdrawn
 from landpulse_shared.bus import Bus
-from landpulse_shared.messages import Message, Topic, decode, encode, from_arrow
+from landpulse_shared.messages import CHECKIN, Message, Topic, decode, encode, from_arrow
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import UndoFacts

@@ -1,14 +1,15 @@
 """What is remembered of a change to the map: its place in the sequence, and any new label."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
 
 from landpulse_shared.store import Store
+from landpulse_shared.store.keys import Keys
 
-__all__ = ["record_changes"]
+__all__ = ["advance_sequence", "record_changes"]
 
 LABELS_KEPT = 20  # for each cell
 RECENT_KEPT = 1000
@@ -26,6 +27,11 @@ for _, cell in ipairs(ARGV) do redis.call('ZADD', KEYS[2], sequence, cell) end
 class _Label(msgspec.Struct):
     land_use: str | None = None
     land_use_confidence: float | None = None
+
+
+def advance_sequence(pipe: Any, keys: Keys, changed: str, members: Iterable[int | str]) -> None:
+    """Give some members of the sorted set `changed` the map's next sequence."""
+    pipe.eval(_SEQUENCE, 2, keys.sequence, changed, *members)
 
 
 def record_changes(
@@ -49,7 +55,7 @@ def record_changes(
                 recent[cell] = now
 
     def write(pipe: Any) -> None:
-        pipe.eval(_SEQUENCE, 2, keys.sequence, keys.changed, *differences)
+        advance_sequence(pipe, keys, keys.changed, differences)
         pipe.hset(keys.map, "updated", now).hsetnx(keys.map, "born", now)
         if histories:
             pipe.hset(keys.history, mapping=histories)

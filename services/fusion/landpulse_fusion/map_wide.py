@@ -1,14 +1,13 @@
 """The map-wide job: R and the extremes of disagreement, class shares, and regions."""
 
-import logging
-import threading
 import time
-from contextlib import suppress
+from functools import partial
 
 import msgspec
 import polars as pl
 
 from landpulse_fusion.agreement import figures, moments
+from landpulse_fusion.background import BackgroundJob
 from landpulse_fusion.gazetteer import Gazetteer
 from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import Function, Overview, flat_cells, record_schema
@@ -18,13 +17,12 @@ from landpulse_fusion.regions.naming import Namer
 from landpulse_fusion.regions.notes import note_on, too_thin
 from landpulse_fusion.regions.region import Region
 from landpulse_shared.bus import Bus
-from landpulse_shared.bus.worker import FAULTS, dead_letter
 from landpulse_shared.grid import distinct
 from landpulse_shared.messages import Topic
 from landpulse_shared.results.scores import Score, score_columns
-from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
+from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader, Loaded
-from landpulse_shared.store.due import Claim, Due
+from landpulse_shared.store.due import Claim
 from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.status import read_status
@@ -32,61 +30,43 @@ from landpulse_shared.workers.training import MODELS
 
 __all__ = ["MapWideJob"]
 
-log = logging.getLogger(__name__)
-
-
 _LULL, _LONG_LULL = 0.3, 1.5  # seconds; the dearer regions are, the longer the lull they wait for
 _DRAFT, _LOOK = "draft", 0.1  # a field of the map; seconds between looks at it
 _COMPARED = Score.PATTERN, Score.TOPIC, Score.PATTERN_MAX
 
 
-class MapWideJob:
+class MapWideJob(BackgroundJob):
     """Runs in the background and at a gentle pace, so that no cell waits for the whole map."""
 
     def __init__(self, store: Store, bus: Bus, reader: MapReader, city_reader: CityReader) -> None:
-        self._store, self._bus, self._reader, self._city_reader = store, bus, reader, city_reader
+        super().__init__(store, bus, "overview", "regions")
+        self._reader, self._city_reader = reader, city_reader
         self.gazetteer = Loaded(
             store,
             [DocumentKind.STREETS, DocumentKind.LOCALITIES],
             lambda _: Gazetteer(city_reader.streets(), city_reader.localities()),
         )
         self._looked = 0.0
-        self.due = Due(store, "overview")
         # On a map that never pauses, the figures get a tenth of the time and regions a fortieth.
         self._figures, self._drawing = Pace(rest=9, least=0.3), Pace(rest=40, least=2)
-        self._thread: threading.Thread | None = None
 
     def tick(self, idle_for: float) -> None:
         """Regions cost the most, so on a busy map they wait far longer than the figures."""
         lull = idle_for > min(max(_LULL, self._drawing.took / 2), _LONG_LULL)
-        if (self._thread and self._thread.is_alive()) or not (lull or self._figures.ready()):
+        if self.running() or not (lull or self._figures.ready()):
             return
-        if claim := self.due.claim(0, 1):
-            job = claim, lull or self._drawing.ready()
-            self._thread = threading.Thread(
-                target=self._run, args=job, name="map-wide", daemon=True
-            )
-            self._thread.start()
-        else:
+        if not self.start(partial(self._run, draw=lull or self._drawing.ready())):
             self._end_drafts()
 
     def _run(self, claim: Claim, draw: bool) -> None:
-        try:
-            with self._figures.working():
-                overview = self._summarise(claim)
-            if draw:
-                with self._drawing.working():
-                    self._draw(claim, overview)
-            else:
-                self.due.request()
-            self.due.finish(claim)
-        except (*TRANSIENT, Stale):
-            pass  # the claim stands, or someone else has finished it
-        except FAULTS as error:
-            log.exception("the map could not be summarised")
-            with suppress(*TRANSIENT, Stale):  # the next change tries again
-                self._bus.reject(dead_letter("regions", "fusion", error, b""))
-                self.due.finish(claim)
+        with self._figures.working():
+            overview = self._summarise(claim)
+        if draw:
+            with self._drawing.working():
+                self._draw(claim, overview)
+        else:
+            self.due.request()
+        self.due.finish(claim)
 
     def _summarise(self, claim: Claim) -> Overview:
         store, titles, before = self._store, self._reader.titles(), self._reader.overview()

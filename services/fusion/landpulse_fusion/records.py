@@ -17,10 +17,11 @@ from landpulse_shared.results.scores import (
     PUBLIC,
     score_columns,
 )
+from landpulse_shared.week import WEEK
 
 __all__ = ["Function", "Overview", "flat_cell", "flat_cells", "record_schema"]
 
-_PLAIN = {**NAME, **COUNTS, **LAND_USE}
+_PLAIN = {**NAME, **COUNTS, **LAND_USE, **WEEK}
 
 
 class Function(msgspec.Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Labels, scores and counts in; the fused map and its changes out."""
+"""Labels, scores and counts in; the fused map, its changes and unusual activity out."""
 
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -13,6 +13,8 @@ from landpulse_fusion.history import record_changes
 from landpulse_fusion.map_wide import MapWideJob
 from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import flat_cells, record_schema
+from landpulse_fusion.unusual.job import UnusualJob
+from landpulse_fusion.weeks import WeekJob
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus
 from landpulse_shared.grid import Cells, cell_names, distinct
@@ -21,6 +23,7 @@ from landpulse_shared.results.scores import COUNTS, LAND_USE, Score, score_colum
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader
 from landpulse_shared.store.due import Claim
+from landpulse_shared.week import WEEK
 from landpulse_shared.workers.rescoring import Rescoring, cells_with
 
 __all__ = ["FusionService"]
@@ -39,18 +42,23 @@ class FusionService(Rescoring):
     def __init__(self, store: Store, bus: Bus, reader: MapReader, city_reader: CityReader) -> None:
         super().__init__(store, bus, store.map)
         self._reader, self._map_wide = reader, MapWideJob(store, bus, reader, city_reader)
+        self._weeks, self._unusual = WeekJob(store, bus), UnusualJob(store, bus)
         self._busy = 0.0
 
     def handle(self, messages: Sequence[Message]) -> None:
         super().handle(messages)
+        if messages[0].topic is Topic.CELLS:
+            self._weeks.handle(messages)
+            self._unusual.request()
         if any("document" in decode(message.body)[0] for message in messages):
             self._map_wide.due.request()
 
     def work(self, partitions: Collection[int]) -> bool:
-        if more := super().work(partitions):
+        if more := super().work(partitions) | self._weeks.work(partitions):
             self._busy = time.monotonic()
         if 0 in partitions:
-            self._map_wide.tick(idle_for=time.monotonic() - self._busy)
+            for job in (self._map_wide, self._unusual):
+                job.tick(idle_for=time.monotonic() - self._busy)
         return more
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
@@ -83,7 +91,7 @@ class FusionService(Rescoring):
         rows = pl.DataFrame(
             {"cell": present, "name": self._map_wide.gazetteer().addresses(centres)}
         )
-        for part in parts:
+        for part in (*parts, store.weeks.read(present, WEEK)):
             rows = rows.join(part, "cell", "left", maintain_order="left")
         known = around["cell"].to_numpy()
         best = (

@@ -19,6 +19,7 @@ from landpulse_shared.store.letters import Letters
 from landpulse_shared.store.offsets import Offsets, lag
 from landpulse_shared.store.results import Results
 from landpulse_shared.store.rules import WINDOW, Provider
+from landpulse_shared.store.unusual import Unusual
 
 __all__ = ["LOST", "TRANSIENT", "Document", "DocumentKind", "Identity", "Stale", "Store"]
 
@@ -34,6 +35,8 @@ class Store(Connection):
         self.letters = Letters(self)
         self.labels = Results(self, self.keys.labels)
         self.scores = Results(self, self.keys.scores)
+        self.weeks = Results(self, self.keys.weeks)
+        self.unusual = Unusual(self)
         self.map = Results(self, self.keys.map)
         self._grid: Grid | None = None
         self._timezone: str | None = None

@@ -16,7 +16,7 @@ from landpulse_shared.store.connection import Connection
 
 __all__ = ["QUEUES", "Claim", "Due"]
 
-QUEUES = ("matching", "classifier", "patterns", "fusion", "overview")
+QUEUES = ("matching", "classifier", "patterns", "weeks", "fusion", "overview", "unusual")
 # A score is when the cell's oldest unserved event was accepted; unhurried cells add this.
 _LATER = 1e10
 # Members are digits that sort by tile, so that cells marked together are claimed as neighbours.

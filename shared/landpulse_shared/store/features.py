@@ -5,7 +5,8 @@ values: writing one twice changes nothing.
 """
 
 import secrets
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Literal
 
 import msgspec
@@ -15,7 +16,7 @@ import polars as pl
 from landpulse_shared.activity import DAYPARTS
 from landpulse_shared.city import PLACES
 from landpulse_shared.grid import Cells
-from landpulse_shared.hours import public_hours
+from landpulse_shared.hours import public_hours, public_parts
 from landpulse_shared.messages import PLACE_RECORDS, conformed, from_arrow
 from landpulse_shared.store.connection import Connection
 
@@ -119,12 +120,31 @@ class Features:
         found = self._redis.hmget(self._keys.tiles, tiles.tolist()) if len(tiles) else []
         return {t: version for t, version in zip(tiles.tolist(), found, strict=True) if version}
 
-    def hours(self, cell: int) -> list[int] | None:
-        """A cell's check-ins by hour of the week, as far as they may be shown."""
+    def hours(self, cells: Cells) -> dict[int, list[int]]:
+        """Check-ins by hour of the week, for those cells that may show any."""
+        found = defaultdict(list)
+        for cell, summary in self._summaries(self._keys.hours, cells):
+            found[cell].append(summary)
+        return {cell: hours for cell, parts in found.items() if (hours := public_hours(parts))}
+
+    def parts(self, cells: Cells) -> pl.DataFrame:
+        """The `public_parts` of some distinct cells."""
+        found = self._summaries(self._keys.parts, cells)
+        owners = np.array([cell for cell, _ in found], np.int64)
+        return public_parts(owners, [summary for _, summary in found])
+
+    def visited(self) -> bool:
+        """Whether any cell has a check-in."""
+        return bool(self._redis.exists(*map(self._keys.parts, range(self._connection.partitions))))
+
+    def _summaries(self, key: Callable[[int], str], cells: Cells) -> list[tuple[int, bytes]]:
+        if not (wanted := cells.tolist()):
+            return []
         with self._redis.pipeline() as pipe:
             for partition in range(self._connection.partitions):
-                pipe.hget(self._keys.hours(partition), cell)
-            return public_hours(filter(None, pipe.execute()))
+                pipe.hmget(key(partition), wanted)
+            found = pipe.execute()
+        return [(c, one) for part in found for c, one in zip(wanted, part, strict=True) if one]
 
     def slices(self, facet: Facet, tiles: Iterable[int]) -> list[list[pl.DataFrame]]:
         with self._redis.pipeline(transaction=False) as pipe:

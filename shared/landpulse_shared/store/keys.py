@@ -23,6 +23,9 @@ class Keys:
         self.training = self._key("training")  # model kind/fact -> JSON
         self.labels = self._key("labels")  # cell -> JSON
         self.scores = self._key("scores")  # cell -> JSON
+        self.weeks = self._key("weeks")  # cell -> JSON: its parts of the week and its rhythm
+        self.unusual = self._key("unusual")  # id -> an event, as a GeoJSON Feature
+        self.unusual_changed = self._key("unusual-changed")  # ids by the sequence of their change
         self.map = self._key("map")  # cell -> JSON, and the fields overview, updated, born
         self.sequence = self._key("sequence")  # grows with every write to the map
         self.changed = self._key("changed")  # cells by the sequence of their last change
@@ -63,6 +66,10 @@ class Keys:
     def hours(self, partition: int) -> str:
         """Cell -> the partition's summary of its hours."""
         return self._key("hours", partition)
+
+    def parts(self, partition: int) -> str:
+        """Cell -> the partition's visitors to it, by part of the week."""
+        return self._key("parts", partition)
 
     def links(self, partition: int) -> str:
         """Tile -> Arrow rows for the partition's records in it that are matched with others."""

@@ -24,7 +24,7 @@ def listening(http, last=None, **query):
                 name, _, value = line.partition(": ")
                 event[name] = value
             elif "data" in event:
-                yield {"event": event["event"], "id": event["id"], **json.loads(event["data"])}
+                yield {"event": event["event"], "id": event.get("id"), **json.loads(event["data"])}
                 event = {}
 
     headers = {"Last-Event-ID": last} if last else {}

@@ -8,9 +8,9 @@ def test_every_route_refuses_a_parameter_that_it_does_not_know(serve):
     assert len(tried) > 20
     for method, path in tried:
         filled = path.format_map(type("Parts", (dict,), {"__missing__": lambda *_: "a"})(parts))
-        reply = http.request(method, filled, params={"hour": 23})
-        assert reply.status_code == 400 and "'hour'" in reply.json()["detail"], path
-    assert "bbox, land_use, limit, max, min" in http.get("/v1/cells?hour=23").json()["detail"]
+        reply = http.request(method, filled, params={"minute": 23})
+        assert reply.status_code == 400 and "'minute'" in reply.json()["detail"], path
+    assert "bbox, land_use, limit, max, min" in http.get("/v1/cells?minute=23").json()["detail"]
 
 
 def test_a_cache_breaker_and_the_pages_own_address_are_let_through(serve):

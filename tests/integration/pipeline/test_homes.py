@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -21,7 +22,7 @@ def traces(bench):
     """All that the other services and the routes can read."""
     bench.settle()
     facets = [bench.facet(name).rows() for name in ("places", "activity", "visits")]
-    hours = bench.store.features.hours(bench.cell_of(10, 50))
+    hours = bench.store.features.hours(np.array([cell := bench.cell_of(10, 50)])).get(cell)
     return facets, hours, bench.total("checkins"), len(bench.bus.unread("fusion"))
 
 

@@ -10,11 +10,12 @@ from landpulse_api.queries.boxes import Box, rows_touching
 from landpulse_api.summaries import overlay
 from landpulse_api.tiles.drawing import Streets, Tile, cell_tile
 from landpulse_fusion.reader import Edition
-from landpulse_fusion.records import Overview
+from landpulse_fusion.records import Overview, record_schema
 from landpulse_shared.city import Layer
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.grid import Grid, cell_names
 from landpulse_shared.grid.packing import pack, unpack
+from landpulse_shared.messages import conformed
 
 CITIES = {
     "Helsinki": (24.94, 60.17, None),
@@ -39,7 +40,8 @@ def edition(cells, land_use="Retail"):
     records = records.with_columns(
         checkins=0, land_use_confidence=0.5, land_use_given="land_use", land_use_mix=0.25
     ).with_columns(name=pl.lit("High Street"))
-    return Edition(1, Overview({}), None, records)
+    stored = pl.Schema({"cell": pl.Int64, **record_schema([])})
+    return Edition(1, Overview({}), None, conformed(records, stored))
 
 
 def in_tiles(lon, lat, z):

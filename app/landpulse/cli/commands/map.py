@@ -36,7 +36,8 @@ def command(
 
     require_input(files, options)
     written = {
-        name: options.pop(name) for name in ("regions", "counts", "probabilities", "shares", "show")
+        name: options.pop(name)
+        for name in ("regions", "unusual", "counts", "probabilities", "shares", "show")
     }
     Export(output, **written).check(files_named(files, options), [save_model, save_topic_model])
     with working() as progress, landpulse.build(*files, progress=progress, **options) as city:

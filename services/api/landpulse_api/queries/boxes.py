@@ -1,7 +1,7 @@
 """From a box in degrees to the cells that it touches."""
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -10,7 +10,7 @@ from fastapi import Depends, Query
 from landpulse_shared.errors import InputError
 from landpulse_shared.grid import MAX_DISTANCE, Cells, Grid
 
-__all__ = ["Box", "BoxQuery", "outline_of", "rows_touching"]
+__all__ = ["Box", "BoxQuery", "outline_of", "rows_touching", "touching"]
 
 _NUMBER = r" *[-+]?([0-9]{1,3}(\.[0-9]*)?|\.[0-9]+)([eE]-[0-9]{1,3})? *"
 _REACH = 1.1 * MAX_DISTANCE / 111_000  # degrees of latitude in which a map can have cells
@@ -78,3 +78,9 @@ def rows_touching(grid: Grid, cells: Cells, box: Box) -> Cells:
     edge = edge[shapely.intersects_xy(wider, x[edge], y[edge])]
     touching[edge] = shapely.intersects(outline, grid.squares(cells[rows[edge]]))
     return rows[touching]
+
+
+def touching(features: list[dict[str, Any]], box: Box) -> list[dict[str, Any]]:
+    """The GeoJSON Features that meet a box."""
+    wanted = shapely.box(*box)
+    return [one for one in features if wanted.intersects(shapely.geometry.shape(one["geometry"]))]

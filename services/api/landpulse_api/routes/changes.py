@@ -20,7 +20,7 @@ from starlette.types import Receive, Scope, Send
 
 from landpulse_api.queries import limits
 from landpulse_api.queries.backend import Backend
-from landpulse_api.queries.boxes import Box, BoxQuery, rows_touching
+from landpulse_api.queries.boxes import Box, BoxQuery, rows_touching, touching
 from landpulse_api.routes.replies import Stamp, features
 from landpulse_shared.errors import Busy, Unavailable
 from landpulse_shared.grid import Cells, cell_names
@@ -44,6 +44,8 @@ class Update:
         backend.store.check()
         self._backend, self.since = backend, since
         self.sequence, self.changed = backend.reader.changed_since(since)
+        moved = self.sequence > since
+        self._unusual = backend.store.unusual.changed(since, self.sequence) if moved else ([], [])
         self._overview, updated = backend.reader.heading()
         self.stamp = Stamp(self._overview, updated)
         self.figures = {
@@ -62,14 +64,21 @@ class Update:
         told = {**self.stamp.meta, "figures": self.figures, "meta": self.stamp.meta}
         return self._event("map", told)
 
-    def cells_event(self, box: Box | None) -> bytes:
+    def events(self, box: Box | None) -> bytes:
         with self._lock:
             if box not in self._events:
                 cells = self.changed
                 if box and len(cells):
                     cells = cells[rows_touching(self._backend.store.grid, cells, box)]
-                self._events[box] = self._event("cells", self._told(cells)) if len(cells) else b""
+                told = self._event("cells", self._told(cells)) if len(cells) else b""
+                self._events[box] = self._unusual_event(box, numbered=not told) + told
             return self._events[box]
+
+    def _unusual_event(self, box: Box | None, numbered: bool) -> bytes:
+        events, withdrawn = self._unusual
+        events = touching(events, box) if box else events
+        told = {"unusual": events, "withdrawn": withdrawn, "meta": self.stamp.meta}
+        return self._event("unusual", told, numbered) if events or withdrawn else b""
 
     def _told(self, cells: Cells) -> dict[str, Any]:
         store, more = self._backend.store, len(cells) > limits.MAX_CHANGES
@@ -86,9 +95,9 @@ class Update:
             "meta": self.stamp.meta,
         }
 
-    def _event(self, name: str, told: dict[str, Any]) -> bytes:
-        data = msgspec.json.encode(told)
-        return b"event: %b\nid: %d\ndata: %b\n\n" % (name.encode(), self.sequence, data)
+    def _event(self, name: str, told: dict[str, Any], numbered: bool = True) -> bytes:
+        number = b"id: %d\n" % self.sequence if numbered else b""
+        return b"event: %b\n%bdata: %b\n\n" % (name.encode(), number, msgspec.json.encode(told))
 
 
 class Poller:
@@ -127,7 +136,7 @@ class Poller:
             while True:
                 news = self.news
                 # Cells first: a client that has an event's id must have all that came before it.
-                if event := await run_in_threadpool(update.cells_event, box):
+                if event := await run_in_threadpool(update.events, box):
                     yield event
                 if map_wide != update.map_wide:
                     map_wide = update.map_wide
@@ -198,6 +207,7 @@ def change_routes(backend: Backend) -> APIRouter:
         `cells` has the changed `cells` as Features and the ids of those `removed`. If there are
         too many to list, `more` is true: fetch what lies in its `bbox`. `map` comes first, and
         whenever the models, functions or map-wide figures change, which alters every cell.
+        `unusual` has new or corrected `unusual` activity, and the ids of events `withdrawn`.
         A client that accepts `text/event-stream` gets `unavailable` in place of a 429 or 503.
         """
         try:

@@ -65,7 +65,7 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
                 "boc": {child["name"]: child["places"] for child in tree["children"]},
                 "tree": tree,
                 "sources": _sources(store, store.features.read("places", tile).filter(here)),
-                "hours": store.features.hours(cell),
+                "hours": store.features.hours(np.array([cell])).get(cell),
                 "functions": functions,
                 "history": history,
                 "similar": similar,

@@ -8,9 +8,16 @@ from redis import RedisError
 
 from landpulse_api.queries.backend import Backend
 from landpulse_shared.errors import Unavailable
+from landpulse_shared.store.unusual import is_ongoing
 from landpulse_shared.workers.status import read_status
 
 __all__ = ["MapCollector"]
+
+_UNUSUAL = {
+    "events": "Surges and drops that are going on",
+    "observed": "People in the events that are going on",
+    "expected": "People who were expected in them",
+}
 
 
 class MapCollector(Collector):
@@ -24,6 +31,7 @@ class MapCollector(Collector):
         try:
             status = read_status(self._backend.store)
             overview, updated = self._backend.reader.heading()
+            events = self._backend.store.unusual.events()
         except (RedisError, Unavailable):
             yield _one("map_readable", readable, 0)
             return
@@ -45,6 +53,13 @@ class MapCollector(Collector):
         yield _each("class_share", "A class's share of the labelled cells", "land_use", shares)
         r = {name: function.figures.r for name, function in overview.functions.items()}
         yield _each("pearson_r", "Pearson's R of pattern and topic scores", "function", r)
+        ongoing = [one["properties"] for one in events if is_ongoing(one, status.newest_checkin)]
+        for figure, meaning in _UNUSUAL.items():
+            totals = {
+                way: sum(one.get(figure, 1) for one in ongoing if one["direction"] == way)
+                for way in ("up", "down")
+            }
+            yield _each(f"unusual_{figure}", meaning, "direction", totals)
         trained = {kind: model.trained for kind, model in status.models.items()}
         yield _each("model_trained_timestamp_seconds", "When it was published", "kind", trained)
         versions = GaugeMetricFamily(

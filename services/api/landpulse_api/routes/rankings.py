@@ -3,7 +3,9 @@
 from itertools import chain
 from typing import Annotated, Any
 
+import numpy as np
 import polars as pl
+import shapely
 from fastapi import APIRouter, Query, Response
 
 from landpulse_api.queries.backend import Backend, Overview, Region
@@ -11,6 +13,8 @@ from landpulse_api.queries.limits import MAX_PAGE
 from landpulse_api.routes import schemas
 from landpulse_api.routes.lookups import every_cell
 from landpulse_api.routes.replies import GEOJSON, Paged, Paging, Stamp, features, iso
+from landpulse_api.routes.search import Rhythms
+from landpulse_api.summaries.week import weeks_in
 from landpulse_shared.errors import NotFound
 from landpulse_shared.results.scores import Score
 from landpulse_shared.web import gives
@@ -37,6 +41,9 @@ def ranking_routes(backend: Backend) -> APIRouter:
         feature["properties"]["satisfies_titles"] = [titles.get(n, n) for n in region.satisfies]
         return feature
 
+    def weeks(regions: list[Region]) -> list[dict[str, Any]]:
+        return weeks_in(store, shapely.from_wkb(np.array([one.core for one in regions], object)))
+
     def one_of_each_cluster(ranked: pl.DataFrame) -> pl.DataFrame:
         sides = ranked.with_row_index().group_by("function", pl.col("disagreement") > 0)
         kept = (
@@ -45,13 +52,18 @@ def ranking_routes(backend: Backend) -> APIRouter:
         return ranked[sorted(chain.from_iterable(kept))]
 
     @router.get("/v1/regions", responses=gives(schemas.Page[schemas.Region], None, GEOJSON))
-    def regions(page: Paged, function: Function = None) -> Response:
+    def regions(page: Paged, function: Function = None, rhythm: Rhythms = None) -> Response:
         """Regions, the best first. An id lasts as long as its region."""
         overview, updated = reader.heading()
         found = [region for name in _chosen(overview, function) for region in reader.regions(name)]
         found.sort(key=lambda region: -region.confidence)
+        if rhythm:
+            wanted, pairs = [name.lower() for name in rhythm], zip(found, weeks(found), strict=True)
+            found = [region for region, week in pairs if week["rhythm"] in wanted]
         titles = backend.models.titles()
         shown = [titled(region, titles.get(region.function, {})) for region in found[page.rows]]
+        for feature, week in zip(shown, weeks(found[page.rows]), strict=True):
+            feature["properties"] |= week
         return page.reply(Stamp(overview, updated), shown, len(found))
 
     @router.get(

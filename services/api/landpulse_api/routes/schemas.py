@@ -43,7 +43,9 @@ class Edition(Struct):
 class Cell(Struct):
     """A cell. Each function F adds `F_score`, the one to look at, `F_pattern`, `F_topic`,
     `F_agreement`, `F_fused_pattern` and `F_fused_topic` in 0..1, and `F_disagreement` in -1..1.
-    `name` is a street nearby and the neighbourhood. What is not known is null."""
+    `name` is a street nearby and the neighbourhood. What is not known is null.
+    Each part P of the week (`morning`, `working_hours`, `evening`, `night`, `weekend`) adds
+    `checkins_P` and `visitors_P`, beside the `rhythm` and its `rhythm_basis`."""
 
     cell_id: str
     name: str | None
@@ -191,6 +193,7 @@ class Provenance(Struct):
 
 class Details(Struct):
     """`hours` counts check-ins from Monday 00:00, local time, if five visitors stand behind it.
+    An hour of which one person made half is 0.
     Where a stored model cannot be read, its part is empty and `problems` says why."""
 
     cell: Cell

@@ -1,4 +1,4 @@
-"""Cells in a box, filtered by class and score, a page at a time."""
+"""Cells in a box, filtered by class, rhythm and score, a page at a time."""
 
 from collections.abc import Iterable
 from typing import Annotated
@@ -14,9 +14,11 @@ from landpulse_api.routes.replies import GEOJSON, UNCHANGED, Limit, Stamp, etag_
 from landpulse_shared.errors import InputError, NotFound
 from landpulse_shared.grid import parse_cell
 from landpulse_shared.web import gives
+from landpulse_shared.week import RHYTHMS
 
-__all__ = ["require_columns", "search_routes"]
+__all__ = ["Rhythms", "require_columns", "search_routes"]
 
+Rhythms = Annotated[list[str] | None, Query(description=f"Any of: {', '.join(RHYTHMS)}.")]
 _CURSOR = r"^-?[0-9]{1,7}_-?[0-9]{1,7}~(-?[0-9]{1,20}(\.[0-9]{1,20})?(e-[0-9]{1,3})?|inf)$"
 _SCORE = ["shopping_plaza_fused_pattern"]
 
@@ -31,6 +33,7 @@ def search_routes(backend: Backend) -> APIRouter:
         box: BoxQuery,
         limit: Limit = 1000,
         land_use: Annotated[list[str] | None, Query(description="Any of these classes.")] = None,
+        rhythm: Rhythms = None,
         score: Annotated[
             str | None, Query(description="The column that `min` and `max` bound.", examples=_SCORE)
         ] = None,
@@ -52,10 +55,11 @@ def search_routes(backend: Backend) -> APIRouter:
         rows = np.arange(len(edition.ids))
         if box and len(rows):
             rows = rows_touching(store.grid, edition.ids, box)
-        found = edition.take(rows, ["land_use", *numbers]).with_columns(row=rows)
-        if land_use:
-            wanted = [name.lower() for name in land_use]
-            found = found.filter(pl.col("land_use").str.to_lowercase().is_in(wanted))
+        found = edition.take(rows, ["land_use", "rhythm", *numbers]).with_columns(row=rows)
+        for column, names in {"land_use": land_use, "rhythm": rhythm}.items():
+            if names:
+                wanted = [name.lower() for name in names]
+                found = found.filter(pl.col(column).str.to_lowercase().is_in(wanted))
         if score:
             low, high = -np.inf if least is None else least, np.inf if most is None else most
             found = found.filter(pl.col(score).is_between(low, high))

@@ -16,6 +16,7 @@ from landpulse_api.routes import schemas
 from landpulse_api.routes.replies import GEOJSON, Stamp
 from landpulse_api.summaries.ground import ground_of
 from landpulse_api.summaries.overlay import Overlay, Shapes, blurred_places, rows_under
+from landpulse_api.summaries.week import weeks_in
 from landpulse_shared.errors import InputError, TooLarge, TooLittleData
 from landpulse_shared.web import body_of, gives, json_of, takes
 
@@ -92,10 +93,10 @@ def _summarise(backend: Backend, body: bytes, radius: float | None) -> Response:
     overlay = Overlay(
         grid, cells, places, list(edition.overview.classes), by_class(store, cells, "shares")
     )
-    found = []
-    for area, summary in zip(areas, overlay.summaries(shapes), strict=True):
+    found, summaries = [], list(overlay.summaries(shapes))
+    for area, summary, week in zip(areas, summaries, weeks_in(store, shapes), strict=True):
         properties = dict(area.properties or {})
-        for name, value in summary.items():
+        for name, value in (summary | week).items():
             properties[f"landpulse_{name}" if name in properties else name] = value
         feature = {"type": "Feature", "geometry": area.geometry, "properties": properties}
         found.append(feature if area.id is UNSET else feature | {"id": area.id})

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
@@ -12,6 +13,8 @@ from landpulse_api.routes.replies import UNCHANGED, Stamp, etag_of
 from landpulse_api.routes.search import require_columns
 from landpulse_api.tiles.drawing import Streets, Tile, cell_tile
 from landpulse_api.tiles.ground import Ground
+from landpulse_api.tiles.hours import HourlyFigures
+from landpulse_shared.activity import HOURS
 from landpulse_shared.errors import NotFound
 from landpulse_shared.store import DocumentKind
 from landpulse_shared.store.city_reader import Loaded
@@ -59,6 +62,7 @@ class TileCache:
 def tile_routes(backend: Backend) -> APIRouter:
     router, store = APIRouter(tags=["tiles"]), backend.store
     cell_cache, street_cache, ground_cache = TileCache(), TileCache(), TileCache()
+    hourly = HourlyFigures(store)
     ranked_streets = Loaded(
         store, [DocumentKind.STREETS], lambda _: Streets(backend.city_reader.streets())
     )
@@ -73,22 +77,30 @@ def tile_routes(backend: Backend) -> APIRouter:
             str | None,
             Query(description="Only these columns.", examples=["land_use,land_use_confidence"]),
         ] = None,
+        hour: Annotated[
+            int | None,
+            Query(
+                ge=0, lt=HOURS, description="Of the week, from Monday 00:00 on the city's clock."
+            ),
+        ] = None,
     ) -> Response:
         """Layer `cells`: polygons with the flat columns, nulls left out.
 
         Cells under three pixels wide are merged into blocks, which have the commonest land use,
-        the mean of each number, and no `cell_id`.
+        the mean of each number, and no `cell_id`. With an `hour`, cells also have `hour_checkins`,
+        and as `hour_level` those over their busiest hour's.
         """
         edition = backend.reader.edition()
         wanted = None if fields is None else tuple(sorted(set(fields.split(",")) - {""}))
 
         def draw() -> bytes:
             require_columns(edition, wanted or ())
-            drawn = len(edition.ids) and cell_tile(store.grid, edition, address, wanted)
+            more = None if hour is None else partial(hourly.at, hour, edition.sequence)
+            drawn = len(edition.ids) and cell_tile(store.grid, edition, address, wanted, more)
             return drawn or b""
 
         version = edition.sequence, edition.overview.functions
-        etag, tile = cell_cache.get(version, (address, wanted), draw)
+        etag, tile = cell_cache.get(version, (address, wanted, hour), draw)
         return Stamp(edition.overview, edition.updated).tagged(request, etag, tile, _MEDIA)
 
     @router.get("/v1/streets/{z}/{x}/{y}.mvt", responses=_REPLIES)

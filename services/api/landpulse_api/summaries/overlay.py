@@ -16,11 +16,12 @@ from landpulse_shared.grid import Cells, Floats, Grid
 from landpulse_shared.land_uses import mix_of
 from landpulse_shared.results.scores import COUNTS, LAND_USE
 from landpulse_shared.tree import with_property
+from landpulse_shared.week import WEEK
 
 __all__ = ["Overlay", "Shapes", "blurred_places", "rows_under"]
 
 Shapes = NDArray[np.object_]
-_PLAIN = ("cell", "cell_id", *COUNTS, *LAND_USE)
+_PLAIN = ("cell", "cell_id", *COUNTS, *LAND_USE, *WEEK)
 _DIRECT_WORK = 50_000  # vertices times squares, above which a shape is cut up first
 
 
@@ -42,10 +43,10 @@ def blurred_places(grid: Grid, places: pl.DataFrame, visits: pl.DataFrame) -> pl
     totals = visits.group_by("x", "y").agg(pl.col("checkins").cast(pl.Int64).sum())
     x, y = grid.centres(places["cell"].to_numpy())
     home = with_property(pl.col("category"), "home")
-    # Visits are known by position, which places can share: one of them takes them, a home if any.
+    # Visits are known by position, which places can share: one of them takes them, never a home.
     return (
         places.select("cell", "x", "y", "category", "brand", home=home, middle_x=x, middle_y=y)
-        .sort("home", descending=True)
+        .sort("home")
         .join(totals, ["x", "y"], "left", maintain_order="left")
         .with_columns(
             checkins=pl.col("checkins").fill_null(0) * pl.struct("x", "y").is_first_distinct(),
@@ -78,7 +79,7 @@ class Overlay:
         whole = np.flatnonzero(~self._shares.any(axis=1))
         self._shares[whole, labels[whole]] = 1
         self._shares /= self._shares.sum(axis=1, keepdims=True)
-        scores = cells.drop(_PLAIN).select(cs.numeric())
+        scores = cells.drop(_PLAIN, strict=False).select(cs.numeric())
         self._scores, self._values = scores.columns, scores.to_numpy(order="c")
         self._places = {name: places[name].to_numpy() for name in ("cell", "x", "y", "checkins")}
         self._categories, self._brands = _coded(places["category"]), _coded(places["brand"])

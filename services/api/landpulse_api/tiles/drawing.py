@@ -1,7 +1,7 @@
 """What a tile shows of the cells and of the streets."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from landpulse_api.queries.backend import Edition
 from landpulse_api.queries.boxes import Box, outline_of
 from landpulse_api.tiles.mvt import EXTENT, LINES, POLYGONS, encode_layer
 from landpulse_shared.city import Layer
-from landpulse_shared.grid import Floats, Grid
+from landpulse_shared.grid import Cells, Floats, Grid
 
 __all__ = ["Streets", "Tile", "cell_tile"]
 
@@ -72,17 +72,24 @@ class Tile(NamedTuple):
         return np.column_stack(placed).round().astype(np.int64)
 
 
-def cell_tile(grid: Grid, edition: Edition, tile: Tile, fields: Sequence[str] | None) -> bytes:
-    """The layer `cells`: each with its id and `fields`, or all columns."""
+def cell_tile(
+    grid: Grid,
+    edition: Edition,
+    tile: Tile,
+    fields: Sequence[str] | None,
+    more: Callable[[Cells], pl.DataFrame] | None = None,
+) -> bytes:
+    """The layer `cells`: each with its id and `fields`, or all columns, and what `more` gives."""
     if (outline := outline_of(grid, tile.box())) is None:
         return b""
     block = 2 ** max(math.ceil(math.log2(_LEAST_PIXELS * tile.pixel(grid) / grid.size)), 0)
     if not len(rows := grid.rows_near(edition.ids, outline.bounds, block)):
         return b""
-    if block == 1:
-        cells = edition.take(rows, None if fields is None else ["cell_id", *fields])
-    else:
-        cells = edition.take(rows, fields).drop("cell_id", strict=False)
+    cells = edition.take(rows, fields if fields is None or block > 1 else ["cell_id", *fields])
+    if more:
+        cells = cells.hstack(more(edition.ids[rows]))
+    if block > 1:
+        cells = cells.drop("cell_id", strict=False)
         cells = _merged(cells.with_columns(cell=grid.blocks_of(edition.ids[rows], block)))
     around = grid.resized(grid.size * block).corners(cells["cell"].to_numpy())
     x, y = (values[:, [0, 3, 2, 1]] for values in around)

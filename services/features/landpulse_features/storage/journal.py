@@ -13,11 +13,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from landpulse_features.activity import CHECKIN, Checkins
+from landpulse_features.activity import Checkins
 from landpulse_features.deduplication import SeenCheckins
 from landpulse_features.hashing import mix
 from landpulse_features.places import Withdrawn
-from landpulse_shared.messages import PLACE_EVENTS, to_arrow
+from landpulse_shared.messages import CHECKIN, PLACE_EVENTS, to_arrow
 from landpulse_shared.sources import among
 from landpulse_shared.store import Store
 from landpulse_shared.store.journals import (

@@ -127,10 +127,12 @@ class Partition:
                         pipe.hdel(self._keys.facet(facet, tile), self.number)
                     else:
                         pipe.hset(self._keys.facet(facet, tile), self.number, to_arrow(rows))
-            if hours := {cell: summary for cell, summary in update.hours.items() if summary}:
-                pipe.hset(self._keys.hours(self.number), mapping=hours)
-            if unvisited := update.hours.keys() - hours.keys():
-                pipe.hdel(self._keys.hours(self.number), *unvisited)
+            hours = {cell: summaries for cell, summaries in update.hours.items() if summaries}
+            for n, key in enumerate((self._keys.hours(self.number), self._keys.parts(self.number))):
+                if hours:
+                    pipe.hset(key, mapping={cell: both[n] for cell, both in hours.items()})
+                if unvisited := update.hours.keys() - hours.keys():
+                    pipe.hdel(key, *unvisited)
             if changed := update.slices["places"] | update.slices["records"]:
                 pipe.hset(self._keys.tiles, mapping=dict.fromkeys(changed, secrets.token_hex(8)))
         moves = since = self._since.pop("places", time.time())

@@ -1,0 +1,1 @@
+"""Unusual activity: surges and drops in the number of people who come to an area."""

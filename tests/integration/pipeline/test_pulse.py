@@ -1,0 +1,95 @@
+"""Parts of the week and unusual activity, through the real features and fusion services."""
+
+import random
+import time
+
+import numpy as np
+import polars as pl
+import pytest
+
+from landpulse_shared.store.due import Due
+from tests.crowds import DAY, FRIDAY_NIGHT, PLACES, crowd, steady
+
+
+def pulse(bench, fusion=None):
+    """The events and the cells' weeks, once nothing is due."""
+    fusion = fusion or bench.worker("fusion")
+    bench.settle()
+    queues = [Due(bench.store, name) for name in ("weeks", "fusion", "unusual")]
+    for _ in range(3000):
+        fusion.deliver(unread := bench.bus.unread("fusion"))
+        fusion.work(bench.partitions)
+        if not (unread or any(queue.waiting(bench.partitions) for queue in queues)):
+            weeks = bench.store.weeks.read(np.sort(bench.store.weeks.cells()))
+            return [one["properties"] for one in bench.store.unusual.events()], weeks.to_dicts()
+        time.sleep(0.01)
+    raise AssertionError("fusion never settled")
+
+
+def filled(bench, checkins):
+    bench.send("places", PLACES)
+    bench.send("checkins", checkins)
+    return bench
+
+
+@pytest.fixture(scope="module")
+def one_shot(new_map):
+    return pulse(filled(new_map(), steady() + crowd()))
+
+
+def test_a_crowd_is_reported_but_not_one_at_a_home(new_map, one_shot):
+    (event,), weeks = one_shot
+    assert (event["start"], event["end"]) == ("2025-03-21T21:00:00Z", "2025-03-21T23:00:00Z")
+    assert (event["observed"], event["categories"]) == (12, ["Nightlife > Drinking > Bar"])
+    assert len(weeks) == 19
+    assert {week["rhythm"] for week in weeks} == {"office hours"}
+    assert sorted(week["visitors_night"] for week in weeks)[-2:] == [0, 12]
+    assert pulse(filled(new_map(), steady() + crowd() + crowd(place=4))) == one_shot
+
+
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_order_batching_repeats_and_restarts_change_no_event(new_map, one_shot, partitions):
+    bench, checkins = new_map(partitions=partitions), steady() + crowd() * 2
+    random.Random(partitions).shuffle(checkins)
+    bench.send("places", PLACES[:3] + PLACES[4:])
+    bench.send("places", [PLACES[3] | {"lon": 10.05, "time": PLACES[3]["time"] - DAY}])
+    fusion = bench.worker("fusion")
+    for start in range(0, len(checkins), 1100):
+        bench.send("checkins", checkins[start : start + 1100])
+        pulse(bench, fusion)
+    bench.send("places", [PLACES[3]])  # the crowd moves with its place
+    assert pulse(bench, fusion) == one_shot
+    bench.send("checkins", [checkins[0] | {"place_id": "nowhere"}])
+    bench.send("places", [PLACES[0] | {"name": "Corner", "time": FRIDAY_NIGHT}])
+    assert pulse(bench) == one_shot
+
+
+def test_undo_and_erasure_leave_no_event_and_no_byte(new_map, tmp_path):
+    bench = filled(new_map(), steady())
+    before = pulse(bench, fusion := bench.worker("fusion"))
+    pl.DataFrame(crowd()).write_csv(file := tmp_path / "crowd.csv")
+    bench.load(file)
+    assert len(pulse(bench, fusion)[0]) == 1
+    bench.intake.loads.undo("last")
+    assert pulse(bench, fusion) == before
+
+    bench.send("checkins", crowd())
+    assert len(pulse(bench, fusion)[0]) == 1
+    bench.intake.forget([visit["user_id"] for visit in crowd()])
+    assert pulse(bench, fusion) == before
+    stored = b"".join(bench.store.redis.hvals(bench.store.keys.parts(0)))
+    assert not any(
+        (user >> 32).to_bytes(4, "little") in stored for user in bench.store.forgotten().tolist()
+    )
+
+
+def test_nothing_is_judged_while_features_is_behind(new_map):
+    bench = filled(new_map(), steady() + crowd()).settle()
+    bench.send("checkins", crowd(people=20))
+    fusion = bench.worker("fusion")
+    fusion.deliver(bench.bus.unread("fusion"))
+    for _ in range(30):
+        fusion.work(bench.partitions)
+        time.sleep(0.02)
+    assert bench.store.unusual.events() == []
+    assert pulse(bench, fusion)[0][0]["observed"] == 20
