@@ -18,7 +18,6 @@ from landpulse_shared.city import City
 
 __all__ = ["Table", "city_named", "gain", "pair", "print_table"]
 
-SEEDS = range(3)
 CASES = [("Manhattan", 200), ("Manhattan", 100), ("Tempe", 200), ("Vancouver", 200)]
 PAPER_SIZES = (50, 100, 200, 250)
 # These tables are on OSM's `landuse` alone, in five classes.
@@ -50,10 +49,14 @@ class Bench:
     data: Path
     keep: Path | None
     srai: Path
+    seeds: range
 
     def run(self, model: str, name: str, size: int, split: str, variant: str = "") -> Any:
         """A summary, read from `keep` if an earlier run left it there."""
-        kept = self.keep and self.keep / f"{model} {name} {size} {split} {variant}.json"
+        kept = (
+            self.keep
+            and self.keep / f"{model} {name} {size} {split} {variant} {len(self.seeds)}.json"
+        )
         if kept and kept.exists():
             return json.loads(kept.read_text())
         found = city_named(self.data, name)
@@ -68,9 +71,9 @@ class Bench:
         if model == "srai":
             from benchmarks.srai_peer import evaluate_srai
 
-            summary = evaluate_srai(city, labelled, SEEDS, self.srai)
+            summary = evaluate_srai(city, labelled, self.seeds, self.srai)
         else:
-            seeds = SEEDS[:1] if variant == "shuffled" else SEEDS
+            seeds = self.seeds[:1] if variant == "shuffled" else self.seeds
             summary = evaluate(city, labelled, model, split, seeds).summary()
         if kept:
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -160,9 +163,10 @@ TABLES: dict[str, Callable[[Bench], Table]] = {
 @click.option(
     "--srai", type=Path, default=".venv-srai/bin/python", help="The Python that has srai."
 )
-def main(tables: tuple[str, ...], data: Path, keep: Path | None, srai: Path) -> None:
+@click.option("--seeds", type=click.IntRange(1), default=3, help="How often to split afresh.")
+def main(tables: tuple[str, ...], data: Path, keep: Path | None, srai: Path, seeds: int) -> None:
     for name in tables or TABLES:
-        print_table(TABLES[name](Bench(data, keep, srai)))
+        print_table(TABLES[name](Bench(data, keep, srai, range(seeds))))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs in srai's own environment: `python srai_embed.py FOLDER` embeds the cells in FOLDER."""
+"""Runs in srai's own environment: `python srai_embed.py FOLDER NAME...` embeds FOLDER's cells."""
 
 import sys
 from pathlib import Path
@@ -17,16 +17,16 @@ def read(path: Path, index: str) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(rows, geometry=shapes).rename_axis(index)
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, names: list[str]) -> None:
     regions = read(folder / "regions.parquet", "region_id")
     features = read(folder / "features.parquet", "feature_id")
     joint = IntersectionJoiner().transform(regions, features)
     neighbourhood = AdjacencyNeighbourhood(regions)
-    for name, distance, concatenate in ("summed 3", 3, False), ("rings 3", 3, True):
+    for name in names:
         embedder = ContextualCountEmbedder(
             neighbourhood,
-            distance,
-            concatenate,
+            neighbourhood_distance=3,
+            concatenate_vectors=name == "rings 3",
             count_subcategories=True,
             num_of_multiprocessing_workers=0,
         )
@@ -36,4 +36,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

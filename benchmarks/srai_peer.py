@@ -35,7 +35,8 @@ def evaluate_srai(city: City, labelled: pl.DataFrame, seeds: range, python: Path
     labels = np.searchsorted(classes, labelled["land_use"].to_list())
     placed, prior = np.isin(cells, city.places["cell"]), np.bincount(labels) / len(labels)
     embeddings = {
-        name: table.to_numpy() for name, table in _embed(hidden(city), cells, python).items()
+        name: table.to_numpy()
+        for name, table in _embed(hidden(city), cells, python, "summed 3", "rings 3").items()
     }
 
     def held_out(embedding: str, depth: int, seed: int) -> np.ndarray:
@@ -75,7 +76,7 @@ def leave_out_cities(
     tables, labels, weights = [], [], []
     for city in cities.values():
         cells, shares = scored_cells(city)
-        tables.append(_embed(hidden(city), cells, python)["rings 3"])
+        tables.append(_embed(hidden(city), cells, python, "rings 3")["rings 3"])
         labels.append(found := shares.argmax(axis=1))
         weight = (np.bincount(found)[found] + 3.0) ** -0.25
         weights.append(weight / weight.sum() * len(found) ** 0.5)
@@ -110,15 +111,15 @@ def leave_out_cities(
     return cells, columns
 
 
-def _embed(city: City, cells: Cells, python: Path) -> dict[str, pl.DataFrame]:
+def _embed(city: City, cells: Cells, python: Path, *names: str) -> dict[str, pl.DataFrame]:
     grid, places = city.grid, city.places
     regions = grid.within_reach(cells, 5 * grid.size)
     outlines = shapely.from_wkb(places["footprint"].to_numpy())
     points = shapely.points(places["x"], places["y"])
-    names = pl.col("category").str.split(SEPARATOR)
+    steps = pl.col("category").str.split(SEPARATOR)
     layers = {
         "places": places.select(
-            **{f"level{n}": names.list.head(n).list.join("/") for n in (1, 2, 3)}
+            **{f"level{n}": steps.list.head(n).list.join("/") for n in (1, 2, 3)}
         ),
         "streets": city.streets.rows.select(street="kind"),
         "buildings": city.buildings.rows.select(building="kind", built=pl.lit("yes")),
@@ -134,7 +135,9 @@ def _embed(city: City, cells: Cells, python: Path) -> dict[str, pl.DataFrame]:
     with tempfile.TemporaryDirectory() as folder:
         features.with_columns(wkb(shapes)).write_parquet(f"{folder}/features.parquet")
         wkb(grid.squares(regions)).to_frame().write_parquet(f"{folder}/regions.parquet")
-        subprocess.run([python, Path(__file__).with_name("srai_embed.py"), folder], check=True)
+        subprocess.run(
+            [python, Path(__file__).with_name("srai_embed.py"), folder, *names], check=True
+        )
         rows, sizes = np.searchsorted(regions, cells), _building_sizes(city, cells)
         files = sorted(Path(folder).glob("*.embedding"), reverse=True)
         return {file.stem: pl.read_parquet(file)[rows].hstack(sizes) for file in files}

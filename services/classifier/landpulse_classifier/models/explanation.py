@@ -10,9 +10,11 @@ import polars as pl
 from landpulse_classifier.bundled.model import BundledModel
 from landpulse_classifier.features.evidence import Concepts, Evidence
 from landpulse_classifier.features.ground import hidden
+from landpulse_classifier.features.labels import NO_LABELS, label_cells
 from landpulse_classifier.learners.context import Blend
 from landpulse_classifier.learners.machines import Machine
 from landpulse_classifier.models.land_use import LandUseModel
+from landpulse_classifier.models.mapped_ground import Beneath
 from landpulse_classifier.models.precedents import Reasons
 from landpulse_classifier.trees.geotrees import GeoTrees, offsets_of
 from landpulse_shared.categories import SEPARATOR
@@ -23,7 +25,7 @@ __all__ = ["explain"]
 
 
 _SHOWN = 8
-_TRIED = {"cell": 20, "nearby": 10}  # categories, the commonest first
+_TRIED = {"cell": 14, "nearby": 8}  # categories, the commonest first
 
 
 def explain(model: LandUseModel, city: City, cell: int) -> dict[str, Reasons]:
@@ -33,21 +35,26 @@ def explain(model: LandUseModel, city: City, cell: int) -> dict[str, Reasons]:
     distance = ((pl.col("x") - x) ** 2 + (pl.col("y") - y) ** 2).sqrt()
     city = replace(city, places=city.places.filter(distance <= model.reach + 1))
     evidence = model.describe(city, cells)
-    found, (chances,) = model.estimate(city, cells, evidence)
+    # Where OSM's labels are sparse, the cell's own decides how much say the bundled model has.
+    given = NO_LABELS
+    if model.mapped < 1:
+        given = label_cells(city.ground.near(city.grid.squares(cells)), city.grid)
+    mapped = Beneath.of(city, cells), given
+    found, (chances,) = model.estimate(cells, evidence, *mapped)
     if not found.known[0]:
         return {"categories": [], "fragments": [], "other": [], "similar": []}
     label, seen = int(chances.argmax()), city if model.ground is None else hidden(city)
 
-    def loss(rest: City, around: City = city) -> float:
-        """`rest` is what the model sees, and `around` has the ground."""
+    def loss(rest: City, ground: tuple[Beneath, pl.DataFrame] = mapped) -> float:
         without = replace(
             model.describe(rest, cells), present=evidence.present, familiar=evidence.familiar
         )
-        return chances[label] - model.estimate(around, cells, without)[1][0, label]
+        return chances[label] - model.estimate(cells, without, *ground)[1][0, label]
 
     other = [{"evidence": name, "weight": loss(_without(name, seen))} for name in model.inputs]
     if len(city.ground):
-        other.append({"evidence": "mapped ground", "weight": loss(seen, seen)})
+        unmapped = Beneath.of(seen, cells), NO_LABELS
+        other.append({"evidence": "mapped ground", "weight": loss(seen, unmapped)})
     if not evidence.present[0]:
         return {"categories": [], "fragments": [], "other": _strongest(other), "similar": []}
     nearby = not isinstance(model.describer, Concepts)

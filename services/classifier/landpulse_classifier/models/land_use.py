@@ -21,7 +21,7 @@ from landpulse_classifier.learners.carrying import Carried, general_of
 from landpulse_classifier.learners.context import Blend
 from landpulse_classifier.learners.machines import Kernel, Machine
 from landpulse_classifier.learners.paper import Boosted, Linear
-from landpulse_classifier.models.mapped_ground import Estimate, with_ground
+from landpulse_classifier.models.mapped_ground import Beneath, Estimate, with_ground
 from landpulse_classifier.models.precedents import Precedents
 from landpulse_classifier.models.review import Doubts
 from landpulse_classifier.storage import freeze, thaw
@@ -118,7 +118,7 @@ class LandUseModel:
         return self.describer.describe(city if self.ground is None else hidden(city), cells)
 
     def estimate(
-        self, city: City, cells: Cells, evidence: Evidence, given: pl.DataFrame = NO_LABELS
+        self, cells: Cells, evidence: Evidence, beneath: Beneath, given: pl.DataFrame
     ) -> tuple[Estimate, Floats]:
         """Each class's share of each cell, and its probability of being the largest."""
         rows, scores = np.flatnonzero(evidence.present), np.zeros((len(cells), len(self.classes)))
@@ -128,7 +128,7 @@ class LandUseModel:
         if self.ground is not None:
             general = (general_of(evidence), self.mapped) if self.mapped < 1 else None
             labels = _of(cells, given)
-            found = with_ground(found, city, cells, self.classes, self.ground, labels, general)
+            found = with_ground(found, beneath, self.classes, self.ground, labels, general)
         # Only the part that the model guessed leaves room for another class to be the largest.
         power = 1 / np.maximum(self.softness * found.guessed, 1 / _SUREST)
         chances = softmax(power[:, None] * np.log(np.maximum(found.shares, 1e-300)), axis=1)
@@ -137,7 +137,9 @@ class LandUseModel:
     def predict(self, city: City, cells: Cells, given: pl.DataFrame = NO_LABELS) -> pl.DataFrame:
         """The results of the cells that have a land use, or a label among those `given`."""
         cells = np.asarray(cells, np.int64)
-        found, chances = self.estimate(city, cells, self.describe(city, cells), given)
+        found, chances = self.estimate(
+            cells, self.describe(city, cells), Beneath.of(city, cells), given
+        )
 
         def by_class(values: Floats) -> pl.Series:
             return pl.DataFrame(dict(zip(self.classes, values.round(4).T, strict=True))).to_struct()

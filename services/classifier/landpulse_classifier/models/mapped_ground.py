@@ -15,7 +15,7 @@ from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
 from landpulse_shared.land_uses import CLASSES, GROUND, counterpart
 
-__all__ = ["Estimate", "fit_ground", "mapped_part", "with_ground"]
+__all__ = ["Beneath", "Estimate", "fit_ground", "mapped_part", "with_ground"]
 
 # Where ground is mapped, how often each kind is left out. Fields often are; lakes seldom.
 _UNMAPPED = {"Institutional": 0.35, "Park": 0.2, "Rural": 0.5, "Transportation": 0.2, "Water": 0.02}
@@ -32,6 +32,17 @@ class Estimate(NamedTuple):
     known: Mask
     trust: Floats  # 1, down to 0 where the shares are a guess
     guessed: Floats  # the part of the cell whose shares are the model's
+
+
+class Beneath(NamedTuple):
+    """What is mapped under some cells."""
+
+    cover: Floats  # by each of `GROUND`
+    odds: Floats  # of each of `CLASSES` on the rest of the cell
+
+    @classmethod
+    def of(cls, city: City, cells: Cells) -> "Beneath":
+        return cls(ground_cover(city, cells), _left_out(city, cells))
 
 
 def fit_ground(city: City, labelled: pl.DataFrame, classes: Sequence[str]) -> dict[str, str | None]:
@@ -62,8 +73,7 @@ def mapped_part(city: City, labelled: pl.DataFrame) -> float:
 
 def with_ground(
     estimate: Estimate,
-    city: City,
-    cells: Cells,
+    beneath: Beneath,
     classes: list[str],
     ground: dict[str, str | None],
     given: pl.DataFrame,
@@ -75,7 +85,7 @@ def with_ground(
     where most of the cell is ground that none of the classes holds. `general` has the bundled
     model's shares and `mapped_part`, and takes over on land that the labels do not speak for.
     """
-    cover = ground_cover(city, cells)
+    cover = beneath.cover
     fitting = cover @ np.array([[ground[kind] == name for name in classes] for kind in GROUND])
     unfit = (cover.sum(axis=1) - fitting.sum(axis=1)).clip(0)
     rest = (1 - cover.sum(axis=1)).clip(0)
@@ -87,8 +97,8 @@ def with_ground(
         guess /= guess.sum(axis=1, keepdims=True)
     # The model saw the whole cell, so what it gave to a mapped park is already counted.
     others = np.maximum(guess - fitting, 0.05 * guess)
-    if classes == list(CLASSES) and len(city.ground):
-        others *= _left_out(city, cells)
+    if classes == list(CLASSES):
+        others *= beneath.odds
     modelled = estimate.known & (unfit <= _MOSTLY)
     labels = shares_of(given, classes)
     labelled = ~modelled & given["land_use"].is_in(classes).fill_null(False).to_numpy()
@@ -107,6 +117,8 @@ def with_ground(
 def _left_out(city: City, cells: Cells) -> Floats:
     """How likely each class is on land that no area covers, against where nothing is mapped."""
     (x, y), odds = city.grid.centres(cells), np.ones((len(cells), len(CLASSES)))
+    if not len(city.ground):
+        return odds
     near = city.ground.index.query_nearest(shapely.points(x, y), _MAPPED_WITHIN, all_matches=False)[
         0
     ]
