@@ -149,11 +149,13 @@ class Ledger:
 
     def owed(self) -> set[int]:
         """The tiles that `update` has yet to bring up to date."""
+        if not self.feature_rules.grid:  # the map was empty when it let go of the last
+            return set()
         return self.moved.union(self.visited, self.doubted, self._unmatched())
 
     def pressing(self) -> bool:
         """Whether more than activity is out of date."""
-        return bool(self.moved or self.doubted or self._unmatched())
+        return bool(self.feature_rules.grid and (self.moved or self.doubted or self._unmatched()))
 
     def assume_shown(self) -> None:
         """After replaying a journal: what it implies is already in the store."""

@@ -122,6 +122,8 @@ def test_a_wrong_first_post_does_not_fix_the_grid_for_ever(new_map, mend):
     assert bench.send("places", [place("a")]).rejected == 1
     if mend == "undo":
         bench.intake.loads.undo("last")
+        bench.settle().intake.require(MapSettings())
+        assert bench.settle().intake.status().grid is None
     else:
         bench.send("places", [{"id": "swapped", "closed": True}])
     bench.settle().send("places", [place("a")])

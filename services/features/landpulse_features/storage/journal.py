@@ -32,6 +32,7 @@ __all__ = ["Journal", "count_checkins"]
 
 _ENTRY_ROWS = 50_000
 _ENTRIES_AT_ONCE = 32
+_SLACK = 10_000_000  # by `_weight`
 
 
 class Journal:
@@ -66,7 +67,7 @@ class Journal:
     def add_places(self, events: pl.DataFrame, withdrawn: Withdrawn, horizon: int) -> None:
         self._entries, self._added = self._entries + 1, self._added + _weight(events)
         size = self._compacted
-        if self._added > 2 * size + 100_000 or self._entries > 1000 + size // 100:
+        if self._added > 3 * size + _SLACK or self._entries > 1000 + size // 10_000:
             self._rewrite_places(pl.concat([*self.places(), events]), withdrawn, horizon)
         else:
             with self._writing() as pipe:
@@ -176,8 +177,8 @@ def _load_of(entry: bytes) -> int:
 
 
 def _weight(events: pl.DataFrame) -> int:
-    """Roughly the room that place events take, in visits."""
-    return 10 * len(events) + int(events["users"].list.len().sum())
+    """How much compacting may save. Records repeat far more than visits, and cost less to fold."""
+    return 500 * int(events["recorded"].sum()) + len(events) + int(events["users"].list.len().sum())
 
 
 def _compacted(events: pl.DataFrame, sealed: int, horizon: int) -> pl.DataFrame:
