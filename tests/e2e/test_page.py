@@ -82,7 +82,7 @@ def test_a_cell_explains_itself(live, visit):
     tab.click_middle()
     panel = tab.page.locator("#cell")
     expect(panel.locator("h2")).to_contain_text(cell["land_use"])
-    headings = ["Land use", "Why", "Works as", "Geo-Tree", "History", "Similar areas"]
+    headings = ["Land use", "Why", "Works as", "Geo-Tree", "Sources", "History", "Similar areas"]
     expect(panel.locator("h3")).to_have_text(headings)
     tops = panel.locator(".tree:visible .top title").all_text_contents()
     assert sorted(tops) == sorted(f"{name}: {places}" for name, places in details["boc"].items())
@@ -194,7 +194,7 @@ def test_on_a_phone_the_lists_health_and_a_cell_are_sheets(live, visit):
         expect(page.locator("#list button")).to_have_count(len(cells))
     page.get_by_role("radio", name="Regions").tap()
     page.locator("#list button").first.tap()
-    tab.drawn("regions")
+    tab.drawn("score")
     expect(page.locator("#lists")).to_be_hidden()
 
     page.touchscreen.tap(195, 330)

@@ -56,6 +56,7 @@ def test_a_stored_map_keeps_its_cells_its_visitors_and_its_models(archive, tmp_p
                 hours = live.http.get(f"/v1/cells/{cell}/details").json()["hours"] or ()
                 assert not {1, 2} & set(hours)
             assert now["checkins"].sum() == len(visits)
+            assert now["shopping_plaza_score"].max() > 0
 
         assert_unchanged()
         landpulse("ingest", tmp_path / "places.csv", tmp_path / "checkins.csv", "--url", live.url)

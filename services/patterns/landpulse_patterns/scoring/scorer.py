@@ -26,6 +26,7 @@ from landpulse_shared.results.scores import Score
 
 __all__ = ["Scorer"]
 
+_SIGHT = 300.0  # metres from a place within which a cell is scored, until there are topic windows
 _AREA_AT_ONCE = 1.2e9  # square metres of pattern windows, which bounds the memory of a call
 
 
@@ -42,8 +43,8 @@ class Scorer:
         size = cell_size or (topics.cell_size if topics else 0.0)
         self._radii = {pattern: covering(pattern.radius, size) for pattern in patterns}
         self._amount_radius = covering(amounts.RADIUS, size)
-        self._least = max(self._amount_radius + CONTEXT, topics.radius if topics else 0.0)
-        self.reach = max([*(radius + CONTEXT for radius in self._radii.values()), self._least])
+        self._least = max(self._amount_radius, topics.radius if topics else _SIGHT)
+        self.reach = max(max([self._amount_radius, *self._radii.values()]) + CONTEXT, self._least)
         self._matcher = Matcher([kind for pattern in patterns for kind in pattern.kinds])
         self._reader = Reader(topics, patterns) if topics else None
         self._layers: dict[Source, float] = {}

@@ -20,7 +20,10 @@ const LISTS = {
       const { rank, name, places, anchors, visitors, why, confidence } = region;
       const size = `${several(places, "place")} on ${area(region.core_m2)}`;
       const mix = Object.entries(region.categories).map(([kind, count]) => `${kind} ${count}`);
-      const facts = [size, visitors && several(visitors, "visitor"), ...anchors, why, mix.join(", ")];
+      const facts = [
+        ...[size, visitors && several(visitors, "visitor"), anchors.join(", "), why],
+        ...[mix.join(", "), `Satisfies ${region.satisfies_titles.join(", ")}`],
+      ];
       return {
         mark: html("span.rank", rank),
         title: name ?? size,
