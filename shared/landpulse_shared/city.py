@@ -95,6 +95,11 @@ class City:
     ground: Layer = field(default_factory=lambda: Layer.empty(LABELS))  # OSM's mapped areas
     localities: Layer = field(default_factory=lambda: Layer.empty(LOCALITIES))
 
+    @cached_property
+    def footprints(self) -> NDArray[np.object_]:
+        """Each place's footprint, or None."""
+        return shapely.from_wkb(self.places["footprint"].to_numpy())
+
     def occupied_cells(self) -> Cells:
         """The sorted cells that hold a place or the middle of a building."""
         x0, y0, x1, y1 = shapely.bounds(self.buildings.shapes).T

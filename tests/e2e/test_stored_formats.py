@@ -46,7 +46,8 @@ def test_a_stored_map_keeps_its_cells_its_visitors_and_its_models(archive, tmp_p
             live.settled()
             landpulse("export", "--url", live.url, "-o", tmp_path / "now.csv")
             now, then = (pl.read_csv(tmp_path / name) for name in ("now.csv", "then.csv"))
-            then = then.drop("checkins")
+            # The town has no station, and format 1 took bus stops for the seeds of a transit hub.
+            then = then.drop("checkins", cs.starts_with("transit_hub") - cs.ends_with("b_pattern"))
             # Format 1 weighed a home by its visitors in the topics' documents.
             topical = cs.matches("_(topic|agreement|disagreement|fused_.*)$")
             for columns, within in ((~topical, 0.02), (topical, 0.15)):

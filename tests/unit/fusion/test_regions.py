@@ -103,7 +103,7 @@ def test_a_map_with_no_scores_has_no_regions():
 
 
 def test_a_first_drawing_has_the_same_ids_whatever_drafts_came_before():
-    draft = regions([place("Bank"), *shops(0, 30)[1:]])
+    draft = regions([place("Hotel"), *shops(0, 30)[1:]])
     assert regions(shops(0, 30), draft)[0].id == draft[0].id != regions(shops(0, 30))[0].id
     assert regions(shops(0, 30), draft, inherit=False) == regions(shops(0, 30))
 

@@ -16,7 +16,7 @@ from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats, distinct
 from landpulse_shared.tree import has_property
 
-__all__ = ["Nearby", "Windows", "covering"]
+__all__ = ["Nearby", "Windows", "among_sorted", "covering"]
 
 
 _NUMBERS = ("key", "x", "y", "cell", "visitor_step")
@@ -34,6 +34,11 @@ def covering(radius: float, cell_size: float) -> float:
     return float(max(radius, math.ceil(cell_size * math.sqrt(0.5))))
 
 
+def among_sorted(cells: Cells, known: Cells) -> Mask:
+    """`np.isin`, without sorting again."""
+    return np.append(known, -1)[np.searchsorted(known, cells)] == cells
+
+
 class Nearby:
     """The places that may lie within `reach` of some cells' centres, if only in part.
 
@@ -45,10 +50,10 @@ class Nearby:
     def __init__(self, city: City, cells: Cells, reach: float) -> None:
         self.grid, self._places = city.grid, city.places
         keys, x, y, own, steps = (city.places[name].to_numpy() for name in _NUMBERS)
-        shapes = shapely.from_wkb(city.places["footprint"].to_numpy())
+        shapes = city.footprints
         spots, around = spots_of(x, y, shapes), city.grid.within_reach(cells, reach)
         spot_cells = np.append(own, city.grid.cells_at(spots.x[len(x) :], spots.y[len(x) :]))
-        kept = np.flatnonzero(np.isin(spot_cells, around))
+        kept = np.flatnonzero(among_sorted(spot_cells, around))
         kept = kept[np.argsort(spot_cells[kept], kind="stable")]
         self._rows = rows = distinct(spots.places[kept])
         self.spot_cells, owners = spot_cells[kept], np.searchsorted(rows, spots.places[kept])

@@ -29,6 +29,7 @@ from landpulse_shared.city import Layer
 
 __all__ = ["Matcher", "Selection", "seeds_among"]
 
+_POINT = np.array([shapely.Point(0, 0)])
 _MEASURES = {"shape": shapely.get_dimensions, "area": shapely.area, "length": shapely.length}
 
 
@@ -70,10 +71,8 @@ class Selection:
     @classmethod
     def of_places(cls, places: Nearby, matcher: Matcher) -> "Selection":
         def shapes(rows: Indices) -> NDArray[np.object_]:
-            found = shapely.points(places.x[rows], places.y[rows])
-            mapped, areas = places.footprints(rows)
-            found[mapped] = areas
-            return found
+            # Only measures are taken of these, and every point measures the same.
+            return np.where(shapely.is_missing(found := places.shapes[rows]), _POINT, found)
 
         return cls("places", (places.categories, places.codes), places.column, shapes, matcher)
 
@@ -115,7 +114,10 @@ class Selection:
         if self.source not in ATTRIBUTES[attribute] or not len(rows):
             return False
         if not isinstance(test, Bounds):
-            texts = self._column(attribute).take(rows).to_pylist()
+            column = self._column(attribute).take(rows)
+            if "*" in test:
+                return column.is_valid().to_numpy(zero_copy_only=False)
+            texts = column.to_pylist()
             return [not test.isdisjoint(keys_of(text or "")) for text in texts]
         if attribute in _MEASURES:
             return test.admit(_MEASURES[attribute](self._shapes(rows)))
