@@ -9,6 +9,7 @@ from tests.running import landpulse
 class Reference:
     def __init__(self, inputs, folder):
         self._folder = folder
+        self._labels = inputs[inputs.index("--labels") + 1]
         self.land_use, self.topics = folder / "land-use.model", folder / "topics.model"
         self.said = landpulse(
             *("map", *inputs, "-o", folder / "cells.parquet"),
@@ -17,6 +18,8 @@ class Reference:
         self.cells = pl.read_parquet(folder / "cells.parquet").sort("cell_id")
 
     def lend_models(self, *target, env=None):
+        """With the labels, which the cells show too."""
+        landpulse("ingest", "--labels", self._labels, *target, env=env)
         for kind, file in (("land_use", self.land_use), ("topics", self.topics)):
             landpulse("models", "load", file, "--kind", kind, *target, env=env)
 
