@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from landpulse.maps.connecting import connect, rebuild
     from landpulse.maps.map import Map
     from landpulse.maps.simulation import demo, helsinki
+    from landpulse.outputs.difference import Difference
+    from landpulse.studies.difference import diff
     from landpulse.studies.evaluation import Evaluation, evaluate
     from landpulse.studies.inspection import inspect
     from landpulse.studies.matching import match
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Conflict",
+    "Difference",
     "Evaluation",
     "InputError",
     "LandpulseError",
@@ -43,6 +46,7 @@ __all__ = [
     "check_pattern",
     "connect",
     "demo",
+    "diff",
     "evaluate",
     "helsinki",
     "inspect",
@@ -60,6 +64,8 @@ _MODULES = {
     "Map": "maps.map",
     "demo": "maps.simulation",
     "helsinki": "maps.simulation",
+    "Difference": "outputs.difference",
+    "diff": "studies.difference",
     "Evaluation": "studies.evaluation",
     "evaluate": "studies.evaluation",
     "inspect": "studies.inspection",

@@ -16,6 +16,7 @@ from landpulse.maps.summaries import Summaries
 from landpulse.notes import counted, notes
 from landpulse.options import Data, File, ReadingOptions, checked, files_named
 from landpulse.outputs.destinations import check_outputs
+from landpulse.outputs.difference import Difference
 from landpulse.outputs.document import html_map
 from landpulse.outputs.export import Export
 from landpulse.outputs.frames import NotebookPage, geo_frame
@@ -82,6 +83,17 @@ class MapView:
         rows, outlined = event_rows(found)
         rows = rows.with_columns(pl.col("start", "end").str.to_datetime("%FT%TZ", time_zone="UTC"))
         return geo_frame(rows, outlined.shapes, self.status().attribution)
+
+    def diff(self, since: str | date) -> Difference:
+        """What has changed in the city since a date. Today's models judge both dates."""
+        status = self._client.get("/v1/status")
+        found = (
+            self._client.features(f"/v1/diff/{of}", since=str(since)) for of in ("cells", "regions")
+        )
+        cells, regions = found
+        return Difference(
+            cells, regions, list(status["functions"]), status["attribution"], self._inputs
+        )
 
     def cell_at(self, *, lat: float, lon: float) -> dict[str, Any]:
         """The columns of the cell at a position."""

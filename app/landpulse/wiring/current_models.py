@@ -1,5 +1,6 @@
 """The map's models, for the API, which cannot import the services that own them."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -97,6 +98,14 @@ class CurrentModels:
         if not model or model.facts(ModelFacts).imported or not (current := self._model()):
             return _NO_DOUBTS
         return current[0].review.with_columns(pl.col("confidence").cast(pl.Float64).round(4))
+
+    def changes_since(self, seconds: float) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+        from landpulse.wiring.comparison import Comparison
+        from landpulse.wiring.past import places_at
+
+        today = self._city_reader.city()
+        then = replace(today, places=places_at(self._store, round(seconds * 1e6), today.places))
+        return Comparison(self._store, self._city_reader, self._reader).of(then, today)
 
     def topics(self) -> list[dict[str, Any]]:
         model = self._scorer()[0].topics if self._store.has_grid() else None

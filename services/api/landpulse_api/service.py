@@ -6,6 +6,7 @@ from landpulse_api.queries.backend import Backend
 from landpulse_api.queries.mixtures import Mixtures
 from landpulse_api.routes.changes import change_routes
 from landpulse_api.routes.details import detail_routes
+from landpulse_api.routes.differences import difference_routes
 from landpulse_api.routes.lookups import Lookups, add_point_route, lookup_routes
 from landpulse_api.routes.monitoring import MapCollector
 from landpulse_api.routes.page import page_routes
@@ -34,6 +35,7 @@ def add_read_routes(app: FastAPI, backend: Backend, settings: Settings) -> None:
         topic_routes(backend, mixtures),
         summary_routes(backend),
         unusual_routes(backend),
+        difference_routes(backend),
     ):
         checked.include_router(router)
     add_point_route(app, lookups)

@@ -74,7 +74,7 @@ class Ledger:
         return int(np.count_nonzero(visited | self.places.known(slots, self.horizon)))
 
     def add_places(self, events: pl.DataFrame) -> pl.DataFrame:
-        """Apply place events. Gives those that stand, or would if something were withdrawn."""
+        """Apply place events. Gives those that stand, once stood, or would after an undo."""
         every, of = self._slots(events["key"].to_numpy()), self.places.of
         was_known, digests = self.places.known(every, self.horizon), of["digest"][every]
         won = self.places.winners(events, every)
@@ -93,6 +93,7 @@ class Ledger:
         load = of["load"][every]
         final = (load <= self.feature_rules.withdrawn.sealed) | (load == events["load"].to_numpy())
         needed = ~(final & of["recorded"][every])
+        needed |= events["recorded"].to_numpy() & (events["time"].to_numpy() < of["time"][every])
         needed[won] = True
         return events.filter(needed)
 

@@ -7,19 +7,20 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from landpulse_fusion.agreement import Figures, fuse, overall
-from landpulse_shared.grid import Cells, cell_name, cell_names
+from landpulse_fusion.agreement import Figures, fuse, overall, window_maximum
+from landpulse_shared.grid import Cells, Grid, cell_name, cell_names
 from landpulse_shared.results.scores import (
     COUNTS,
     FUSED_RECORD,
     LAND_USE,
     NAME,
     PUBLIC,
+    Score,
     score_columns,
 )
 from landpulse_shared.week import WEEK
 
-__all__ = ["Function", "Overview", "flat_cell", "flat_cells", "record_schema"]
+__all__ = ["Function", "Overview", "best_patterns", "flat_cell", "flat_cells", "record_schema"]
 
 _PLAIN = {**NAME, **COUNTS, **LAND_USE, **WEEK}
 
@@ -40,6 +41,21 @@ class Overview(msgspec.Struct, frozen=True):
 
 def record_schema(functions: Iterable[str]) -> pl.Schema:
     return pl.Schema({**_PLAIN, **score_columns(functions, *FUSED_RECORD)})
+
+
+def best_patterns(
+    grid: Grid, cells: Cells, scores: pl.DataFrame, functions: Iterable[str], window: float
+) -> list[pl.Series]:
+    """The record's `PATTERN_MAX` columns for some cells, from the `scores` around them."""
+    known = scores["cell"].to_numpy()
+    return [
+        pl.Series(
+            Score.PATTERN_MAX.of(name),
+            window_maximum(grid, cells, known, scores[Score.PATTERN.of(name)].to_numpy(), window),
+            nan_to_null=True,
+        )
+        for name in functions
+    ]
 
 
 def flat_cell(record: dict[str, Any], overview: Overview) -> dict[str, Any]:

@@ -8,11 +8,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from landpulse_fusion.agreement import window_maximum
 from landpulse_fusion.history import record_changes
 from landpulse_fusion.map_wide import MapWideJob
 from landpulse_fusion.reader import MapReader
-from landpulse_fusion.records import flat_cells, record_schema
+from landpulse_fusion.records import best_patterns, flat_cells, record_schema
 from landpulse_fusion.unusual.job import UnusualJob
 from landpulse_fusion.weeks import WeekJob
 from landpulse_shared import metrics
@@ -93,17 +92,7 @@ class FusionService(Rescoring):
         )
         for part in (*parts, store.weeks.read(present, WEEK)):
             rows = rows.join(part, "cell", "left", maintain_order="left")
-        known = around["cell"].to_numpy()
-        best = (
-            pl.Series(
-                Score.PATTERN_MAX.of(name),
-                window_maximum(
-                    grid, present, known, around[Score.PATTERN.of(name)].to_numpy(), window
-                ),
-                nan_to_null=True,
-            )
-            for name in functions
-        )
+        best = best_patterns(grid, present, around, functions, window)
         return rows.with_columns(pl.col(*COUNTS).fill_null(0), *best).select("cell", *schema)
 
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:

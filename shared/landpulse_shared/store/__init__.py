@@ -78,9 +78,14 @@ class Store(Connection):
             self._placed, self._timezone = bool(grid), zone and zone.decode()  # type: ignore[assignment]
         self._revision, self._asked = revision, time.monotonic()
 
-    def snapshots(self) -> list[Snapshot]:
-        """Oldest first."""
-        found = map(self.documents.read, self.documents.of(DocumentKind.SNAPSHOT))
+    def snapshots(self, replaced: bool = False) -> list[Snapshot]:
+        """Oldest first. With `replaced`, also those that later ones have taken the place of."""
+        documents = self.documents
+        kept = documents.of(DocumentKind.SNAPSHOT)
+        if replaced:
+            undone, every = documents.undone(), sorted(documents.every(), key=lambda d: d.version)
+            kept = [d for d in every if d.kind is DocumentKind.SNAPSHOT and d.load not in undone]
+        found = map(documents.read, kept)
         return [msgspec.msgpack.decode(content, type=Snapshot) for content in found]
 
     def source_name(self, key: int) -> str:

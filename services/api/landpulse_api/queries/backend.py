@@ -93,6 +93,9 @@ class Models(Protocol):
     def review(self) -> pl.DataFrame:
         """`cell`, `official`, `predicted` and `confidence`, the most confident first."""
 
+    def changes_since(self, seconds: float) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+        """The changed cells, with `cell`, and the changed regions as Features."""
+
     def topics(self) -> list[dict[str, Any]]: ...
 
     def most_like(

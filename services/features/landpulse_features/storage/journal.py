@@ -17,7 +17,7 @@ from landpulse_features.activity import Checkins
 from landpulse_features.deduplication import SeenCheckins
 from landpulse_features.hashing import mix
 from landpulse_features.places import Withdrawn
-from landpulse_shared.messages import CHECKIN, PLACE_EVENTS, to_arrow
+from landpulse_shared.messages import CHECKIN, PLACE_EVENTS, PRECEDENCE, to_arrow
 from landpulse_shared.sources import among
 from landpulse_shared.store import Store
 from landpulse_shared.store.journals import (
@@ -32,6 +32,7 @@ __all__ = ["Journal", "count_checkins"]
 
 _ENTRY_ROWS = 50_000
 _ENTRIES_AT_ONCE = 32
+_VERSIONS_KEPT = 8  # of a place, for telling what has changed since a date
 _SLACK = 10_000_000  # by `_weight`
 
 
@@ -182,7 +183,8 @@ def _weight(events: pl.DataFrame) -> int:
 
 
 def _compacted(events: pl.DataFrame, sealed: int, horizon: int) -> pl.DataFrame:
-    """The fewest events that give the same places, whatever is withdrawn later."""
+    """The fewest events that give the same places, whatever is withdrawn later, and the first
+    event of each of a place's latest versions."""
     undoable = pl.when(pl.col("load") > sealed).then("load").otherwise(0).alias("undoable")
     final = events.filter("recorded", pl.col("load") <= sealed)
     implied = events.filter(pl.col("users").is_not_null()).join(final, "key", "anti")
@@ -191,5 +193,11 @@ def _compacted(events: pl.DataFrame, sealed: int, horizon: int) -> pl.DataFrame:
     latest = visits.filter(pl.col("second") >= horizon).group_by(*version, "user").max()
     contents = implied.drop("time", "users", "seconds").unique(version)
     implied = contents.join(implied_by(latest.sort(version), *version), version)
-    records = standing(events.filter(pl.col("users").is_null()), undoable)
-    return pl.concat([records, implied.select(events.columns)])
+    records = events.filter(pl.col("users").is_null()).sort(PRECEDENCE)
+    content = pl.struct("digest", "closed")
+    begins = pl.col("recorded") & content.ne_missing(content.shift()).over("key")
+    begun = pl.col("begins")
+    recent = begun & (begun.cum_sum(reverse=True).over("key") <= _VERSIONS_KEPT)
+    stands = pl.struct("key", undoable).is_last_distinct()
+    records = records.with_columns(begins=begins).filter(stands | recent)
+    return pl.concat([records.drop("begins"), implied.select(events.columns)])
