@@ -13,6 +13,7 @@ import pytest
 import shapely
 import xlsxwriter
 
+import landpulse
 from landpulse_ingest.formats.files import read
 from landpulse_ingest.formats.sources import Source, sources
 from landpulse_ingest.formats.text import encoding_of
@@ -100,6 +101,13 @@ SAVED_AS = {
     "ndjson": PLACES.write_ndjson(),
     "a reply on each line": "".join(json.dumps({"results": [r]}) + "\n" for r in RECORDS),
     "geojson": json.dumps({"type": "FeatureCollection", "features": FEATURES}),
+    "esri json": json.dumps(
+        {
+            "features": [
+                {"attributes": r, "geometry": {"x": r["lon"], "y": r["lat"]}} for r in RECORDS
+            ]
+        }
+    ),
     "geojson sequence": "".join(f"\x1e{json.dumps(feature)}\n" for feature in FEATURES),
     "parquet": parquet(PLACES),
     "gzipped parquet": gzip.compress(parquet(PLACES)),
@@ -118,13 +126,33 @@ def test_odd_text_is_decoded_as_it_was_saved(tmp_path, text, encoding):
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("東京、新宿", "shift_jis"), ("서울식당", "cp949"), ("甲店餐饮", "gbk"), ("Аптека", "cp1251")],
+    [
+        ("東京、新宿", "shift_jis"),
+        ("서울식당", "cp949"),
+        ("甲店餐饮", "gbk"),
+        ("Аптека", "cp1251"),
+        ("Księgarnia Świat", "cp1250"),
+    ],
 )
 def test_other_scripts_are_decoded_and_a_wrong_encoding_is_named(tmp_path, name, encoding):
     path = write(tmp_path, f"name,category,lat,lon\n{name},Bar,35.7,139.7\n".encode(encoding))
     assert rows(path)["name"].to_list() == [name]
     with pytest.raises(InputError, match="--encoding"):
         rows(path, encoding="utf-8")
+
+
+def test_a_guessed_encoding_names_the_option_that_overrules_it(tmp_path):
+    text = "name,category,lat,lon\nCrêperie à côté,Bar,48.85,2.35\n"
+    path = write(tmp_path, text.encode("cp1252"))
+    assert "--encoding" in landpulse.inspect(path)["notes"][0]
+    assert landpulse.inspect(path, encoding="cp1252")["notes"] == []
+    assert landpulse.inspect(write(tmp_path, text))["notes"] == []
+
+
+@pytest.mark.parametrize("before", ["```json\n", "// a\n/* b\n c */", "var places = ", "callback("])
+def test_json_behind_other_text_is_refused_as_json(tmp_path, before):
+    with pytest.raises(InputError, match="not valid JSON: remove"):
+        rows(write(tmp_path, before + json.dumps(RECORDS)))
 
 
 @pytest.mark.parametrize("form", SAVED_AS)

@@ -37,6 +37,11 @@ def kind(path, **options):
         ("LICENSE STATUS", ["AAI", "Active", "CLOSED_TEMPORARILY"], ["AAC", "Not active", "注销"]),
         ("date_closed", ["9999-12-31", "1900-01-01", "0000-00-00", "2099-01-01"], ["2020-05-01"]),
         ("Business End Date", ["12/31/9999", None], ["06/30/2019", "01/02/1965", "2019"]),
+        ("status", ["Not closed", "Действует"], ["Not Issued", "In-Active", "Не действует"]),
+        ("status", ["Temporary Permit"], ["Temporary Permit Expired"]),
+        ("date_closed", ["-", "-", "NaT"], ["2020-05-01"]),
+        ("license_end_date", ["2099-01-01"], ["2020-05-01"]),
+        ("Out of Business", ["No"], ["Yes"]),
         ("closed", ["Sunday", None], ["Permanently closed"]),
         ("closed", [None], ["2020-05-01", "2021-06-01"]),
         ("unresolved_flags", [None, "[]", "['inappropriate']"], ["['privatevenue', 'closed']"]),
@@ -54,6 +59,43 @@ def test_a_status_that_is_not_understood_is_reported_and_can_be_explained(tmp_pa
     assert "2 × X9" in note and "--status-map" in note
     told = landpulse.inspect(path, status_map={"x9": "closed"})
     assert (told["places"], told["closed"], told["notes"]) == (1, 2, [])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"status": ["Open", "Closed", "Open"], "license_status": ["Active", "Active", "Revoked"]},
+        {"business_end_date": [None, "2019", None], "location_end_date": [None, None, "2019"]},
+        {"status": ["Active", None, "Revoked"], "expiration_date": "2012-01-01"},
+    ],
+)
+def test_any_of_several_columns_closes_a_place(tmp_path, columns):
+    path = table(tmp_path, category="Bar", **columns)
+    assert rows(path)["closed"].to_list() == [False, True, True]
+
+
+def test_a_status_in_codes_is_reported_whatever_its_header(tmp_path):
+    path = table(tmp_path, category="Bar", LIC_STATUS=["A", "I"])
+    assert "1 × I" in landpulse.inspect(path)["notes"][0]
+    assert rows(path, status_map={"I": "closed"})["closed"].to_list() == [False, True]
+
+
+def test_headers_that_a_shapefile_makes_alike_keep_their_own_fields(tmp_path):
+    columns = {
+        "business_name": ["Oak", "Elm"],
+        "business_type": "Bar",
+        "business_start_date": "2010-01-01",
+        "business_status": ["OPERATIONAL", "CLOSED_PERMANENTLY"],
+    }
+    frame = gpd.GeoDataFrame(columns, geometry=[BLOCK.centroid] * 2, crs=4326)
+    with pytest.warns(Warning):
+        frame.to_file(tmp_path / "a.shp")
+    found = rows(tmp_path / "a.shp")
+    assert found.select("name", "category", "closed").rows() == [
+        ("Oak", "Bar", False),
+        ("Elm", "Bar", True),
+    ]
+    assert found["id"].str.starts_with("auto:").all()
 
 
 def test_foursquares_flags_and_a_shapefiles_short_headers(tmp_path):
@@ -107,6 +149,7 @@ def test_an_id_that_different_places_share_is_not_one(tmp_path):
             {"top_category": ["Food", "Bar"], "sub_category": ["Cafe", "Bar"]},
             ["Food > Cafe", "Bar"],
         ),
+        ({"category_l1": ["Food"], "category_l2": "Cafe"}, ["Food > Cafe"]),
         ({"category": ["Cafe;Bar", "Bar;Cafe"]}, ["Cafe | Bar", "Bar | Cafe"]),
         ({"category": ["Food: Cafe", "Food"]}, ["Food > Cafe", "Food"]),
         ({"types": ["['food', 'cafe']", "['bar']"]}, ["food | cafe", "bar"]),
@@ -145,8 +188,11 @@ def test_chinas_shifted_degrees_come_back_to_wgs84(tmp_path):
     reply["pois"][0]["location"] = "{},{}".format(*amap)
     found = {"uid": "a1" * 12, "name": "甲店", "detail_info": {"tag": "美食;中餐厅"}}
     found["location"] = {"lng": baidu[0], "lat": baidu[1]}
+    tencent = {"title": "甲店", "category": "美食:中餐厅", "ad_info": {"adcode": 110101}}
+    tencent["location"] = {"lng": amap[0], "lat": amap[1]}
     for content, options in [
         (json.dumps(reply), {}),
+        (json.dumps({"data": [tencent]}), {}),
         (json.dumps({"status": 0, "results": [found]}), {}),
         ("type,gcj02_lng,gcj02_lat\nBar,{},{}\n".format(*amap), {}),
         ("type,lng,lat,wgs84_lng,wgs84_lat\nBar,{},{},116.404,39.915\n".format(*amap), {}),
@@ -166,6 +212,9 @@ def test_chinas_shifted_degrees_come_back_to_wgs84(tmp_path):
         ({"building": "yes", "zoning": "R1"}, "buildings"),
         ({"type": "residential", "height": 12}, "buildings"),
         ({"name": "Oak", "category": "Mall"}, "places"),
+        ({"name": "Oak", "category": "School", "zone": "R1"}, "places"),
+        ({"name": "North", "category": "Low Density"}, "labels"),
+        ({"ZONE": "R1", "ZONE_DESC": "Single Family"}, "labels"),
     ],
 )
 def test_what_polygons_are(tmp_path, columns, expected):
@@ -182,6 +231,12 @@ def test_polygons_that_could_be_zones_or_buildings_are_refused_until_told(tmp_pa
     )
 
 
+@pytest.mark.parametrize("hint", [{"zone": "R1"}, {"max_height": 12}])
+def test_named_zones_are_not_places(tmp_path, hint):
+    with pytest.raises(InputError, match="--label-column"):
+        batches(table(tmp_path, geometry=[BLOCK.wkt], name="North", category="R-1", **hint))
+
+
 TIMES = ["2024-05-01T10:00:00Z", "2024-05-02T10:00:00Z"]
 
 
@@ -194,6 +249,9 @@ TIMES = ["2024-05-01T10:00:00Z", "2024-05-02T10:00:00Z"]
         ({"uid": "a", "name": ["Oak", "Elm"], "time": TIMES}, "checkins"),
         ({"venue_id": ["a", "b"], "checkin_time": TIMES}, "checkins"),
         ({"store_id": "a", "sale_time": TIMES, "lat": 60.17, "lon": 24.94}, "checkins"),
+        ({"name": "Oak", "timestamp": TIMES, "lat": 60.17, "lon": 24.94}, "checkins"),
+        ({"name": ["Oak", "Elm"], "timestamp": TIMES}, "places"),
+        ({"placekey": "a@1", "top_category": "Bar", "caid": "u", "time": TIMES}, "checkins"),
         ({"venue_id": "a", "timestamp": TIMES, "lat": 60.17, "lon": 24.94}, "checkins"),
     ],
 )
@@ -206,6 +264,14 @@ def test_of_several_times_one_that_parses_is_taken(tmp_path):
     assert rows(visits, "checkins")["time"].to_list() == list(map(micros, TIMES))
     places = table(tmp_path, category="Bar", time=["9am-5pm", "all day"])
     assert (len(rows(places)), rejected(places)) == (2, {})
+
+
+@pytest.mark.parametrize(
+    "columns", [{"date": "2024-05-01", "hour": 18}, {"签到时间": "2024年5月1日 18:00"}]
+)
+def test_more_ways_to_write_a_time(tmp_path, columns):
+    visits = table(tmp_path, user=["u"], **columns)
+    assert rows(visits, "checkins")["time"].to_list() == [micros("2024-05-01T18:00Z")]
 
 
 def test_a_file_with_no_good_row_is_refused_once(tmp_path):
@@ -224,6 +290,12 @@ def test_a_position_that_is_ambiguous_names_the_options_that_settle_it(tmp_path)
     assert (
         rows(write(tmp_path, text), columns={"lon": "end_lng", "lat": "end_lat"})["lat"][0] == 40.8
     )
+
+
+@pytest.mark.parametrize("cell", ["41.88° N, 87.63° W", "1 Oak St\n(41.88, -87.63)"])
+def test_a_position_in_one_cell_that_most_rows_lack(tmp_path, cell):
+    path = table(tmp_path, where=0, name="Oak", category="Bar", location=[cell, "Elm St", "Ash St"])
+    assert rows(path).select("lon", "lat").rows() == [(-87.63, 41.88)]
 
 
 def test_a_geometry_fills_in_for_blank_coordinates(tmp_path):

@@ -13,8 +13,8 @@ from landpulse_ingest.records.geometry import Shapes, is_area, points
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.values import texts
 from landpulse_ingest.tables.columns import WHERE, find_column, listed
-from landpulse_ingest.tables.positions import Locator
-from landpulse_ingest.tables.recognition import geographic_layout
+from landpulse_ingest.tables.evidence import Evidence
+from landpulse_ingest.tables.positions import Locator, located
 from landpulse_ingest.tables.requirements import require_position
 from landpulse_ingest.tables.table import LINE, PROBLEM
 from landpulse_shared.categories import fold
@@ -48,7 +48,7 @@ def _parts(
             for table in (
                 t for file, form in files_in(source) for t in tables(file, form, options)
             ):
-                layout = geographic_layout(table, options)
+                layout = located(Evidence(table, options), options)
                 require_position(layout.fields, table, options)
                 locator = Locator(layout, options)
                 where = {f: n for f, n in layout.fields.items() if f in WHERE}

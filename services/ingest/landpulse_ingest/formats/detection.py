@@ -18,6 +18,7 @@ __all__ = ["OSM_FORMATS", "files_in", "format_of", "named_columns", "tables"]
 OSM_FORMATS = ("pbf", "osm", "osc")
 _STREAMED = ("delimited", "json", "overpass")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin"}
+_BEFORE_JSON = r"(?:```|//|#)[^\n]*\s*|/\*.*?\*/\s*|(?:var|let|const) \w+ ?= ?|\w+\("
 _MAGIC = {
     b"PAR1": "parquet",
     b"SQLite format 3": "gpkg",
@@ -53,6 +54,8 @@ def format_of(source: Source) -> str:
         return "overpass" if 'generator="Overpass' in start else "osm"
     if re.match(r'\{\s*["}]|\[\s*([\[\]{"]|$)', start):
         return "json"
+    if re.match(rf'(?s)(?:{_BEFORE_JSON})++(?:\[\s*)?\{{\s*"', start):
+        raise InputError("not valid JSON: remove the comment, code fence or script around it")
     if sum(byte < 9 for byte in head) > 4 + len(head) // 100 and not head.startswith(
         (b"\xff\xfe", b"\xfe\xff")
     ):

@@ -80,13 +80,18 @@ class TableReader:
         self._converter = Converter(self.layout, options, cache(self._date_order))
 
     def describe(self, file: str, form: str) -> None:
-        layout = self.layout
+        layout, encoding = self.layout, self._table.encoding
+        if encoding and not encoding.startswith("utf") and not self._options.encoding:
+            self._options.log.doubt(
+                f"The text is not UTF-8, and {encoding} is a guess. If names look wrong, give "
+                "--encoding."
+            )
         crs = next(iter(layout.positions.values()), None)
         self._options.log.table(
             file=file,
             format=form,
             layer=self._table.layer,
-            encoding=self._table.encoding,
+            encoding=encoding,
             profile=layout.profile.name,
             kind="OSM objects" if layout.tagged else layout.kind,
             columns=layout.fields,

@@ -90,7 +90,7 @@ def _dug(value: Any, *keys: str) -> str | None:
 
 
 def _flat(record: Any) -> Any:
-    """A GeoJSON feature or a Foursquare recommendation as a plain record.
+    """A GeoJSON or Esri feature, or a Foursquare recommendation, as a plain record.
 
     Done as each is parsed, because nested lists that are kept make the garbage collector slow.
     """
@@ -103,6 +103,8 @@ def _flat(record: Any) -> Any:
             flat |= {key: value for key, value in tags.items() if key in TAGS}
         flat["geometry"] = as_text(record["geometry"])
         return flat
+    if type(record.get("attributes")) is dict and "geometry" in record:
+        return record["attributes"] | record
     if "reasons" in record and type(record.get("venue")) is dict:
         return record["venue"]
     return record

@@ -13,7 +13,7 @@ from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["blocks", "encoding_of", "opened", "pieces"]
 
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 cp1252 cp1251 gb18030 big5hkscs cp932 cp949".split()  # noqa: SIM905
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 cp1252 cp1250 cp1251 gb18030 big5hkscs cp932 cp949"
 _SAMPLE_BYTES = 8 << 20
 _NAME_IT = "save it as UTF-8, or name its encoding with --encoding"
 
@@ -23,7 +23,7 @@ def encoding_of(source: Source, start: int = 0) -> str:
     found = chardet.detect(
         sample,
         max_bytes=_SAMPLE_BYTES,
-        include_encodings=_ENCODINGS,
+        include_encodings=_ENCODINGS.split(),
         no_match_encoding="utf-8",
         compat_names=False,
     )

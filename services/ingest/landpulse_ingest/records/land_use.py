@@ -1,6 +1,8 @@
 """The land-use classes of PLUTO's codes, of OSM's tags and of a user's own values."""
 
+import tomllib
 from collections.abc import Mapping
+from importlib.resources import files
 from typing import Literal
 
 import polars as pl
@@ -11,35 +13,8 @@ __all__ = ["AREA_KEYS", "Scheme", "classes", "osm_classes"]
 
 Scheme = Literal["pluto", "osm", "own"]
 
-# Barlacchi, Rossi, Lepri and Moschitti (2017) merge PLUTO's eleven codes into these six.
-_PLUTO = {
-    "Residential": "1 2 3",
-    "Mixed": "4",
-    "Commercial": "5",
-    "Open Space": "9",
-    "Transportation": "7",
-    "Other": "6 8 10 11",
-}
-# By key, and an area that has several takes the first: a grassy park is a park.
-_OSM = {
-    "aeroway": {"Transportation": "aerodrome"},
-    "amenity": {"Institutional": "university college school hospital prison"},
-    "leisure": {"Park": "park golf_course sports_centre stadium"},
-    "waterway": {"Water": "riverbank"},
-    "landuse": {
-        "Residential": "residential",
-        "Commercial": "commercial",
-        "Retail": "retail",
-        "Industrial": "industrial quarry port landfill",
-        "Institutional": "education institutional religious military",
-        "Park": "recreation_ground cemetery allotments village_green",
-        "Rural": "forest meadow farmland farmyard orchard vineyard",
-        "Transportation": "railway",
-        "Water": "reservoir basin",
-    },
-    "natural": {"Rural": "wood scrub heath grassland wetland", "Water": "water"},
-}
-AREA_KEYS = tuple(_OSM)
+_SCHEMES = tomllib.loads(files(__package__).joinpath("land_use.toml").read_text("utf-8"))
+AREA_KEYS = tuple(_SCHEMES["osm"])
 
 
 def _key(value: str) -> str:
@@ -50,8 +25,7 @@ def _key(value: str) -> str:
 
 def classes(values: pl.Series, scheme: Scheme, mapping: Mapping[str, str]) -> pl.Series:
     """The class of each value, or null. `mapping` comes first, and drops what it maps to ""."""
-    groups = {"pluto": [_PLUTO], "osm": list(_OSM.values()), "own": []}[scheme]
-    return _classes(values, groups, mapping, keep=scheme == "own")
+    return _classes(values, list(_SCHEMES.get(scheme, {}).values()), mapping, keep=scheme == "own")
 
 
 def osm_classes(tags: pl.DataFrame, mapping: Mapping[str, str]) -> pl.Series:
@@ -60,7 +34,7 @@ def osm_classes(tags: pl.DataFrame, mapping: Mapping[str, str]) -> pl.Series:
     `mapping` renames any value that has a class, and can give one to any `landuse`.
     """
     found = []
-    for key, group in _OSM.items():
+    for key, group in _SCHEMES["osm"].items():
         listed = " ".join(group.values()).split()
         own = {v: name for v, name in mapping.items() if key == "landuse" or _key(v) in listed}
         found.append(_classes(tags[key], [group], own, keep=False))

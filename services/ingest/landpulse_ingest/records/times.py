@@ -46,6 +46,8 @@ _TWO_WAYS = r"^(?:[A-Za-z]+,? +)?(\d\d?)[-/. ]+(\d\d?)[-/. ]+(?:\d{4}|\d\d)(?:\D
 _TIDY = (
     pl.first()
     .str.to_lowercase()
+    .str.replace(r"^(\d{4})年(\d\d?)月(\d\d?)日 ?(\d)?", "$1-$2-$3 $4")
+    .str.strip_chars_end()
     .str.replace_all(r"\s+", " ")
     .str.replace(r"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?", "")
     .str.replace(r"^([a-z]{3} \d\d?) (\d\d:.*) (\d{4})$", "$1 $3 $2")
@@ -174,7 +176,7 @@ def with_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
         return times
     day = dates.cast(pl.String).str.replace(r"[ T]00:00:00(\.0+)?$", "")
     clock = times.cast(pl.String).str.replace(r"^1899-12-3\d ", "")  # a workbook's day zero
-    alone = clock.str.contains(r"^\d\d?(:|\s*[AaPp]\.?[Mm])").fill_null(False)
+    alone = clock.str.contains(r"^\d\d?(:|\s*[AaPp]\.?[Mm]|$)").fill_null(False)
     return (day + " " + clock).zip_with(alone, clock)
 
 

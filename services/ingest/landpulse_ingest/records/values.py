@@ -19,8 +19,9 @@ __all__ = [
     "unwrapped",
 ]
 
+_DEGREES = r"([-+]?\d+\.?\d*(?:°? ?[NSEW])?)°?"
 # Alone, or in brackets or on a line of their own after an address.
-_PAIR = r"(?:^|[(\[\n])\s*([-+]?\d+\.?\d*)°?\s*[,，; ]\s*([-+]?\d+\.?\d*)°?\s*[)\]]?\s*$"
+_PAIR = rf"(?:^|[(\[\n])\s*{_DEGREES}\s*[,，; ]\s*{_DEGREES}\s*[)\]]?\s*$"
 _QUOTED = r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'"""
 _MISSING = ["", "NULL", "null", "NaN", "nan", "None", "N/A", "n/a", "NA", "#N/A", "\\N", "<NA>"]
 _YES = r"^(true|t|yes|y|1|1\.0|x|closed|wahr|vrai|verdadero|ja|oui|是)$"

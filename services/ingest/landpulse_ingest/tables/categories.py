@@ -3,13 +3,11 @@
 import polars as pl
 
 from landpulse_ingest.records.values import texts, unwrapped
-from landpulse_ingest.tables.columns import says
+from landpulse_ingest.tables.columns import LEVELS, says
 from landpulse_ingest.tables.layout import Layout
 from landpulse_shared.categories import LIST_SEPARATOR, SEPARATOR
 
-__all__ = ["LEVELS", "categories", "level_mark"]
-
-LEVELS = ("category", "subcategory", "subsubcategory")
+__all__ = ["categories", "level_mark"]
 
 
 def level_mark(column: str, values: pl.Series) -> str | None:

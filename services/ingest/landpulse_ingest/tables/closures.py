@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -35,43 +35,43 @@ def closed_rows(
     given: dict[str, pl.Series], columns: dict[str, str], options: ReadOptions
 ) -> pl.Series:
     """A row is closed if any column says so. What is not understood stays open, and is logged."""
-    closed = pl.repeat(False, len(given["line"]), eager=True)
-    for field, verdict in _verdicts(given, options):
-        name, values = columns[field], texts(given[field])
+    closed = stated = pl.repeat(False, len(given["line"]), eager=True)
+    unclear = []
+    for key in (key for field in CLOSING for key in given if key.split()[0] == field):
+        field, name, values = key.split()[0], columns[key], texts(given[key])
+        verdict = _verdict(field, given[key], options)
+        if field in ("open", "status"):
+            stated = stated | verdict.is_not_null()
+        elif field == "expires" and field not in options.columns:
+            verdict &= ~stated  # a licence that was current when the file was made
         first = verdict.fill_null(False) & ~closed
         if field in ("date_closed", "expires"):
             options.log.closures += Counter({f"{name} has passed": int(first.sum())})
         else:
             options.log.closures.update({f"{name} {v}": n for v, n in _counted(values, first)})
-        closed |= first
-        if unclear := _counted(values, verdict.is_null() & values.is_not_null()):
+        closed = closed | first
+        unclear.append((field, name, values, verdict.is_null() & values.is_not_null()))
+    for field, name, values, rows in unclear:
+        if counts := _counted(values, rows & ~closed):
             mend = "--status-map VALUE=closed, VALUE=open or " * (field in ("open", "status"))
             options.log.doubt(
                 f"{name} is not understood, so these count as open: {{}}. "
                 f"Give {mend}--column {field}= to ignore it.",
-                unclear,
+                counts,
             )
     return closed
 
 
-def _verdicts(given: dict[str, pl.Series], options: ReadOptions) -> Iterator[tuple[str, pl.Series]]:
+def _verdict(field: str, column: pl.Series, options: ReadOptions) -> pl.Series:
+    if field == "closed":  # an unreadable one rejects its row
+        return flags(column).fill_null(False)
+    if field == "flags":
+        return flagged(column, "gone")
+    if field in ("date_closed", "expires"):
+        return _has_passed(column, options)
     told = {words(value): state == "closed" for value, state in options.status_map.items()}
-
-    def by_word(column: pl.Series) -> pl.Series:
-        return _each(texts(column), lambda value: told.get(words(value), is_closed(value)))
-
-    for field in (field for field in CLOSING if field in given):
-        column = given[field]
-        if field == "closed":  # an unreadable one rejects its row
-            yield field, flags(column).fill_null(False)
-        elif field == "open":
-            yield field, by_word(column).fill_null(~flags(column))
-        elif field == "status":
-            yield field, by_word(column)
-        elif field == "flags":
-            yield field, flagged(column, "gone")
-        else:
-            yield field, _has_passed(column, options)
+    said = _each(texts(column), lambda value: told.get(words(value), is_closed(value)))
+    return said.fill_null(~flags(column)) if field == "open" else said
 
 
 def _has_passed(dates: pl.Series, options: ReadOptions) -> pl.Series:

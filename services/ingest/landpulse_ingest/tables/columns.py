@@ -12,6 +12,7 @@ from landpulse_shared.errors import InputError
 
 __all__ = [
     "FIELDS",
+    "LEVELS",
     "WHAT",
     "WHERE",
     "Names",
@@ -49,6 +50,7 @@ def says(text: str, meaning: str) -> bool:
 
 FIELDS = {field: tuple(map(plain, names.split())) for field, names in USUAL.names.items()}
 WHERE = ("lon", "lat", "geometry", "lat_lon", "lon_lat")
+LEVELS = ("category", "subcategory", "subsubcategory")
 WHAT = ("category", "category_id")
 _KNOWN = {name for names in FIELDS.values() for name in names}
 _SHAPEFILE_LETTERS = 10
@@ -101,10 +103,9 @@ class Names:
         self._spelled.update({column: [column] for column in columns if column.startswith("@")})
         # A shapefile cuts names short, and ends those that then clash in _1, _2 and so on.
         cut = all(len(column) <= _SHAPEFILE_LETTERS or "geom" in column for column in columns)
-        stems = {c: re.sub(r"_\d$", "", c) for c in columns if cut and len(c) == _SHAPEFILE_LETTERS}
-        self._stems = {
-            c: plain(s) for c, s in stems.items() if len(plain(s)) > 5 and not is_known(s)
-        }
+        full = [c for c in columns if cut and len(c) == _SHAPEFILE_LETTERS]
+        stems = {c: plain(re.sub(r"_\d$", "", c)) for c in full if not says(c, "generic")}
+        self._stems = {c: stem for c, stem in stems.items() if len(stem) > 5 and stem not in _KNOWN}
 
     def find(self, *names: str) -> list[str]:
         found = []

@@ -162,7 +162,7 @@ class Converter:
             if name in given:
                 fields[name] = given[name] if given[name].dtype == pl.String else texts(given[name])
         if not self.layout.posted:
-            nested = ("name", "brand") if self.layout.provider in ("overture", "google") else ()
+            nested = ("name", "brand") if self.layout.profile.nested_names else ()
             # A category is unwrapped here only for the ids that are made from it.
             unnamed = all(
                 key not in fields or fields[key].has_nulls() for key in ("id", "place_id")

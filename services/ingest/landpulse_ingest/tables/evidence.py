@@ -1,8 +1,9 @@
 """A header only suggests what a column is. The first rows must bear it out."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -13,14 +14,23 @@ from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.times import parse_times
 from landpulse_ingest.records.values import flags, pairs, quantities, texts
 from landpulse_ingest.tables.closures import CLOSING, is_closed
-from landpulse_ingest.tables.columns import FIELDS, WHAT, WHERE, Names, find_column, listed, says
+from landpulse_ingest.tables.columns import (
+    FIELDS,
+    LEVELS,
+    WHAT,
+    WHERE,
+    Names,
+    find_column,
+    is_known,
+    listed,
+    says,
+)
 from landpulse_ingest.tables.profiles import PROFILES, USUAL, Profile
 from landpulse_ingest.tables.table import PROBLEM, SAMPLE_ROWS, Table
 from landpulse_shared.errors import InputError
 
 __all__ = ["Evidence"]
 
-_CODE = r"^\W*([0-9a-fA-F]{24}\b|[\d.]+$)"
 _FEW = 100  # values, of those that are costly to test
 
 
@@ -32,33 +42,30 @@ def _is_time(values: pl.Series) -> pl.Series:
     return found.is_not_null()
 
 
-def _is_date(values: pl.Series) -> pl.Series:
-    """Unlike a time, it may be a placeholder in the far past or future."""
-    return texts(values).str.contains(r"\d{4}|\d\d?[-/.]\d\d?[-/.]\d\d")
+def _like(values: pl.Series, meaning: str) -> pl.Series:
+    return texts(values).str.contains(USUAL.values[meaning])
+
+
+def _is_pair(values: pl.Series) -> pl.Series:
+    return pairs(values)[0].is_not_null() & _like(values, "degrees")
 
 
 def _is_status(values: pl.Series) -> pl.Series:
     return pl.Series([is_closed(value) is not None for value in texts(values, markers=False)])
 
 
-def _is_category(values: pl.Series) -> pl.Series:
-    return ~texts(values).str.contains(rf"{_CODE}|^(Feature|Point|node|way|relation)$")
-
-
 _TESTS: dict[str, Callable[[pl.Series], pl.Series]] = {
     **dict.fromkeys(("lon", "lat"), lambda values: quantities(texts(values)).is_not_null()),
-    **dict.fromkeys(("lat_lon", "lon_lat"), lambda values: pairs(values)[0].is_not_null()),
+    **dict.fromkeys(("lat_lon", "lon_lat"), _is_pair),
     **dict.fromkeys(("time", "date"), _is_time),
-    **dict.fromkeys(("date_closed", "expires"), _is_date),
-    **dict.fromkeys(("category", "subcategory", "subsubcategory"), _is_category),
+    **dict.fromkeys(("date_closed", "expires"), lambda values: _like(values, "date")),
+    **dict.fromkeys(LEVELS, lambda values: ~_like(values, "no_category")),
     "geometry": lambda values: pl.Series(~shapely.is_missing(parsed(values))),
     "category_id": lambda values: ~texts(values).str.contains(" > "),
     "closed": lambda values: flags(values).is_not_null(),
     "open": lambda values: flags(values).is_not_null() | _is_status(values),
     "status": _is_status,
 }
-# Without a better column these keep their usual one, so that its bad values are reported.
-_NEEDED = ("lon", "lat", "geometry", "category", "time", "date", "closed", "status")
 
 
 class Evidence:
@@ -72,11 +79,13 @@ class Evidence:
         named = [*map(self.names.usual, FIELDS), *map(self.names.similar, USUAL.headers)]
         self.fetch([*filter(None, self.chosen.values()), *(c for found in named for c in found)])
         self.profile = next(filter(self._fits, PROFILES), Profile())
-        guessed = {field: self.best(field) for field in FIELDS if field not in self.chosen}
-        guessed["geometry"] = table.geometry or guessed.get("geometry")
-        taken = set(self.chosen.values())
-        fields = {field: name for field, name in guessed.items() if name not in taken} | self.chosen
-        self.fields = {field: name for field, name in fields.items() if name}
+        self.fields = {field: column for field, column in self.chosen.items() if column}
+        secondary, taken = USUAL.secondary.split(), set(self.fields.values())
+        unchosen = [field for field in FIELDS if field not in self.chosen]
+        for field in sorted(unchosen, key=secondary.__contains__):
+            used = self.fields.values() if field in secondary else ()
+            guess = (field == "geometry" and table.geometry) or self.best(field, without=used)
+            self.settle(field, None if guess in taken else guess)
 
     def settle(self, field: str, *columns: str | None) -> None:
         """Gives a field the first of these columns that there is."""
@@ -108,9 +117,14 @@ class Evidence:
         values = texts(self.values(column))
         return 2 * values.str.contains(pattern).sum() > len(values)
 
+    def are(self, column: str, test: Callable[[str], bool]) -> bool:
+        values = texts(self.values(column)).drop_nulls()
+        return 2 * sum(map(test, values)) > len(values)
+
     def bears_out(self, field: str, column: str) -> bool:
         values, test = self.values(column).head(_FEW), _TESTS.get(field)
-        return bool(len(values)) and (test is None or 2 * test(values).sum() > len(values))
+        needed = 0 if field in USUAL.sparse.split() else len(values) / 2
+        return bool(len(values)) and (test is None or int(test(values).sum()) > needed)
 
     def has_any(self, field: str, column: str) -> bool:
         return _TESTS[field](self.values(column).head(_FEW)).any()
@@ -146,26 +160,37 @@ class Evidence:
         own = self.profile.columns.get(field)
         return [] if own == "" else self.names.find(*(own or "").split(), *FIELDS[field])
 
-    def best(self, field: str, similar: bool | None = None) -> str | None:
+    def best(self, field: str, loose: bool = False, without: Collection[str] = ()) -> str | None:
         """The first candidate that its values bear out; failing that, one with no values yet."""
-        usual = self.candidates(field)
-        if similar is None:
-            similar = field in ("geometry", "category", "status")
-        loose = (
-            self.names.similar(field) if similar and self.profile.columns.get(field) != "" else []
-        )
-        ranked = [*usual, *loose]
+        usual = [column for column in self.candidates(field) if column not in without]
+        loose = (loose or field in USUAL.loose.split()) and self.profile.columns.get(field) != ""
+        ranked = list(dict.fromkeys(usual + (self.names.similar(field) if loose else [])))
         if field == "category" and field not in self.profile.columns:
             ranked.sort(key=lambda column: says(column, "vague"))
         elif field == "name" and field not in self.profile.columns:
             # A trade name is the better one only where most rows have it.
             ranked.sort(key=lambda column: 2 * len(self.values(column)) < self.rows)
-        if ranked == usual[:1] and field in _NEEDED and field != "closed":
-            return next(iter(usual), None)
-        found = next((column for column in ranked if self.bears_out(field, column)), None)
-        found = found or next((c for c in usual if self.values(c).is_empty()), None)
-        spare = [c for c in usual if field != "closed" or not self.bears_out("date_closed", c)]
-        return found or (spare[0] if spare and field in _NEEDED else None)
+        reported = usual if field in USUAL.reported.split() else []
+        if field == "closed":
+            reported = [column for column in usual if not self.bears_out("date_closed", column)]
+        elif field == "date_closed":
+            reported = [c for c in usual if is_known(c) and c not in self.candidates("closed")]
+        if len(ranked) == 1 and reported:
+            return reported[0]
+        borne = (column for column in ranked if self.bears_out(field, column))
+        blank = (column for column in usual if self.values(column).is_empty())
+        return next(chain(borne, blank, reported), None)
+
+    def further(self) -> dict[str, str]:
+        """The other columns of fields that may have several, as `status 2` and so on."""
+        return {
+            f"{field} {number}": column
+            for field in USUAL.repeatable.split()
+            for number, column in enumerate(self.candidates(field), 1)
+            if field not in self.chosen
+            and column not in self.fields.values()
+            and self.bears_out(field, column)
+        }
 
     def _fits(self, profile: Profile) -> bool:
         find = self.names.find

@@ -3,17 +3,24 @@
 from contextlib import suppress
 from dataclasses import replace
 
-import polars as pl
-
 from landpulse_ingest.osm.objects import TAGS
 from landpulse_ingest.osm.tag_tables import GROUPED, PACKED
 from landpulse_ingest.records.batch import RecordKind
 from landpulse_ingest.records.land_use import AREA_KEYS
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.values import texts
-from landpulse_ingest.tables.categories import LEVELS, level_mark
+from landpulse_ingest.tables.categories import level_mark
 from landpulse_ingest.tables.closures import CLOSING
-from landpulse_ingest.tables.columns import WHAT, WHERE, find_column, listed, plain, says, words
+from landpulse_ingest.tables.columns import (
+    LEVELS,
+    WHAT,
+    WHERE,
+    find_column,
+    listed,
+    plain,
+    says,
+    words,
+)
 from landpulse_ingest.tables.evidence import Evidence
 from landpulse_ingest.tables.layout import Layout
 from landpulse_ingest.tables.positions import located
@@ -21,29 +28,13 @@ from landpulse_ingest.tables.profiles import USUAL
 from landpulse_ingest.tables.requirements import Unrecognised, require, require_position
 from landpulse_ingest.tables.table import Table
 from landpulse_shared.errors import InputError
+from landpulse_shared.tree import translate
 
-__all__ = ["geographic_layout", "recognise"]
+__all__ = ["recognise"]
 
-_CATEGORY = (*LEVELS, "category_id", "other_category")
-_USES: dict[RecordKind, tuple[str, ...]] = {
-    "places": (
-        *("id", *WHERE, *_CATEGORY, "name", "brand", "time", *CLOSING),
-        *("confidence", "visitors", "address", "house_number"),
-    ),
-    "checkins": ("place_id", "user_id", "time", "date", *WHERE, *_CATEGORY, "name"),
-    "streets": ("id", "geometry", "street", "walkable", "name"),
-    "buildings": ("id", "geometry", "building", "levels"),
-    "labels": ("id", *WHERE, "land_use", "area"),
-}
 _KEYS = {"places": "id", "checkins": "user_id"}
-_CLOCK = r"^(1899\S+ )?\d\d?(:|\s*[AaPp])"  # a time of day with no date
-_PLACE_TAGS = ("amenity", "shop", "tourism", "leisure", "public_transport")
-_MAPPED_TAGS = (*_PLACE_TAGS, *AREA_KEYS, "highway", "building", "office", "craft", "railway")
-
-
-def geographic_layout(table: Table, options: ReadOptions) -> Layout:
-    """Just where a table's rows are, whatever it holds."""
-    return located(Evidence(table, options), options)
+_PLACE_TAGS = USUAL.osm["place_keys"].split()
+_MAPPED_TAGS = {*_PLACE_TAGS, *AREA_KEYS, *USUAL.osm["other_keys"].split()}
 
 
 def recognise(table: Table, options: ReadOptions) -> Layout:
@@ -57,7 +48,7 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
     untimed = (fields | seen.chosen).keys().isdisjoint(("time", "date"))
     repeats = "place_id" in fields and 1.2 * seen.distinct("place_id") < seen.rows
     if untimed and ("user_id" in fields or repeats):
-        seen.settle("time", seen.best("time", similar=True))
+        seen.settle("time", seen.best("time", loose=True))
     kind = (
         options.kind or ("land_use" in seen.chosen and _kind(seen)) or profile.kind or _kind(seen)
     )
@@ -74,8 +65,9 @@ def recognise(table: Table, options: ReadOptions) -> Layout:
         _settle_places(seen, options)
     elif kind == "labels" and "land_use" not in fields:
         seen.settle("land_use", _class_column(seen))
-    fields = {field: fields[field] for field in _USES[kind] if field in fields}
-    require(kind, _USES[kind], fields, table, options)
+    fields = {field: fields[field] for field in USUAL.kinds[kind].split() if field in fields}
+    require(kind, fields, table, options)
+    fields |= seen.further() if kind == "places" else {}
 
     def is_profiles(field: str) -> bool:
         return fields.get(field) in seen.names.find(*profile.columns.get(field, "").split())
@@ -139,7 +131,7 @@ def _tag_columns(seen: Evidence, options: ReadOptions) -> dict[str, str]:
     category = fields.get("category", "type")
     # `category` is itself a rare tag.
     own = not says(category, "vague") and 2 * len(seen.values(category)) > seen.rows
-    mapped = len(tags.keys() & set(_MAPPED_TAGS))
+    mapped = len(tags.keys() & _MAPPED_TAGS)
     if packed and (mapped or not own):
         return tags | {"tags": packed[0]}
     return tags if mapped > 2 * own else {}
@@ -151,7 +143,7 @@ def _tagged(seen: Evidence, layout: Layout, tags: dict[str, str], options: ReadO
     from_osm = seen.profile.provider == "osm"
     for field in ("id", "way_id", "type", "time"):
         for column in seen.names.find(*USUAL.osm[field].split()):
-            if field != "type" or seen.mostly(column, "(?i)^([nwr]|node|way|relation)$"):
+            if field != "type" or seen.mostly(column, USUAL.values["element"]):
                 fields.setdefault(field, column)
     if "id" in seen.fields and ("id" in seen.chosen or not from_osm):
         fields["id"] = seen.fields["id"]
@@ -163,7 +155,7 @@ def _tagged(seen: Evidence, layout: Layout, tags: dict[str, str], options: ReadO
 
 
 def _settle_levels(seen: Evidence) -> None:
-    """The broadest level that the table has is its category, and no column serves twice."""
+    """The broadest level that the table has is its category."""
     fields = seen.fields
     levels = list(dict.fromkeys(fields.pop(field) for field in LEVELS if field in fields))
     if levels and texts(seen.values(levels[0])).str.contains(">").any():
@@ -196,8 +188,10 @@ def _kind(seen: Evidence) -> RecordKind:
     zoned = any(says(name, "zones") for name in (*table.columns, table.layer or ""))
     if not categorised and (footprints or (tall and not zoned and not seen.are_districts())):
         return "buildings"
-    if "category" in fields and ("name" in fields or (categorised and not zoned)):
+    if "category" in fields and not zoned and (categorised or "name" in fields):
         return "places"
+    if fields.keys() >= {"category", "name"} and seen.are(fields["category"], _is_in_tree):
+        return "places"  # they only say which zone they lie in
     raise Unrecognised(
         "it is not clear what these polygons are. Name their class column with --label-column, "
         "give --kind buildings or --kind places, or use them as a --boundary. "
@@ -208,9 +202,13 @@ def _kind(seen: Evidence) -> RecordKind:
 def _class_column(seen: Evidence) -> str | None:
     """The column that gives a zone's class: by its name, or by values such as Residential."""
     category = seen.fields.get("category")
-    shown = texts(seen.values(category)).drop_nulls() if category else pl.Series()
-    classes = 2 * sum(says(value, "land_use") for value in shown) > len(shown)
-    return seen.fields.get("zoning") or (category if classes else None)
+    columns = [category] if category else seen.names.similar("zoning")
+    classed = (c for c in columns if seen.are(c, lambda value: says(value, "land_use")))
+    return seen.fields.get("zoning") or next(classed, None)
+
+
+def _is_in_tree(category: str) -> bool:
+    return translate(category, None).known
 
 
 def _is_visits(seen: Evidence, dimension: int) -> bool:
@@ -234,11 +232,13 @@ def _is_visits(seen: Evidence, dimension: int) -> bool:
         not described and ("place_id" in fields or "id" not in fields)
     ):
         return True
-    if "place_id" not in fields:
+    looks = [field for field in (*WHERE, "name", *WHAT) if field in fields]
+    key = ["place_id"] if "place_id" in fields else looks
+    if "id" in fields and key is looks:
         return False
-    places = seen.distinct("place_id")
-    unchanged = places == seen.distinct("place_id", "name", *WHAT, *WHERE)
-    return unchanged and seen.distinct("place_id", "time", "date") > 1.2 * places
+    places = seen.distinct(*key)
+    unchanged = places == seen.distinct(*key, *looks)
+    return unchanged and seen.distinct(*key, "time", "date") > 1.2 * places
 
 
 def _settle_visits(seen: Evidence) -> None:
@@ -247,11 +247,12 @@ def _settle_visits(seen: Evidence) -> None:
         fields.setdefault("place_id", fields["id"])
     if "time" in seen.chosen:
         return
-    clocks = [column for column in seen.candidates("time") if seen.mostly(column, _CLOCK)]
+    times = seen.candidates("time") or seen.names.find("hour")
+    clocks = [c for c in times if seen.mostly(c, USUAL.values["clock"])]
     if "date" in fields and clocks:
         fields["time"] = clocks[0]
     elif "time" not in fields or not seen.bears_out("time", fields["time"]):
-        found = [seen.best("time", similar=True), fields.get("date"), fields.get("time")]
+        found = [seen.best("time", loose=True), fields.get("date"), fields.get("time")]
         parsing = [column for column in found if column and seen.bears_out("time", column)]
         if "date" in seen.chosen and fields.get("date") in parsing:
             parsing = [fields["date"]]
@@ -269,8 +270,9 @@ def _settle_places(seen: Evidence, options: ReadOptions) -> None:
     flag = fields.get("closed") if "closed" not in seen.chosen else None
     if flag and len(seen.values(flag)) and not seen.has_any("closed", flag):
         fields.setdefault("status", fields.pop("closed"))  # it has words, not yes and no
-    if fields.keys() & {"status", "open"} and "expires" not in seen.chosen:
-        fields.pop("expires", None)  # a licence that was current when the file was made
+    if "status" not in fields | seen.chosen | seen.profile.columns:
+        # Codes such as A and I prove nothing, but must not pass for open without a word.
+        seen.settle("status", *(c for c in seen.names.similar("status") if says(c, "status")))
     stamp = fields.get("time")
     guessed = stamp and "time" not in seen.chosen and len(seen.values(stamp))
     if stamp and guessed and not seen.has_any("time", stamp):

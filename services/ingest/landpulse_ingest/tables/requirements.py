@@ -5,6 +5,7 @@ from collections.abc import Collection
 from landpulse_ingest.records.batch import RecordKind
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.tables.columns import WHAT, WHERE, find_column, listed
+from landpulse_ingest.tables.profiles import USUAL
 from landpulse_ingest.tables.table import Table
 from landpulse_shared.errors import InputError
 
@@ -19,10 +20,8 @@ class Unrecognised(InputError):
     nearly = False  # it is clearly meant as data, so it must not be passed over
 
 
-def require(
-    kind: RecordKind, used: Collection[str], fields: _Fields, table: Table, options: ReadOptions
-) -> None:
-    """Raises unless `fields`, out of those `used` by a kind, are enough for it."""
+def require(kind: RecordKind, fields: _Fields, table: Table, options: ReadOptions) -> None:
+    """Raises unless `fields` are enough for a kind of table."""
     placed = not fields.keys().isdisjoint(WHERE)
     if kind == "checkins":
         _check_named({"user_id", "place_id", "time"}, table, options)
@@ -34,7 +33,8 @@ def require(
         if fields.keys() >= {"id", "closed"} and not placed and fields.keys().isdisjoint(WHAT):
             return  # closures
         require_position(fields, table, options)
-        _check_named(set(used) - {"time", *(WHERE if table.geometry else ())}, table, options)
+        optional = {"time", *(WHERE if table.geometry else ())}
+        _check_named(set(USUAL.kinds[kind].split()) - optional, table, options)
         if options.needs_category and "category_id" not in fields:
             _need("category", fields, table, options)
     elif kind == "labels":

@@ -63,13 +63,8 @@ def distinct_names(header: Iterable[str | None]) -> list[str]:
 @lru_cache(maxsize=4096)
 def list_mark(column: str) -> str | None:
     """What joins the items of a column's lists; none if only the first item matters."""
-    if column.endswith(("hierarchy", "path")):
-        return SEPARATOR
-    if column.lower().endswith(
-        ("coordinates", "coords", "location", "position", "latlng", "lnglat")
-    ):
-        return ","
-    return LIST_SEPARATOR if says(column, "listed") else None
+    marks = {"path": SEPARATOR, "pair": ",", "listed": LIST_SEPARATOR}
+    return next((mark for meaning, mark in marks.items() if says(column, meaning)), None)
 
 
 def holds(column: str, wanted: Collection[str] | None) -> bool:

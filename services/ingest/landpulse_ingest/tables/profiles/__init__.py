@@ -25,6 +25,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     scheme: Literal["pluto", "osm", "own"] = "own"
     area_unit: float = 1.0
     time_separator: str | None = None
+    nested_names: bool = False
     element: str | None = None
     grouped_tags: bool = False
 
@@ -32,9 +33,16 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Usual(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """columns.toml explains each table."""
 
+    loose: str
+    reported: str
+    sparse: str
+    secondary: str
+    repeatable: str
+    kinds: dict[str, str]
     names: dict[str, str]
     headers: dict[str, str]
     osm: dict[str, str]
+    values: dict[str, str]
     words: dict[str, str]
     datums: dict[str, str]
 
