@@ -79,7 +79,8 @@ def find_regions(
         places=(pl.col("needed") != PART).sum(),
     )
 
-    holds, topical = cells[Score.HOLDS].to_list(), ids[fused[1] >= threshold]
+    holds, topical = cells[Score.HOLDS].to_list(), np.append(ids[fused[1] >= threshold], -1)
+    has_checkins = visited["checkins"].sum() > 0
     previous = [region for region in previous if region.function == function]
     drawn = {
         digest: shape
@@ -92,7 +93,7 @@ def find_regions(
         own = own[passing[own]]
         top = own[merit[own].argmax()]
         around = grid.within_reach(ids[own], _EGG_REACH)
-        around = around[np.isin(around, topical, assume_unique=True, kind="sort")]
+        around = around[topical[np.searchsorted(topical[:-1], around)] == around]
         shapes = members.shapes[inside]
         of_core = _digest(function, np.append(shapely.get_coordinates(shapes), room[inside]))
         of_area = _digest(of_core, around)
@@ -111,7 +112,7 @@ def find_regions(
             size=round(float(members.shares[inside].sum()), 4),
             alone=bool((members.shares[inside] == 1).any()),
             scores=(cells[Score.PATTERN][int(top)], cells[Score.TOPIC][int(top)]),
-            checkins=checkins if visited["checkins"].sum() else None,
+            checkins=checkins if has_checkins else None,
             visitors=visitors if len(visited) else None,
             **descriptions[number]._asdict(),
         )

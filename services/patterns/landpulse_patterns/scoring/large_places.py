@@ -44,12 +44,15 @@ class LargePlaces:
 
     def around(self, cells: Cells, reach: float) -> City:
         """All that lies within `reach` of the centres of `cells`, if only in part."""
-        grid, (homes, metres) = self._store.grid, self._known().T
+        grid, (holders, metres) = self._store.grid, self._known().T
         near = grid.within_reach(cells, reach)
-        if len(cells) and len(homes):
-            x, y = grid.centres(cells)
-            gaps = KDTree(np.column_stack([x, y])).query(np.column_stack(grid.centres(homes)))[0]
-            near = distinct(near, homes[gaps <= reach + metres + grid.size])
+        if len(cells) and len(holders):
+            here, there = (np.column_stack(grid.centres(some)) for some in (cells, holders))
+            far = reach + metres + grid.size
+            boxed = (
+                np.maximum(here.min(axis=0) - there, there - here.max(axis=0)).max(axis=1) <= far
+            )
+            near = distinct(near, holders[boxed][KDTree(here).query(there[boxed])[0] <= far[boxed]])
         return self._city_reader.around(near, 0)
 
     def _known(self) -> Cells:
