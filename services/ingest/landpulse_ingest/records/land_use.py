@@ -35,7 +35,7 @@ def osm_classes(tags: pl.DataFrame, mapping: Mapping[str, str]) -> pl.Series:
     """
     found = []
     for key, group in _SCHEMES["osm"].items():
-        listed = " ".join(group.values()).split()
+        listed = {_key(value) for values in group.values() for value in values.split()}
         own = {v: name for v, name in mapping.items() if key == "landuse" or _key(v) in listed}
         found.append(_classes(tags[key], [group], own, keep=False))
     return pl.select(pl.coalesce(found)).to_series()
