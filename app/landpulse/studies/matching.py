@@ -14,9 +14,9 @@ from landpulse.outputs.writing import write_table
 from landpulse_features.matching import Weights, leading_pairs, pairs, read_weights
 from landpulse_ingest.formats.files import read
 from landpulse_ingest.formats.sources import sources
-from landpulse_ingest.loading.loader import CREDITS
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.records.selection import excluded
+from landpulse_ingest.tables.profiles import CREDITS
 from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError
 from landpulse_shared.grid import Grid

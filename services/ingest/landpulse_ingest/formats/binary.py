@@ -57,14 +57,8 @@ def _chunks(
     for batch in batches:
         frame = _frame(batch)
         if wanted is not None:
-            frame = pl.DataFrame(
-                [
-                    part
-                    for column in frame
-                    for part in flattened(column, wanted)
-                    if part.name in wanted
-                ]
-            )
+            parts = (part for column in frame for part in flattened(column, wanted))
+            frame = pl.DataFrame([part for part in parts if part.name in wanted])
         yield _numbered(frame, first)
         first += batch.num_rows
 
@@ -214,10 +208,8 @@ def gdal_tables(path: Path, form: str, options: ReadOptions) -> Iterator[Table]:
         def chunks(
             wanted: Collection[str] | None, rows: int = BATCH_ROWS // 2
         ) -> Iterator[pl.DataFrame]:
-            with opened(layer, [name for name in fields if holds(name, wanted)], rows) as (
-                _,
-                reader,
-            ):
+            read = [name for name in fields if holds(name, wanted)]
+            with opened(layer, read, rows) as (_, reader):
                 for chunk in _chunks(map(_checked, reader), wanted, 1):
                     if geometry in chunk.columns and _has_curves(chunk[geometry]):
                         # GDAL straightens curves only when it does not give Arrow.

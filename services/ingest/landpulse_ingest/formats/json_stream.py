@@ -11,15 +11,12 @@ import ijson
 
 from landpulse_ingest.records.limits import MAX_NESTING, MAX_RECORD_CHARS
 from landpulse_ingest.tables.columns import is_known
+from landpulse_ingest.tables.profiles import USUAL
 from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["document_records", "is_record"]
 
-# Where documents keep their records.
-_CONTAINERS = {
-    *("features", "elements", "results", "venues", "places", "checkins", "data", "items"),
-    *("records", "rows", "events", "pois", "businesses", "response", "groups"),
-}
+_CONTAINERS = USUAL.containers
 _OPENING = {"start_map", "start_array"}
 _BLANKED = bytes.maketrans(bytes(range(32)), b" " * 32)
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)

@@ -22,6 +22,7 @@ from landpulse_ingest.records.options import ReadOptions
 from landpulse_ingest.state.identities import clash
 from landpulse_ingest.state.snapshots import Closures
 from landpulse_ingest.tables.positions import REACH_KM, strays
+from landpulse_ingest.tables.profiles import CREDITS
 from landpulse_shared.errors import Conflict, InputError, LandpulseError
 from landpulse_shared.grid import Floats
 from landpulse_shared.progress import Progress, silent
@@ -32,17 +33,6 @@ from landpulse_shared.store.rules import CREDIT, Provider
 
 __all__ = ["FEW_STRAYS", "Loader", "NotOneCity"]
 
-CREDITS: dict[Provider, str] = {
-    "osm": "© OpenStreetMap contributors, ODbL",
-    "foursquare": "Places © Foursquare",
-    "overture": "Places © Overture Maps Foundation",
-    "pluto": "Land use from PLUTO, NYC Department of City Planning",
-    "google": "Places © Google",
-    "yelp": "Places © Yelp",
-    "safegraph": "Places © SafeGraph",
-    "amap": "Places © Amap",
-    "baidu": "Places © Baidu",
-}
 _LEASE_SECONDS = 6
 FEW_STRAYS = 100
 _HOPELESS = 1_000_000  # rejected rows, after which no good one is waited for

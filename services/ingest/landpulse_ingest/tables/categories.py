@@ -40,9 +40,8 @@ def categories(given: dict[str, pl.Series], layout: Layout) -> pl.Series:
         above = top.str.split(SEPARATOR).list.last()
         adds = (above != level) & ~top.str.contains("|", literal=True)
         whole = level.str.contains(SEPARATOR, literal=True) | top.is_null()
-        top = level.zip_with(
-            whole.fill_null(False), (top + SEPARATOR + level).zip_with(adds.fill_null(False), top)
-        )
+        joined = pl.when(whole).then(level).when(adds).then(top + SEPARATOR + level).otherwise(top)
+        top = pl.select(joined).to_series()
     if "other_category" in given:
         top = top.fill_null(_tidied(given["other_category"], "other_category", layout))
     return top

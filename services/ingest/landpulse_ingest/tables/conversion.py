@@ -87,13 +87,9 @@ class Converter:
         rows = rows.filter(~gone) if unwanted else rows
         if (mark := self.layout.profile.time_separator) and self.layout.kind == "checkins":
             times = pl.col("time").cast(pl.String).str.split(mark)
-            options.log.extra -= len(rows)
-            rows = (
-                rows.with_columns(times)
-                .explode("time")
-                .with_columns(pl.col("time").str.strip_chars())
-            )
-            options.log.extra += len(rows)
+            visits = rows.with_columns(times).explode("time")
+            options.log.extra += len(visits) - len(rows)
+            return visits.with_columns(pl.col("time").str.strip_chars())
         return rows
 
     def _objects(self, given: _Columns) -> Iterator[Batch]:

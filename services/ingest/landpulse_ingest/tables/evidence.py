@@ -80,10 +80,9 @@ class Evidence:
         self.fetch([*filter(None, self.chosen.values()), *(c for found in named for c in found)])
         self.profile = next(filter(self._fits, PROFILES), Profile())
         self.fields = {field: column for field, column in self.chosen.items() if column}
-        secondary, taken = USUAL.secondary.split(), set(self.fields.values())
-        unchosen = [field for field in FIELDS if field not in self.chosen]
-        for field in sorted(unchosen, key=secondary.__contains__):
-            used = self.fields.values() if field in secondary else ()
+        taken, unchosen = set(self.fields.values()), [f for f in FIELDS if f not in self.chosen]
+        for field in sorted(unchosen, key=USUAL.secondary.__contains__):
+            used = self.fields.values() if field in USUAL.secondary else ()
             guess = (field == "geometry" and table.geometry) or self.best(field, without=used)
             self.settle(field, None if guess in taken else guess)
 
@@ -123,7 +122,7 @@ class Evidence:
 
     def bears_out(self, field: str, column: str) -> bool:
         values, test = self.values(column).head(_FEW), _TESTS.get(field)
-        needed = 0 if field in USUAL.sparse.split() else len(values) / 2
+        needed = 0 if field in USUAL.sparse else len(values) / 2
         return bool(len(values)) and (test is None or int(test(values).sum()) > needed)
 
     def has_any(self, field: str, column: str) -> bool:
@@ -163,14 +162,14 @@ class Evidence:
     def best(self, field: str, loose: bool = False, without: Collection[str] = ()) -> str | None:
         """The first candidate that its values bear out; failing that, one with no values yet."""
         usual = [column for column in self.candidates(field) if column not in without]
-        loose = (loose or field in USUAL.loose.split()) and self.profile.columns.get(field) != ""
+        loose = (loose or field in USUAL.loose) and self.profile.columns.get(field) != ""
         ranked = list(dict.fromkeys(usual + (self.names.similar(field) if loose else [])))
         if field == "category" and field not in self.profile.columns:
             ranked.sort(key=lambda column: says(column, "vague"))
         elif field == "name" and field not in self.profile.columns:
             # A trade name is the better one only where most rows have it.
             ranked.sort(key=lambda column: 2 * len(self.values(column)) < self.rows)
-        reported = usual if field in USUAL.reported.split() else []
+        reported = usual if field in USUAL.reported else []
         if field == "closed":
             reported = [column for column in usual if not self.bears_out("date_closed", column)]
         elif field == "date_closed":
@@ -185,7 +184,7 @@ class Evidence:
         """The other columns of fields that may have several, as `status 2` and so on."""
         return {
             f"{field} {number}": column
-            for field in USUAL.repeatable.split()
+            for field in USUAL.repeatable
             for number, column in enumerate(self.candidates(field), 1)
             if field not in self.chosen
             and column not in self.fields.values()

@@ -7,7 +7,7 @@ import msgspec
 
 from landpulse_shared.store.rules import Provider
 
-__all__ = ["PROFILES", "USUAL", "Profile"]
+__all__ = ["CREDITS", "PROFILES", "USUAL", "Profile"]
 
 
 class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,11 +33,12 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Usual(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """columns.toml explains each table."""
 
-    loose: str
-    reported: str
-    sparse: str
-    secondary: str
-    repeatable: str
+    loose: list[str]
+    reported: list[str]
+    sparse: list[str]
+    secondary: list[str]
+    repeatable: list[str]
+    containers: frozenset[str]
     kinds: dict[str, str]
     names: dict[str, str]
     headers: dict[str, str]
@@ -47,8 +48,12 @@ class Usual(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     datums: dict[str, str]
 
 
+class _Providers(msgspec.Struct):
+    credits: dict[Provider, str]
+    profile: list[Profile]
+
+
 _folder = files(__name__)
-PROFILES = msgspec.toml.decode(
-    _folder.joinpath("profiles.toml").read_bytes(), type=dict[str, list[Profile]]
-)["profile"]
+_providers = msgspec.toml.decode(_folder.joinpath("profiles.toml").read_bytes(), type=_Providers)
+CREDITS, PROFILES = _providers.credits, _providers.profile
 USUAL = msgspec.toml.decode(_folder.joinpath("columns.toml").read_bytes(), type=Usual)
