@@ -9,9 +9,10 @@ import pytest
 import shapely
 
 import landpulse
-from landpulse_features.activity import CHECKIN, Visits
+from landpulse_features.activity import Visits
 from landpulse_ingest.loading.hashes import hashed_users
 from landpulse_ingest.taxonomy.files import read_taxonomy
+from landpulse_shared.messages import CHECKIN
 from landpulse_shared.taxonomy import Taxonomy
 from tests.unit.ingest.samples import rows
 
