@@ -19,10 +19,11 @@ from landpulse_fusion.regions.region import Region
 from landpulse_shared.bus import Bus
 from landpulse_shared.grid import distinct
 from landpulse_shared.messages import Topic
-from landpulse_shared.results.scores import Score, score_columns
+from landpulse_shared.results.scores import PUBLIC, Score, score_columns
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader, Loaded
-from landpulse_shared.store.due import Claim
+from landpulse_shared.store.documents import LAYERS
+from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.status import read_status
@@ -46,13 +47,16 @@ class MapWideJob(BackgroundJob):
             [DocumentKind.STREETS, DocumentKind.LOCALITIES],
             lambda _: Gazetteer(city_reader.streets(), city_reader.localities()),
         )
-        self._looked = 0.0
+        self._looked, self._scoring = 0.0, Due(store, "patterns")
+        self._drawn: tuple[object, dict[str, list[Region]]] = None, {}
         # On a map that never pauses, the figures get a tenth of the time and regions a fortieth.
         self._figures, self._drawing = Pace(rest=9, least=0.3), Pace(rest=40, least=2)
 
     def tick(self, idle_for: float) -> None:
         """Regions cost the most, so on a busy map they wait far longer than the figures."""
         lull = idle_for > min(max(_LULL, self._drawing.took / 2), _LONG_LULL)
+        # While cells wait to be scored, a lull here is only a gap between their batches.
+        lull = lull and not self._scoring.waiting(range(self._store.partitions))
         if self.running() or not (lull or self._figures.ready()):
             return
         if not self.start(partial(self._run, draw=lull or self._drawing.ready())):
@@ -128,14 +132,31 @@ class MapWideJob(BackgroundJob):
         )["cell"].to_numpy()
         scoring = store.grid.within_reach(scoring, LINK + store.grid.size / 2)
         scores = store.scores.read(scoring, score_columns(functions, Score.HOLDS, Score.MEMBERS))
-        cells = cells.join(scores, "cell", "left")
-        namer = Namer(self._city_reader.city(), self.gazetteer())
+        cells = cells.select("cell", *score_columns(functions, *PUBLIC)).join(
+            scores, "cell", "left"
+        )
+        cells = cells.filter(
+            pl.any_horizontal(pl.col(*map(Score.PATTERN.of, functions)).is_not_null())
+        )
         records = store.features.read("visits", distinct(store.grid.tiles_of(scoring)))
         # The sources of a matched place may well count the same people.
         visits = records.group_by("key").agg(pl.col("checkins").sum(), pl.col("visitors").max())
-        return {
-            name: find_regions(
-                name, cells, namer, self._reader.regions(name), threshold, visits, inherit
+        # A new label changes the map, but none of what regions are drawn from.
+        inputs = (
+            [rows.hash_rows().sum() for rows in (cells, visits)],
+            store.features.versions(store.features.tiles()),
+            store.documents.of(*LAYERS, DocumentKind.LABELS),
+            (functions, threshold, inherit),
+        )
+        if inputs != self._drawn[0]:
+            namer = Namer(self._city_reader.city(), self.gazetteer())
+            self._drawn = (
+                inputs,
+                {
+                    name: find_regions(
+                        name, cells, namer, self._reader.regions(name), threshold, visits, inherit
+                    )
+                    for name in functions
+                },
             )
-            for name in functions
-        }
+        return dict(self._drawn[1])

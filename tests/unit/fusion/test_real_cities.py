@@ -39,7 +39,7 @@ def test_the_score_ranks_cells_better_than_a_count_of_shops(tempe, vancouver):
         found = result["landpulse"]
         assert found["touched"] >= 0.9 * result["known"] > 0
         assert found["malls"] == result["named_malls"]
-        assert found["on_retail"] >= 0.55
+        assert found["on_retail"] >= result["dbscan"]["on_retail"] + 0.05
 
 
 def test_tempes_malls_lead_under_their_own_names(tempe):
