@@ -116,28 +116,28 @@ def inputs(bench: Bench) -> Table:
         "Without streets or outlines",
         "Gain on `xgboost`",
         "Placeless cells",
-        "`context` on those",
+        "`local` on those",
     ]
     for name, size in CASES:
         case = name, size, "blocks"
         ours, placeless = (
-            bench.run("context", *case, "places"),
-            bench.run("context", *case)["without_places"],
+            bench.run("local", *case, "places"),
+            bench.run("local", *case)["without_places"],
         )
         ahead = gain(ours, bench.run("xgboost", *case))
         yield [f"{name}, {size} m", pair(ours), ahead, f"{placeless['cells']:,}", pair(placeless)]
 
 
 def peer(bench: Bench) -> Table:
-    yield ["City", "srai with XGBoost", "`context`", "Gain"]
+    yield ["City", "srai with XGBoost", "`local`", "Gain"]
     for name in ("Tempe", "Vancouver"):
-        theirs, ours = (bench.run(model, name, 200, "blocks") for model in ("srai", "context"))
+        theirs, ours = (bench.run(model, name, 200, "blocks") for model in ("srai", "local"))
         yield [name, pair(theirs), pair(ours), gain(ours, theirs)]
 
 
 def paper(bench: Bench) -> Table:
     yield ["Model", *(f"{size} m" for size in PAPER_SIZES)]
-    for model in (*PAPER_MODELS, "context"):
+    for model in (*PAPER_MODELS, "local"):
         yield [
             f"`{model}`",
             *(pair(bench.run(model, "Manhattan", s, "paper")) for s in PAPER_SIZES),
@@ -145,9 +145,9 @@ def paper(bench: Bench) -> Table:
 
 
 def chance(bench: Bench) -> Table:
-    yield ["City, labels shuffled", "`majority`", "`context`"]
+    yield ["City, labels shuffled", "`majority`", "`local`"]
     for name in ("Manhattan", "Tempe"):
-        runs = (bench.run(m, name, 200, "random", "shuffled") for m in ("majority", "context"))
+        runs = (bench.run(m, name, 200, "random", "shuffled") for m in ("majority", "local"))
         yield [name, *map(pair, runs)]
 
 
