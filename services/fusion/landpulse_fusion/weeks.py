@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from landpulse_fusion.giving_way import GivingWay
 from landpulse_fusion.rhythm import cell_weeks, neighbours
 from landpulse_shared.bus import Bus
 from landpulse_shared.grid import Cells, distinct
@@ -27,6 +28,10 @@ class WeekJob(Rescoring):
     def __init__(self, store: Store, bus: Bus) -> None:
         super().__init__(store, bus, store.weeks)
         self._fusion, self._pace, self._heard = Due(store, "fusion"), Pace(rest=12), 0.0
+        self._giving_way = GivingWay(store)
+
+    def can_wait(self) -> bool:
+        return self._giving_way.waits()
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
         store, self._heard = self._store, time.monotonic()

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from landpulse_fusion.background import BackgroundJob
+from landpulse_fusion.giving_way import GivingWay
 from landpulse_fusion.history import advance_sequence
 from landpulse_fusion.unusual.detector import Detector
 from landpulse_fusion.unusual.events import Event
@@ -26,7 +27,7 @@ _EVENTS_A_MESSAGE = 20
 class UnusualJob(BackgroundJob):
     def __init__(self, store: Store, bus: Bus) -> None:
         super().__init__(store, bus, "unusual")
-        self._pace = Pace(rest=9, least=0.5)
+        self._pace, self._giving_way = Pace(rest=9, least=0.5), GivingWay(store)
         self._accepted: Positions = {}
         self._held: tuple[object, Detector] | None = None
         self._features: dict[str, tuple[Event, bytes]] = {}
@@ -46,7 +47,7 @@ class UnusualJob(BackgroundJob):
         now = self._store.offsets.read()
         self._accepted = self._accepted or {at: n for at, n in now.items() if not at[0]}
         applied = {at: n for at, n in now.items() if at[0]}
-        return not (lag(applied | self._accepted)["features"] or self._store.loading())
+        return not (lag(applied | self._accepted)["features"] or self._giving_way.waits())
 
     def _run(self, claim: Claim) -> None:
         with self._pace.working():
