@@ -1,14 +1,14 @@
 """Taking things back from a map: a load, a visitor, a pattern or the labels."""
 
-import csv
+import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from landpulse.maps.view import MapView
 from landpulse.notes import notes
 from landpulse.options import File
+from landpulse_ingest.formats.user_lists import read_user_ids
 from landpulse_shared.errors import InputError
 
 __all__ = ["Withdrawals", "describe_load"]
@@ -34,8 +34,11 @@ class Withdrawals(MapView):
         wait: bool = True,
     ) -> None:
         """Erase the visitors with these user ids, or with those in a `file`, for good."""
-        ids = {str(user) for user in ([users] if isinstance(users, str | int) else users)}
-        if not (ids := ids | (_user_ids(Path(file)) if file else set())):
+        if hasattr(users, "columns"):  # it would give their names
+            raise TypeError("give the column with the user ids, not a whole data frame")
+        given = users if isinstance(users, Iterable) and not isinstance(users, str) else [users]
+        ids = {str(user) for user in given}
+        if not (ids := ids | (read_user_ids(os.fspath(file)) if file else set())):
             raise InputError("there is no user id to forget")
         before = self.status().checkins
         self._client.request("POST", "/v1/forget", json={"user_ids": sorted(ids)})
@@ -68,17 +71,3 @@ def describe_load(load: Mapping[str, Any]) -> str:
     state = " (undone)" if load["undone"] else "" if load["finished"] else " (unfinished)"
     sources = f" as {', '.join(load['sources'])}" if load["sources"] else ""
     return f"{', '.join(load['inputs'])}{sources}: {', '.join(counts) or 'nothing'}{state}"
-
-
-def _user_ids(file: Path) -> set[str]:
-    try:
-        with file.open(encoding="utf-8-sig", newline="") as lines:
-            rows = [cells for row in csv.reader(lines) if any(cells := [c.strip() for c in row])]
-    except (UnicodeError, csv.Error):
-        raise InputError(f"{file}: save the user ids as UTF-8 text, one a line") from None
-    if rows and "user_id" in rows[0]:
-        column = rows[0].index("user_id")
-        return {row[column] for row in rows[1:] if len(row) > column and row[column]}
-    if any(len(row) > 1 for row in rows):
-        raise InputError(f"{file} has several columns; name the one with the ids user_id")
-    return {row[0] for row in rows}

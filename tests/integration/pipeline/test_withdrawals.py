@@ -151,3 +151,11 @@ def test_an_erased_visitor_leaves_counts_implied_places_and_letters_for_good(new
     (whole,) = (one for one in bench.store.letters.newest() if one.source == batch.source)
     kept = from_arrow(decode(base64.b64decode(whole.record))[1])
     assert kept["user"].equals(hashed_users(pl.Series(["bob"]), "key"))
+
+
+def test_a_numeric_id_is_erased_as_pandas_writes_it(new_map, tmp_path):
+    visits = [checkin(1, user) for user in (12.0, 13.0, 120.0)]
+    files = write_csv(tmp_path / "a.csv", table(1)), write_csv(tmp_path / "b.csv", visits)
+    (bench := new_map()).load(*files)
+    bench.intake.forget(["12.0", "13"])
+    assert bench.settle().total("checkins") == 1

@@ -146,9 +146,10 @@ class Intake:
 
     def forget(self, users: list[str]) -> None:
         ids = pl.Series(users, dtype=pl.String)
-        self.loads.forget(
-            hashed_users(pl.concat([ids, ids.str.strip_chars()]), self._secret).to_numpy()
-        )
+        # As check-ins are read: trimmed, and with 12 for the 12.0 that pandas writes.
+        trimmed = ids.str.strip_chars()
+        spellings = pl.concat([ids, trimmed, trimmed.str.replace(r"^(\d+)\.0$", "$1")])
+        self.loads.forget(hashed_users(spellings, self._secret).to_numpy())
 
     def id_prefix(self, source: str) -> str:
         key = source_key(source)
