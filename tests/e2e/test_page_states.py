@@ -72,6 +72,27 @@ def test_an_empty_map_goes_to_its_first_data_and_outlives_a_restart(visit, tmp_p
         tab.close(excusing="net::ERR_")
 
 
+def test_a_cells_panel_follows_its_sources_and_shows_their_names_as_text(visit, tmp_path):
+    named = [
+        one | {"name": name} for one, name in zip(cafes("ab"), ("Oriel", "Tamsk"), strict=True)
+    ]
+    with Running("up", "--data-dir", tmp_path, "--freeze-models") as live:
+        live.post("/v1/places", named)
+        live.post("/v1/places?source=<i>guide", named[:1])
+        live.settled()
+        tab = visit(f"{live.url}/#cell={live.cell_at(LON, LAT)['cell_id']}")
+        lines = tab.page.get_by_role("region", name="Sources").locator("p")
+        matched = ", 1 also in another source and counted once"
+        for line in (f"Your own: 2 places{matched}", f"<i>guide: 1 place{matched}"):
+            expect(lines.filter(has_text=line)).to_have_count(1)
+
+        live.post("/v1/places?source=<i>guide", [{"id": "a", "closed": True}])
+        live.settled()
+        live.post("/v1/places", cafes("c"))
+        expect(lines).to_have_text(["Your own: 3 places"])
+        tab.close()
+
+
 def test_a_protected_map_asks_for_its_token_and_keeps_it_from_the_basemap(visit, basemap, tmp_path):
     tiles, heard = basemap
     env = {"LANDPULSE_TOKEN": TOKEN, "LANDPULSE_READ_TOKEN": TOKEN}
