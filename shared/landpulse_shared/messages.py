@@ -76,9 +76,14 @@ PLACE_RECORDS = pl.Schema(
 )
 # Of two versions of a place, the greater in these wins.
 PRECEDENCE = ("recorded", "time", "closed", "digest", "load")
-# An implied place lists the check-ins that imply it, so that it can be erased with them.
 PLACE_EVENTS = pl.Schema(
-    {**PLACE_RECORDS, "users": pl.List(pl.UInt64), "seconds": pl.List(pl.UInt32)}
+    {
+        **PLACE_RECORDS,
+        "file": pl.UInt32(),  # tells the files of one load apart
+        # An implied place lists the check-ins that imply it, so that it can be erased with them.
+        "users": pl.List(pl.UInt64),
+        "seconds": pl.List(pl.UInt32),
+    }
 )
 CHECKIN_EVENTS = pl.Schema({"key": pl.UInt64, "user": pl.UInt64, "time": pl.UInt32})  # seconds
 CHECKIN = np.dtype([("key", "<u8"), ("user", "<u8"), ("time", "<u4")])  # the same, in a journal

@@ -33,6 +33,7 @@ class Snapshot(msgspec.Struct):
     area: bytes  # WKB, in WGS 84
     keys: bytes  # sorted, little-endian uint64
     spared: tuple[int, ...] = ()  # loads of other tables, whose places it does not speak for
+    beside: bytes = b""  # as `keys`: the places of other tables that came in one load with its own
 
     def covers(self, places: Mapping[str, NDArray[Any]]) -> NDArray[np.bool_]:
         """Which places are its source's, and older than it."""
@@ -42,6 +43,10 @@ class Snapshot(msgspec.Struct):
 
     def lists(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
         return among(keys, np.frombuffer(self.keys, "<u8"))
+
+    def spares(self, places: Mapping[str, NDArray[Any]]) -> NDArray[np.bool_]:
+        beside = among(places["key"], np.frombuffer(self.beside, "<u8"))
+        return beside | np.isin(places["load"], self.spared)
 
 
 def among(values: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> NDArray[np.bool_]:
@@ -62,7 +67,7 @@ def vanished(
     gone = np.zeros(len(places["key"]), bool)
     for snapshot in snapshots:
         covered, listed = snapshot.covers(places), snapshot.lists(places["key"])
-        absent = covered & ~listed & ~np.isin(places["load"], snapshot.spared)
+        absent = covered & ~listed & ~snapshot.spares(places)
         where = grid.unproject(places["x"][absent], places["y"][absent])
         gone[covered & listed] = False
         gone[absent] |= shapely.intersects_xy(shapely.from_wkb(snapshot.area), *where)

@@ -151,6 +151,17 @@ def test_a_snapshot_goes_by_no_file_name_reaches_its_edge_and_spares_others(new_
     assert bench.load(now, snapshot=True).closures.closed == 0
 
 
+def test_a_snapshot_spares_another_table_that_came_in_the_same_command(new_map, tmp_path):
+    bench, cafes, shops = new_map(), table(10), table(8, "s{}", seed=2, category="Shop")
+    bench.load(write_csv(tmp_path / "cafes.csv", cafes), write_csv(tmp_path / "shops.csv", shops))
+    closures = bench.load(write_csv(tmp_path / "a.csv", cafes[:-1]), snapshot=True).closures
+    assert (closures.closed, closures.spared, bench.total("places")) == (1, 8, 17)
+    bench.load(write_csv(tmp_path / "b.csv", shops[2:]), snapshot=True)
+    assert bench.total("places") == 15
+    bench.intake.undo(2)
+    assert bench.settle().total("places") == 16
+
+
 def test_a_snapshot_of_one_town_leaves_the_next_town_open(new_map, tmp_path):
     bench, here, there = new_map(), table(30), table(30, "t{}", lon=10.2, seed=2)
     bench.load(write_csv(tmp_path / "both.csv", here + there), source="stores")

@@ -205,6 +205,7 @@ class EventConverter:
             footprint=self._footprints(places["footprint"]),
             source=pl.lit(source_key(origin.source), pl.UInt32),
             load=pl.lit(origin.load, pl.Int64),
+            file=pl.lit(source_key(origin.name) if origin.load else None, pl.UInt32),
         )
         text = (
             (pl.col(n).bin.encode("hex") if n == "footprint" else pl.col(n)).cast(pl.String)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from landpulse_ingest.state.identities import KnownPlaces, marks
 from landpulse_ingest.state.loads import wait_for_features
 from landpulse_shared.bus import Bus
-from landpulse_shared.messages import PLACE_RECORDS, Topic, from_arrow
+from landpulse_shared.messages import PLACE_EVENTS, PLACE_RECORDS, Topic, from_arrow
 from landpulse_shared.sources import OWN, Snapshot, source_key, vanished
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
@@ -59,6 +59,7 @@ class MapBefore:
         if any(topic == Topic.PLACES for _, topic, _ in store.offsets.read()):
             wait_for_features(store, Topic.DOCUMENTS, Topic.PLACES)
         schema = {n: t for n, t in PLACE_RECORDS.items() if n not in ("footprint", "address")}
+        schema["file"] = PLACE_EVENTS["file"]
         counts = ~pl.col("load").is_in([self.load, *store.documents.undone()])
         parts = (part for number in range(store.partitions) for part in read_places(store, number))
         return pl.concat(
@@ -73,21 +74,24 @@ class MapBefore:
         versions = self._versions()
         snapshot = Snapshot(source_key(extent.source), extent.time, extent.area, extent.keys)
         earlier = versions.filter(snapshot.covers(_arrays(versions)), "recorded")
-        loads = earlier.select("load", listed=snapshot.lists(earlier["key"].to_numpy()))
-        loads = loads.group_by("load").agg(pl.col("listed").sum())
+        earlier = earlier.with_columns(listed=snapshot.lists(earlier["key"].to_numpy()))
+        loads = earlier.group_by("load").agg(pl.col("listed").sum())
         if extent.source == OWN and not extent.named:
             # The user's own source may hold several tables. This one is those that share its ids.
             snapshot.spared = tuple(loads.filter(listed=0)["load"].sort())
+            snapshot.beside = _beside(earlier)
         places = self._open(versions)
         places = places.filter(snapshot.covers(_arrays(places)))
         missing = places.filter(~snapshot.lists(places["key"].to_numpy()))
+        its_own = missing.filter(~snapshot.spares(_arrays(missing)))
         points = shapely.points(
-            *self._store.grid.unproject(missing["x"].to_numpy(), missing["y"].to_numpy())
+            *self._store.grid.unproject(its_own["x"].to_numpy(), its_own["y"].to_numpy())
         )
-        area = _widened(extent, points, missing["load"].to_numpy(), dict(loads.iter_rows()))
+        area = _widened(extent, points, its_own["load"].to_numpy(), dict(loads.iter_rows()))
         snapshot.area = shapely.to_wkb(area)
         # A snapshot replaces any older one that speaks for the same places.
-        name = f"{snapshot.source}-{digest_of(snapshot.area + np.array(snapshot.spared).tobytes())}"
+        scope = snapshot.area + np.array(snapshot.spared).tobytes() + snapshot.beside
+        name = f"{snapshot.source}-{digest_of(scope)}"
         content = msgspec.msgpack.encode(snapshot)
         self._bus.publish_document(
             DocumentKind.SNAPSHOT, name, content, stamp=extent.time, load=self.load
@@ -116,6 +120,14 @@ class MapBefore:
         name, facts = f"{source}-{digest_of(content)}", ShapeFacts(source, replaces=True)
         self._bus.publish_document(kind, name, content, facts, extent.time, self.load)
         return Closures()
+
+
+def _beside(versions: pl.DataFrame) -> bytes:
+    """The keys found only in files of which nothing is `listed`, in loads of which something is."""
+    listed = pl.col("listed").any()
+    files = versions.filter(listed.over("load")).select("key", listed.over("load", "file"))
+    keys = files.group_by("key").agg(listed).filter(listed=False)["key"]
+    return keys.sort().to_numpy().astype("<u8").tobytes()
 
 
 def _widened(
