@@ -16,15 +16,16 @@ from landpulse_features.activity import Checkins, Visits
 from landpulse_features.columns import Columns, Slots
 from landpulse_features.hashing import KeyIndex, Keys
 from landpulse_features.places import FeatureRules, Places
+from landpulse_features.slices import facet_rows, record_rows, runs, sliced
 from landpulse_shared.activity import DAYPARTS
 from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import Change
 from landpulse_shared.sources import among
-from landpulse_shared.store.features import FACETS, Facet
+from landpulse_shared.store.features import Facet
 
 __all__ = ["Ledger", "Update"]
 
-_NO_SLOTS, _NONE = np.empty(0, np.int32), np.array(None)
+_NO_SLOTS = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True)
@@ -205,8 +206,9 @@ class Ledger:
         }
         slices: dict[Facet, dict[int, pl.DataFrame | None]] = {}
         for facet, chosen in wanted.items():
-            rows = self._facet(facet, slots[np.isin(of["tile"][slots], list(chosen))])
-            slices[facet] = _sliced(rows, grid.tiles_of(rows["cell"].to_numpy()), chosen)
+            within = slots[np.isin(of["tile"][slots], list(chosen))]
+            rows = facet_rows(facet, within, self.places, self.visits, self._shown)
+            slices[facet] = sliced(rows, grid.tiles_of(rows["cell"].to_numpy()), chosen)
         slices["records"] = self._records(self._unmatched())
         self._rerecorded = set()
         counted = changes.filter(pl.col("change") & Change.COUNTS.value != 0)["cell"].to_numpy()
@@ -227,34 +229,8 @@ class Ledger:
         slots, of = self._at_home_in(tiles), self.places.of
         slots = slots[self.places.counting(slots, self.feature_rules, self.horizon)]
         slots = slots[np.lexsort((of["key"][slots], of["home"][slots]))]
-        name = np.where(np.equal(of["name"][slots], _NONE), of["brand"][slots], of["name"][slots])
-        outlined = np.not_equal(of["footprint"][slots], _NONE)
-        rows = self.places.rows(slots, FACETS["records"], outlined=outlined, name=name)
-        return _sliced(rows, of["home"][slots], tiles)
-
-    def _facet(self, facet: Facet, slots: Slots) -> pl.DataFrame:
-        places, shown = self.places, self._shown
-        if facet == "places":
-            given = {name: shown[name][slots] for name in ("visitor_step", "rhythm")}
-            given |= {name: places.shown(name, slots) for name in ("x", "y", "category")}
-            return places.rows(slots, FACETS[facet], host=places.linked["host"][slots], **given)
-        if facet == "visits":
-            slots = slots[(shown["checkins"][slots] > 0) | (shown["visitor_step"][slots] > 0)]
-            host, of = places.linked["host"][slots], places.of
-            given = {name: places.shown(name, slots) for name in "xy"}
-            given["key"] = np.where(host, host, of["key"][slots])
-            given["visitors"] = np.maximum(self.visits.of["visitors"][slots], of["visitors"][slots])
-            return places.rows(slots, FACETS[facet], checkins=shown["checkins"][slots], **given)
-        if facet == "trees":
-            slots = slots[shown["counted"][slots]]
-            schema = pl.Schema({"cell": pl.Int64, "category": pl.String})
-            rows = places.rows(slots, schema, category=places.shown("category", slots))
-            return rows.group_by("cell", "category", maintain_order=True).len("places")
-        cells, _, records = _runs(places.of["cell"][slots])
-        groups = np.repeat(np.arange(len(cells)), np.array(records, dtype=np.int64))
-        counts = np.bincount(groups[shown["counted"][slots]], minlength=len(cells))
-        checkins = np.bincount(groups, shown["checkins"][slots], len(cells)).astype(np.int64)
-        return pl.DataFrame({"cell": cells, "places": counts, "checkins": checkins}, FACETS[facet])
+        rows = record_rows(slots, self.places)
+        return sliced(rows, of["home"][slots], tiles)
 
     def _show(self, slots: Slots) -> pl.DataFrame:
         """Note the present state of some places as shown, and give the changes that makes."""
@@ -313,22 +289,8 @@ class Ledger:
 
     def _by_tile(self, slots: Slots) -> list[tuple[int, Slots]]:
         slots = slots[np.argsort(self.places.of["tile"][slots], kind="stable")]
-        runs = zip(*_runs(self.places.of["tile"][slots]), strict=True)
-        return [(tile, slots[start : start + count]) for tile, start, count in runs if tile]
-
-
-def _runs(values: Cells) -> tuple[list[int], list[int], list[int]]:
-    """The value, start and length of each run of equal values."""
-    starts = np.flatnonzero(np.diff(values, prepend=-1))
-    return values[starts].tolist(), starts.tolist(), np.diff(starts, append=len(values)).tolist()
-
-
-def _sliced(rows: pl.DataFrame, tiles: Cells, wanted: set[int]) -> dict[int, pl.DataFrame | None]:
-    """Rows that are sorted by their `tiles`, as a slice for each."""
-    parts = {
-        tile: rows.slice(start, count) for tile, start, count in zip(*_runs(tiles), strict=True)
-    }
-    return dict.fromkeys(wanted) | parts
+        found = zip(*runs(self.places.of["tile"][slots]), strict=True)
+        return [(tile, slots[start : start + count]) for tile, start, count in found if tile]
 
 
 def _changes(cells: Cells, change: NDArray[np.int64] | int) -> pl.DataFrame:
