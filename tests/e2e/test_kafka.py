@@ -7,6 +7,7 @@ import pytest
 from kafka import KafkaConsumer, TopicPartition
 
 from tests.cluster import Cluster
+from tests.crowds import PLACES, crowd, steady
 from tests.reference import Reference
 from tests.running import landpulse
 from tests.servers import RedisServer, broker
@@ -101,6 +102,18 @@ def test_sigterm_ends_every_service_cleanly_within_five_seconds(cluster):
         assert process.stop() == 0
         assert time.monotonic() - started < 5
     assert "Traceback" not in cluster.output(), cluster.output()
+
+
+def test_unusual_activity_reaches_the_changes_topic(kafka, tmp_path):
+    with RedisServer(tmp_path) as own, Cluster(kafka, own.url, options=["--freeze-models"]) as busy:
+        busy.ingest.post("/v1/places", PLACES)
+        busy.ingest.post("/v1/checkins", steady() + crowd())
+        busy.settled()
+        (event,) = busy.api.http.get("/v1/unusual").json()["features"]
+        assert event["properties"]["observed"] == 12
+        told = [json.loads(message).get("unusual") for message in published(busy, "changes")]
+        assert [event] in told
+        assert busy.api.http.get("/v1/diff/cells?since=2025-01-01").json()["features"] == []
 
 
 @pytest.mark.long
