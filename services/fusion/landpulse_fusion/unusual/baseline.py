@@ -11,7 +11,7 @@ from landpulse_fusion.unusual.counts import Counts, Squares
 from landpulse_shared.activity import HOURS
 from landpulse_shared.grid import Cells
 
-__all__ = ["PAST_WEEKS", "Baseline"]
+__all__ = ["PAST_WEEKS", "Baseline", "Table"]
 
 Table = NDArray[np.floating]
 

@@ -8,8 +8,9 @@ from itertools import pairwise, product
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from landpulse_fusion.unusual.baseline import Baseline
+from landpulse_fusion.unusual.baseline import Baseline, Table
 from landpulse_fusion.unusual.counts import Counts, Squares
 from landpulse_shared.activity import HOURS
 from landpulse_shared.grid import Cells, Floats, distinct
@@ -100,17 +101,15 @@ def _runs(
     direction: Direction, squares: Cells, b: Baseline, threshold: float
 ) -> Iterator[tuple[int, _Run]]:
     """With the span of their windows."""
-    hourly = np.array([b.observed, b.usual, b.scaled, b.past, b.rest]) * b.judged
-    sums = np.zeros((*hourly.shape[:2], _SPANS[-1] + HOURS))
-    now = np.cumsum(hourly, axis=2, dtype=float, out=sums[..., -HOURS:])
-    for span in _SPANS:
-        before = sums[..., -HOURS - span : -span]
-        if direction == "up":
-            seen = now[0] - before[0]
-            possible = seen >= np.maximum(WITNESSES, _LEAST_RATIO * (now[1] - before[1]))
-        else:  # several people a day must be due, or it would tell of one person's absence
-            possible = now[1] - before[1] >= max(threshold, WITNESSES * span / 24)
-        rows, hours = np.divmod(np.flatnonzero(possible), HOURS)
+    possible = _possible(direction, b, threshold)
+    if not len(kept := np.flatnonzero(possible.any(axis=(0, 2)))):
+        return
+    tables = b.observed, b.usual, b.scaled, b.past, b.rest
+    squares, hourly = squares[kept], np.array([table[kept] for table in tables]) * b.judged[kept]
+    for span, some, (now, before) in zip(
+        _SPANS, possible[:, kept], _sums(hourly, float), strict=True
+    ):
+        rows, hours = np.divmod(np.flatnonzero(some), HOURS)
         observed, usual, scaled, past, rest = now[:, rows, hours] - before[:, rows, hours]
         expected = _expected(direction, usual, scaled).clip(min=1e-3)
         ratio = observed / expected if direction == "up" else expected / observed.clip(min=1e-3)
@@ -123,6 +122,28 @@ def _runs(
         for first, last in pairwise([0, *breaks, len(rows)] if len(rows) else []):
             row, start, end = rows[first], max(int(ends[first]) - span, 0), int(ends[last - 1])
             yield span, _Run(int(squares[row]), start, end, *hourly[:3, row].astype(float))
+
+
+def _sums(hourly: Table, dtype: type) -> Iterator[tuple[Table, Table]]:
+    """For each span: running sums, and those a span earlier. A window is their difference."""
+    sums: Table = np.zeros((*hourly.shape[:2], _SPANS[-1] + HOURS), dtype)
+    now = np.cumsum(hourly, axis=2, dtype=dtype, out=sums[..., -HOURS:])
+    return ((now, sums[..., -HOURS - span : -span]) for span in _SPANS)
+
+
+def _possible(direction: Direction, b: Baseline, threshold: float) -> NDArray[np.bool_]:
+    """By span, square and last hour: the few windows that a cheap bound on `_surprise` lets by."""
+    found = []
+    sums = _sums(np.array([b.observed, b.usual]) * b.judged, np.float32)
+    for span, (now, before) in zip(_SPANS, sums, strict=True):
+        seen, usual = now - before
+        if direction == "up":
+            least = np.maximum(usual + np.sqrt(2 * threshold * usual), _LEAST_RATIO * usual)
+            found.append((seen >= WITNESSES) & (seen >= least))
+        else:  # several people a day must be due, or it would tell of one person's absence
+            due = usual >= max(threshold, WITNESSES * span / 24)
+            found.append(due & (usual >= _LEAST_RATIO * seen))
+    return np.array(found)
 
 
 def _surprise(observed: Floats, expected: Floats, shape: Floats) -> Floats:
