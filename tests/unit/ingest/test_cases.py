@@ -12,6 +12,7 @@ import landpulse
 from landpulse_features.activity import Visits
 from landpulse_ingest.loading.hashes import hashed_users
 from landpulse_ingest.taxonomy.files import read_taxonomy
+from landpulse_shared.errors import InputError
 from landpulse_shared.messages import CHECKIN
 from landpulse_shared.taxonomy import Taxonomy
 from tests.unit.ingest.samples import rows
@@ -94,11 +95,14 @@ def test_a_position_in_one_column(name, places, lon, lat):
 
 
 @pytest.mark.parametrize(
-    ("name", "category"),
-    [("gbk.csv", "餐饮服务"), ("cp1251.csv", "Кафе"), ("shp_gbk_nocpg.zip", "餐饮服务")],
+    ("name", "encoding"),
+    [("gbk.csv", "gbk"), ("cp1251.csv", "cp1251"), ("shp_gbk_nocpg.zip", "gbk")],
 )
-def test_text_in_other_encodings(name, category):
-    assert rows(CASES / name)["category"][0] == category
+def test_another_encoding_is_asked_for(name, encoding):
+    with pytest.raises(InputError, match="--encoding"):
+        landpulse.inspect(CASES / name)
+    found = str(landpulse.inspect(CASES / name, encoding=encoding, taxonomy="none"))
+    assert ("餐饮服务" if encoding == "gbk" else "Кафе") in found
 
 
 def test_a_licence_that_has_ended_is_closed():

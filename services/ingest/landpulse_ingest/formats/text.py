@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 
-import chardet
+import charset_normalizer
 
 from landpulse_ingest.formats.sources import Source
 from landpulse_ingest.records.limits import BATCH_ROWS, MAX_RECORD_CHARS
@@ -13,21 +13,20 @@ from landpulse_shared.errors import InputError, TooLarge
 
 __all__ = ["blocks", "encoding_of", "opened", "pieces"]
 
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 cp1252 cp1250 cp1251 gb18030 big5hkscs cp932 cp949"
+# With more candidates, a table that has few accents is often taken for Chinese or Russian.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 8 << 20
 _NAME_IT = "save it as UTF-8, or name its encoding with --encoding"
 
 
 def encoding_of(source: Source, start: int = 0) -> str:
     sample = source.head(start + _SAMPLE_BYTES)[start:]
-    found = chardet.detect(
-        sample,
-        max_bytes=_SAMPLE_BYTES,
-        include_encodings=_ENCODINGS.split(),
-        no_match_encoding="utf-8",
-        compat_names=False,
-    )
-    return (found["encoding"] or "ascii").replace("ascii", "utf-8")  # the rest may not be ASCII
+    if len(sample) == _SAMPLE_BYTES and b"\0" not in sample:
+        sample = sample.rstrip(bytes(range(128, 256)))  # the sample may end inside a character
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
+    if found is None:
+        raise InputError(f"the text is not UTF-8, UTF-16 or Windows-1252; {_NAME_IT}")
+    return found.encoding.replace("utf_8", "utf_8_sig")
 
 
 @contextmanager
