@@ -141,7 +141,8 @@ class EventConverter:
 
     def _homes_centred(self, implied: pl.DataFrame) -> pl.DataFrame:
         """A home that moved with each reading of a phone's position would tell of each visit."""
-        assert self.grid
+        if not self.grid:
+            return implied
         x, y = self.grid.centres(self.grid.cells_at(*implied.select("x", "y").to_numpy().T))
         home = with_property(pl.col("path"), "home")
         return implied.with_columns(
