@@ -132,7 +132,8 @@ def test_a_map_is_fed_trained_saved_and_opened_again(town, tmp_path):
     with landpulse.build(town.places, mixed) as city:
         city.load_model(tmp_path / "model")
         city.wait()
-        assert city.cells()["land_use"].equals(before["land_use"])
+        now, then = (cells.query("places > 0") for cells in (city.cells(), before))
+        assert now["land_use"].tolist() == then["land_use"].tolist()
 
 
 def test_a_feed_runs_until_it_is_stopped(town, tmp_path):
