@@ -37,7 +37,7 @@ def test_layers_legend_and_a_cells_values(opened):
     made = opened(cells, [region(GRID, cells["cell"][0])])
     page = made.page
     expect(page.locator("#legend .row")).to_have_text(["Residential624", f"{MARKUP}1"])
-    expect(page.locator("#regions .row")).to_have_text(["Plaza1"])
+    expect(page.locator("#regions .row")).to_have_text(["Plaza1", "1. Region0.75"])
     expect(page.locator("footer")).to_contain_text(MARKUP)
     assert middle_colour(page) == land_use_colours([MARKUP, "Residential"])[MARKUP]
 

@@ -93,7 +93,7 @@ def test_bad_input_is_named_and_good_rows_still_load(town, tmp_path):
     said = landpulse("map", write_csv(tmp_path / "some.csv", rows), "-o", out).stderr
     assert "3 places, 1 rejected" in said
     assert "line 5" in said
-    assert "--labels" in said
+    assert "bundled" in said
     assert sum(f["properties"]["places"] for f in json.loads(out.read_text())["features"]) == 3
 
 
