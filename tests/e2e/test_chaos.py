@@ -168,8 +168,8 @@ def test_embedded_mode_survives(town, town_map, tmp_path, count):
 
         def kill_valkey():
             children = psutil.Process(live.process.pid).children(recursive=True)
-            (valkey,) = (child for child in children if "valkey" in child.name())
-            valkey.kill()
+            # The first is the server; a later one is its fork, rewriting the append-only file.
+            next(child for child in children if "valkey" in child.name()).kill()
             eventually(live.status)
 
         def garbage():

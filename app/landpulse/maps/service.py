@@ -28,16 +28,19 @@ def run_service(
     options = checked(options, MapOptions)
     policy, system = Policy(options), cluster(host=host)
     port = 8000 if port is None and name == "api" else port
+
+    def set_up() -> None:
+        Load(system.intake, options)
+        policy.apply(system)
+        policy.adopt_models(system, once=True)
+
     with ExitStack() as stack:
         if port is not None:
             listener = stack.enter_context(listen(system.settings.host, port))
             app = system.app(read=name == "api", write=name == "ingest")
         if port is not None and name != "ingest":  # probes answer while the servers are awaited
             notes.info(f"{name} is listening at {stack.enter_context(serving(app, listener))}")
-        join(system, patient=True)
-        Load(system.intake, options)
-        policy.apply(system)
-        policy.adopt_models(system, once=True)
+        join(system, patient=True, set_up=set_up)
         if port is not None and name == "ingest":  # no write before its grid options are known
             notes.info(f"{name} is listening at {stack.enter_context(serving(app, listener))}")
         while name == "api":

@@ -1,6 +1,7 @@
 """Joining a map that lives on Kafka and Redis."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -29,8 +30,11 @@ def cluster(**given: Any) -> System:
     return System(settings, store, KafkaBus(store, settings))
 
 
-def join(system: System, patient: bool) -> None:
-    """Open the map, or start it if Kafka has never seen one. Services wait as long as it takes."""
+def join(system: System, patient: bool, set_up: Callable[[], None] = lambda: None) -> None:
+    """Open the map, or start it if Kafka has never seen one. Services wait as long as it takes.
+
+    `set_up` is the rest of a start that needs the servers. It is repeated if one of them goes away.
+    """
     health = system.store.health
 
     def wait(tried: Any) -> None:
@@ -48,6 +52,7 @@ def join(system: System, patient: bool) -> None:
         with attempt:
             try:
                 _open(system)
+                set_up()
             except redis.AuthenticationError:
                 raise InputError(
                     "Redis refused the password; set LANDPULSE_REDIS_PASSWORD"

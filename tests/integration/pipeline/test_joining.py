@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 from kafka.admin import KafkaAdminClient
 from kafka.errors import TopicAuthorizationFailedError
+from redis import ConnectionError as RedisConnectionError
 
 from landpulse.wiring.cluster import join
 from landpulse.wiring.system import System
@@ -83,6 +84,18 @@ def test_a_refused_change_of_retention_is_told(caplog, days, told):
     configs = {"retention.ms": str(max(days * 86_400_000, -1))}
     Topics(Restricted(*Topic, configs=configs), Settings()).expire_visits()
     assert ("landpulse.checkins yourself: [Error 29]" in caplog.text) == told
+
+
+def test_a_service_starts_again_if_redis_goes_away_while_it_sets_up(system):
+    troubles = [RedisConnectionError("Connection closed by server."), None]
+
+    def set_up():
+        assert system.store.health.cause("joining")
+        if trouble := troubles.pop(0):
+            raise trouble
+
+    join(system, patient=True, set_up=set_up)
+    assert not troubles and not system.store.health.cause("joining")
 
 
 def test_new_topics_are_waited_for_until_they_have_leaders(system, monkeypatch):
