@@ -119,7 +119,10 @@ class Running(Process):
         return self
 
     def ready(self):
-        eventually(lambda: self._get("/readyz"), 300, lambda: self.output()[-4000:])
+        def why():
+            return self.output()[-4000:] + self.http.get("/readyz").text
+
+        eventually(lambda: self._get("/readyz"), 300, why)
         return self
 
     def status(self):

@@ -29,11 +29,12 @@ log = logging.getLogger(__name__)
 _IDLE = 0.05  # seconds between looks for work
 _OVERDUE = 3  # seconds after which messages that Faust has not brought are fetched without it
 _PROBE = 3  # seconds between questions to a broker that there is nothing else to ask
+_LONGEST_START = 60  # seconds
 _FAREWELL = 2.5  # seconds in which to commit and leave the group
 
 
 async def consume(worker: Worker, store: Store, bus: KafkaBus) -> None:
-    """Run until the worker is stopped. A Faust app that dies is replaced."""
+    """Run until the worker is stopped. A Faust app that dies or never starts is replaced."""
     follower, thread = _Follower(worker, store, bus), ThreadPoolExecutor(1, worker.name)
     topics = {bus.name(topic): topic for topic in READERS[worker.name]}
     store.health.failed("group", f"{worker.name} has yet to join its group")
@@ -43,17 +44,21 @@ async def consume(worker: Worker, store: Store, bus: KafkaBus) -> None:
         app = faust_app(bus, worker.name, list(topics), inbox)
         starting = asyncio.ensure_future(app.start())
         pumping = asyncio.ensure_future(_pump(app, inbox, topics, follower, thread))
+        deadline = time.monotonic() + _LONGEST_START
         while not (worker.stopping.is_set() or app.should_stop or pumping.done()):
             if starting.done() and starting.exception():
                 break
             if starting.done():
                 store.health.worked("group")
+            elif time.monotonic() > deadline:
+                break
             await asyncio.sleep(0.1)
         if not worker.stopping.is_set():
-            cause = starting.exception() if starting.done() else None
+            cause = starting.exception() if starting.done() else TimeoutError("joining the group")
             why = f"{worker.name} cannot consume from Kafka: {cause or app.crash_reason!r}"
             store.health.failed("group", why)
             log.warning("%s", why)
+        starting.cancel()
         pumping.cancel()
         stopping = asyncio.ensure_future(app.stop())
         await asyncio.wait([stopping], timeout=_FAREWELL if worker.stopping.is_set() else 30)

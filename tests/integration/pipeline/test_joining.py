@@ -13,7 +13,7 @@ from redis import ConnectionError as RedisConnectionError
 
 from landpulse.wiring.cluster import join
 from landpulse.wiring.system import System
-from landpulse_shared.bus.agents import faust_app
+from landpulse_shared.bus.agents import consume, faust_app
 from landpulse_shared.bus.kafka import KafkaBus
 from landpulse_shared.bus.topics import Topics
 from landpulse_shared.errors import Conflict, Unavailable
@@ -96,6 +96,23 @@ def test_a_service_starts_again_if_redis_goes_away_while_it_sets_up(system):
 
     join(system, patient=True, set_up=set_up)
     assert not troubles and not system.store.health.cause("joining")
+
+
+def test_a_consumer_that_never_starts_is_replaced(system, monkeypatch):
+    join(system, patient=False)
+    worker, apps = system.worker("fusion"), []
+
+    def stuck(*arguments):
+        apps.append(app := faust_app(*arguments))
+        app.start = asyncio.Event().wait
+        if len(apps) == 2:
+            worker.stopping.set()
+        return app
+
+    monkeypatch.setattr("landpulse_shared.bus.agents.faust_app", stuck)
+    monkeypatch.setattr("landpulse_shared.bus.agents._LONGEST_START", 0.2)
+    asyncio.run(asyncio.wait_for(consume(worker, system.store, system.bus), 60))
+    assert len(apps) == 2 and "joining the group" in system.store.health.cause("group")
 
 
 def test_new_topics_are_waited_for_until_they_have_leaders(system, monkeypatch):
