@@ -31,7 +31,13 @@ PLACES = pl.Schema(
 )
 # `kind` is the OSM `highway` or `building` value, or the user's own word.
 STREETS = pl.Schema(
-    {"key": pl.UInt64, "kind": pl.String, "walkable": pl.Boolean, "name": pl.String}
+    {
+        "key": pl.UInt64,
+        "kind": pl.String,
+        "walkable": pl.Boolean,
+        "name": pl.String,
+        "passable": pl.Boolean,  # a walk can follow it; format 1 did not say
+    }
 )
 BUILDINGS = pl.Schema({"key": pl.UInt64, "kind": pl.String, "levels": pl.Float64})
 # Named points. `kind` is the OSM `place` value, such as suburb or village.

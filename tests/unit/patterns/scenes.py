@@ -33,7 +33,7 @@ def city_of(places, streets=(), grid=GRID):
         {"key": key, "cell": int(grid.cells_at(p["x"], p["y"])), "visitor_step": 0, **p}
         for key, p in enumerate(places)
     ]
-    kinds = pl.DataFrame([(i, *s[1:]) for i, s in enumerate(streets)], STREETS, orient="row")
+    kinds = pl.DataFrame([(i, *s[1:], None) for i, s in enumerate(streets)], STREETS, orient="row")
     shapes = np.array([s[0] for s in streets], dtype=object)
     return City(grid, pl.DataFrame(rows, PLACES), Layer(kinds, shapes))
 

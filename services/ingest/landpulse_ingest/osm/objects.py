@@ -13,7 +13,7 @@ from landpulse_ingest.records.batch import Batch, RecordKind
 from landpulse_ingest.records.geometry import Shapes, as_wkb, inner_points, is_area, only, repaired
 from landpulse_ingest.records.land_use import AREA_KEYS, osm_classes
 from landpulse_ingest.records.options import ReadOptions
-from landpulse_ingest.records.streets import is_walkable
+from landpulse_ingest.records.streets import is_passable, is_walkable
 from landpulse_ingest.records.validation import validated
 from landpulse_ingest.records.values import numbers, street_address
 from landpulse_shared.land_uses import GROUND
@@ -184,7 +184,7 @@ def _fields(kind: RecordKind, rows: pl.DataFrame, shapes: Shapes, changes: bool)
         shapes = np.where(paved, _filled(only(paved, shapes)), shapes)
         shapes = only(shapely.get_dimensions(shapes) > 0, shapes)
         own = {"kind": pl.col("highway"), "walkable": is_walkable(pl.col("highway"), rows.columns)}
-        own["name"] = pl.col("name")
+        own |= {"name": pl.col("name"), "passable": is_passable(pl.col("highway"), rows.columns)}
     elif kind == "localities":
         shapes = shapely.point_on_surface(_filled(shapes))
         own = {"kind": pl.col("place"), "name": pl.col("name")}

@@ -44,7 +44,15 @@ SCHEMAS: dict[RecordKind, pl.Schema] = {
     "checkins": pl.Schema(
         {"line": pl.Int64, "place_id": pl.String, "user_id": pl.String, **_TIME, **_POSITION}
     ),
-    "streets": pl.Schema({**_SHAPE, "kind": pl.String, "walkable": pl.Boolean, "name": pl.String}),
+    "streets": pl.Schema(
+        {
+            **_SHAPE,
+            "kind": pl.String,
+            "walkable": pl.Boolean,
+            "name": pl.String,
+            "passable": pl.Boolean,
+        }
+    ),
     "buildings": pl.Schema({**_SHAPE, "kind": pl.String, "levels": pl.Float64}),
     "localities": pl.Schema({**_SHAPE, "kind": pl.String, "name": pl.String}),
     "labels": pl.Schema(

@@ -4,16 +4,25 @@ from collections.abc import Collection
 
 import polars as pl
 
-__all__ = ["is_walkable"]
+__all__ = ["is_passable", "is_walkable"]
 
-_NOT_FOR_WALKING = [
-    *("motorway", "motorway_link", "trunk", "trunk_link", "busway", "bus_guideway", "raceway"),
-    *("proposed", "planned", "construction", "closed", "abandoned", "disused", "razed"),
-]
+_TRUNK = ["trunk", "trunk_link"]
+_FOR_VEHICLES = ["motorway", "motorway_link", "busway", "bus_guideway", "raceway"]
+_UNBUILT = ["proposed", "planned", "construction", "closed", "abandoned", "disused", "razed"]
 
 
 def is_walkable(highway: pl.Expr, columns: Collection[str]) -> pl.Expr:
     """By the kind of street, unless its OSM access tags are among `columns` and say otherwise."""
+    return _is_open(highway, columns, [*_TRUNK, *_FOR_VEHICLES, *_UNBUILT])
+
+
+def is_passable(highway: pl.Expr, columns: Collection[str]) -> pl.Expr:
+    """Whether a walk can follow it. A trunk road is no place to stroll, but many a high street
+    is one."""
+    return _is_open(highway, columns, _FOR_VEHICLES) & ~_is_among(highway, _UNBUILT)
+
+
+def _is_open(highway: pl.Expr, columns: Collection[str], closed: list[str]) -> pl.Expr:
     foot, access, sidewalk, motorroad = (
         pl.col(tag) if tag in columns else pl.lit(None, pl.String)
         for tag in ("foot", "access", "sidewalk", "motorroad")
@@ -26,5 +35,9 @@ def is_walkable(highway: pl.Expr, columns: Collection[str]) -> pl.Expr:
         .then(False)
         .when(sidewalk.is_in(["both", "left", "right", "yes"]))
         .then(True)
-        .otherwise(~highway.str.to_lowercase().is_in(_NOT_FOR_WALKING).fill_null(False))
+        .otherwise(~_is_among(highway, closed))
     )
+
+
+def _is_among(highway: pl.Expr, kinds: list[str]) -> pl.Expr:
+    return highway.str.to_lowercase().is_in(kinds).fill_null(False)

@@ -15,7 +15,7 @@ from landpulse_ingest.records.geometry import Shapes, as_wkb, is_area, only, poi
 from landpulse_ingest.records.ids import Variants, identified
 from landpulse_ingest.records.land_use import classes
 from landpulse_ingest.records.options import DateOrder, ReadOptions
-from landpulse_ingest.records.streets import is_walkable
+from landpulse_ingest.records.streets import is_passable, is_walkable
 from landpulse_ingest.records.times import parse_times, with_dates
 from landpulse_ingest.records.validation import NULL_ISLAND, validated
 from landpulse_ingest.records.values import (
@@ -249,9 +249,10 @@ class Converter:
         blank = pl.repeat(None, len(shapes), dtype=pl.String, eager=True)
         if kind == "streets":
             fields["kind"] = texts(given.get("street", blank)).fill_null("road")
-            usual = pl.select(is_walkable(pl.lit(fields["kind"]), ())).to_series()
             fields["name"] = texts(given.get("name", blank), markers=False)
-            fields["walkable"] = flags(given.get("walkable", blank)).fill_null(usual)
+            said, highway = flags(given.get("walkable", blank)), pl.lit(fields["kind"])
+            for name, usual in ("walkable", is_walkable), ("passable", is_passable):
+                fields[name] = said.fill_null(pl.select(usual(highway, ())).to_series())
         elif kind == "buildings":
             fields["kind"] = texts(given.get("building", blank)).fill_null("yes")
             fields["levels"] = numbers(given.get("levels", blank))
