@@ -4,7 +4,6 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import IntFlag, StrEnum
 from typing import Any
 
@@ -106,8 +105,7 @@ _READABLE = (b"LP\x00\x01", _MAGIC)
 _PREAMBLE = struct.Struct("<4sII")
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(msgspec.Struct, frozen=True, gc=False):
     topic: Topic
     partition: int
     offset: int

@@ -3,25 +3,25 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from landpulse.wiring.system import PIPELINE, System
 from landpulse.wiring.upgrade import upgrade
 from landpulse.wiring.waiting import wait_until_settled
 from landpulse_features.storage.purging import sweep_letters, withdrawn
-from landpulse_ingest.loading.letters import without_homes
+from landpulse_ingest.loading.dead_letters import without_homes
 from landpulse_shared.bus.kafka import KafkaBus
 from landpulse_shared.bus.streams import StreamBus
 from landpulse_shared.errors import Conflict, InputError
 from landpulse_shared.messages import READERS, Message, Topic, decode, encode
 from landpulse_shared.progress import Progress
 from landpulse_shared.store import Document, DocumentKind, Identity, Store
+from landpulse_shared.store.dead_letters import Letter, as_rows
 from landpulse_shared.store.durability import check_durability
 from landpulse_shared.store.facts import CheckpointFacts
-from landpulse_shared.store.letters import Letter, as_rows
 from landpulse_shared.workers.status import read_status
 
 __all__ = ["restore"]

@@ -3,10 +3,10 @@
 import polars as pl
 
 from landpulse.wiring.system import System
-from landpulse_ingest.loading.letters import without_homes
+from landpulse_ingest.loading.dead_letters import without_homes
 from landpulse_shared.store.connection import FORMAT
+from landpulse_shared.store.dead_letters import Letter, as_rows
 from landpulse_shared.store.journals import read_places
-from landpulse_shared.store.letters import Letter, as_rows
 
 __all__ = ["upgrade"]
 

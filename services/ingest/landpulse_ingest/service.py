@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.formats.json_bodies import parse_records
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.intake import Intake
 from landpulse_ingest.records.batch import Batch

@@ -11,8 +11,8 @@ from landpulse_shared import metrics
 from landpulse_shared.grid import Cells
 from landpulse_shared.messages import Topic, encode, pieces
 from landpulse_shared.store import Document, DocumentKind, Store
+from landpulse_shared.store.dead_letters import addressed
 from landpulse_shared.store.documents import chunked
-from landpulse_shared.store.letters import addressed
 from landpulse_shared.store.offsets import lag
 from landpulse_shared.store.rules import Rule, Setting
 
@@ -92,7 +92,7 @@ class Bus(ABC):
         self.publish_document(DocumentKind.RULE, rule.name, about=Setting(value), load=load)
 
     def reject(self, letters: pl.DataFrame) -> None:
-        """Keep rows of `store.letters.LETTERS` as dead letters."""
+        """Keep rows of `store.dead_letters.LETTERS` as dead letters."""
         if letters.is_empty():
             return
         self.announce(Topic.DEAD_LETTERS, _lines(letters))

@@ -17,7 +17,7 @@ from landpulse_shared.bus import Bus
 from landpulse_shared.errors import InputError, LandpulseError
 from landpulse_shared.messages import READERS, Message, decode
 from landpulse_shared.store import TRANSIENT, Stale, Store
-from landpulse_shared.store.letters import LETTERS
+from landpulse_shared.store.dead_letters import LETTERS
 
 __all__ = ["FAULTS", "Service", "Worker", "dead_letter"]
 

@@ -13,9 +13,9 @@ from landpulse_shared.grid import Grid, distinct
 from landpulse_shared.settings import Settings
 from landpulse_shared.sources import OWN, Snapshot, source_key
 from landpulse_shared.store.connection import LOST, TRANSIENT, Connection, Identity, Stale
+from landpulse_shared.store.dead_letters import Letters
 from landpulse_shared.store.documents import Document, DocumentKind, Documents, digest_of
 from landpulse_shared.store.features import Features, Tally, up_to_date
-from landpulse_shared.store.letters import Letters
 from landpulse_shared.store.offsets import Offsets, lag
 from landpulse_shared.store.results import Results
 from landpulse_shared.store.rules import WINDOW, Provider

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from landpulse.wiring.system import System
-from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.formats.json_bodies import parse_records
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.loader import Loader
 from landpulse_shared import hours

@@ -15,8 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from landpulse_ingest.formats.delimited import Dialect, split_rows
+from landpulse_ingest.formats.json_bodies import parse_records
 from landpulse_ingest.formats.json_stream import document_records
-from landpulse_ingest.formats.posts import parse_records
 from landpulse_ingest.records.batch import SCHEMAS
 from landpulse_ingest.taxonomy.files import read_taxonomy
 from landpulse_shared.errors import InputError

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.formats.json_bodies import parse_records
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS
 from landpulse_ingest.records.limits import MAX_BODY_BYTES
 from landpulse_shared.errors import InputError, TooLarge

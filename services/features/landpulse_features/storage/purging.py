@@ -15,9 +15,9 @@ from landpulse_features.places import Withdrawn
 from landpulse_shared.errors import InputError
 from landpulse_shared.messages import Topic, decode, encode, from_arrow, to_arrow
 from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store.dead_letters import Letter
 from landpulse_shared.store.documents import UNDOABLE, digest_of
 from landpulse_shared.store.journals import place_events, without
-from landpulse_shared.store.letters import Letter
 from landpulse_shared.store.offsets import Positions
 
 __all__ = ["Purge", "sweep_letters", "withdrawn"]

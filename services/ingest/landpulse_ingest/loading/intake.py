@@ -9,9 +9,9 @@ import msgspec
 import polars as pl
 import shapely
 
+from landpulse_ingest.loading.dead_letters import letters_of
 from landpulse_ingest.loading.events import EventConverter, Origin
 from landpulse_ingest.loading.hashes import hashed_users
-from landpulse_ingest.loading.letters import letters_of
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.state.identities import clash, id_prefix, marks
 from landpulse_ingest.state.loads import Loads

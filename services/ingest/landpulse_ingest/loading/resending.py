@@ -9,14 +9,14 @@ from typing import Literal
 
 import msgspec
 
-from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.formats.json_bodies import parse_records
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.intake import Intake
 from landpulse_shared.bus import Bus
 from landpulse_shared.messages import Topic, decode
 from landpulse_shared.sources import OWN
 from landpulse_shared.store import Store
-from landpulse_shared.store.letters import Letter
+from landpulse_shared.store.dead_letters import Letter
 
 __all__ = ["Resent", "resend"]
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct, json
 
-from landpulse_shared.store.letters import Letter
+from landpulse_shared.store.dead_letters import Letter
 from landpulse_shared.web import takes
 
 __all__ = ["CHECKINS", "PLACES", "RECEIPT_EXAMPLE", "Chosen", "DeadLetter", "Visitors"]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Protocol
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from landpulse_ingest.formats.posts import parse_records
+from landpulse_ingest.formats.json_bodies import parse_records
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.intake import Intake, Receipt
 from landpulse_ingest.loading.listings import prefixed

@@ -6,7 +6,7 @@ import polars_hash as plh
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.hashes import hashed_users
 from landpulse_ingest.records.batch import Batch
-from landpulse_shared.store.letters import LETTERS
+from landpulse_shared.store.dead_letters import LETTERS
 from landpulse_shared.taxonomy import Taxonomy
 from landpulse_shared.tree import with_property
 
