@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_shared.activity import HOURS
@@ -56,7 +57,7 @@ class Counts:
     """A person counts once a day in a square, in the hour when they first come. Nobody is named."""
 
     squares: Cells  # sorted
-    slots: Cells  # sorted: a row of `squares` times HOURS, plus an hour
+    slots: NDArray[np.uint32]  # sorted: a row of `squares` times HOURS, plus an hour
     people: NDArray[np.int32]  # in each slot
     city: Floats  # people by lattice and hour
     categories: pl.DataFrame  # `cell`, `category` and the week's distinct `people`
@@ -98,10 +99,7 @@ class Counts:
     ) -> None:
         """Add to the `wanted` rows of a table of some squares by hour."""
         own, present = self._find(squares)
-        own = own[rows := np.flatnonzero(present & wanted)]
-        starts, lengths = self._starts[own], self._starts[own + 1] - self._starts[own]
-        slots = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
-        table[rows.repeat(lengths), self.slots[slots] % HOURS] += self.people[slots]
+        _add(table, np.flatnonzero(present & wanted), own, self._starts, self.slots, self.people)
 
     def _find(self, squares: Cells) -> tuple[Cells, NDArray[np.bool_]]:
         own = self.squares.searchsorted(squares).clip(max=len(self.squares) - 1)
@@ -110,4 +108,19 @@ class Counts:
     @cached_property
     def _starts(self) -> Cells:
         """Where each square's slots begin."""
-        return self.slots.searchsorted(np.arange(len(self.squares) + 1) * HOURS)
+        return self.slots.searchsorted(np.arange(len(self.squares) + 1, dtype=np.uint32) * HOURS)
+
+
+@njit(cache=True, nogil=True)
+def _add(
+    table: NDArray[np.float32],
+    rows: Cells,
+    own: Cells,
+    starts: Cells,
+    slots: NDArray[np.uint32],
+    people: NDArray[np.int32],
+) -> None:
+    for row in rows:
+        square = own[row]
+        for at in range(starts[square], starts[square + 1]):
+            table[row, slots[at] - square * HOURS] += people[at]

@@ -8,10 +8,10 @@ from itertools import pairwise, product
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from landpulse_fusion.unusual.baseline import Baseline, Table
+from landpulse_fusion.unusual.baseline import Baseline, baseline
 from landpulse_fusion.unusual.counts import Counts, Squares
+from landpulse_fusion.unusual.windows import SPANS, standing_out
 from landpulse_shared.activity import HOURS
 from landpulse_shared.grid import Cells, Floats, distinct
 from landpulse_shared.hours import WITNESSES
@@ -21,11 +21,7 @@ __all__ = ["THRESHOLD", "Direction", "Finding", "scan"]
 Direction = Literal["up", "down"]
 
 THRESHOLD = 14.0  # the log-likelihood ratio that a window must reach
-_SPANS = 1, 3, 8, 24, 72  # hours
-_LEAST_RATIO = 2  # however many people there are, a smaller change is ordinary
-_VARIATION = 0.15  # of a rate from week to week, beyond chance
-_PAST_PRIOR = 20  # people: what the broader estimates add to the certainty of a baseline
-_SQUARES_AT_ONCE = 256  # so that the tables stay in the cache
+_SQUARES_AT_ONCE = 1024  # so that the tables stay in the cache
 
 
 @dataclass(frozen=True)
@@ -80,8 +76,8 @@ def scan(
     for direction, squares in possible.items():
         for first in range(0, len(squares), _SQUARES_AT_ONCE):
             some = squares[first : first + _SQUARES_AT_ONCE]
-            baseline = Baseline.of(some, week, earlier, quiet=direction == "down")
-            for span, run in _runs(direction, some, baseline, threshold):
+            tables = baseline(some, week, earlier, quiet=direction == "down")
+            for span, run in _runs(direction, some, tables, threshold):
                 runs[direction, int(layout.lattice_of(np.array(run.square))), span].append(run)
     found: dict[Direction, list[Finding]] = {"up": [], "down": []}
     for (direction, _, _), alike in sorted(runs.items()):
@@ -98,58 +94,17 @@ def _expected(direction: Direction, usual: Floats, scaled: Floats) -> Floats:
 
 
 def _runs(
-    direction: Direction, squares: Cells, b: Baseline, threshold: float
+    direction: Direction, squares: Cells, tables: Baseline, threshold: float
 ) -> Iterator[tuple[int, _Run]]:
     """With the span of their windows."""
-    possible = _possible(direction, b, threshold)
-    if not len(kept := np.flatnonzero(possible.any(axis=(0, 2)))):
-        return
-    tables = b.observed, b.usual, b.scaled, b.past, b.rest
-    squares, hourly = squares[kept], np.array([table[kept] for table in tables]) * b.judged[kept]
-    for span, some, (now, before) in zip(
-        _SPANS, possible[:, kept], _sums(hourly, float), strict=True
-    ):
-        rows, hours = np.divmod(np.flatnonzero(some), HOURS)
-        observed, usual, scaled, past, rest = now[:, rows, hours] - before[:, rows, hours]
-        expected = _expected(direction, usual, scaled).clip(min=1e-3)
-        ratio = observed / expected if direction == "up" else expected / observed.clip(min=1e-3)
-        far = np.flatnonzero(ratio >= _LEAST_RATIO)
-        doubt = _VARIATION**2 + 1 / (past[far] + _PAST_PRIOR)
-        doubt += ((direction == "down") | (scaled[far] > usual[far])) / rest[far].clip(min=1)
-        out = far[_surprise(observed[far], expected[far], 1 / doubt) >= threshold]
-        rows, ends = rows[out], hours[out] + 1
+    for span, marks in zip(SPANS, standing_out(tables, direction == "up", threshold), strict=True):
+        rows, hours = np.divmod(np.flatnonzero(marks), HOURS)
+        ends = hours + 1
         breaks = np.flatnonzero((np.diff(rows) != 0) | (np.diff(ends) > span)) + 1
         for first, last in pairwise([0, *breaks, len(rows)] if len(rows) else []):
             row, start, end = rows[first], max(int(ends[first]) - span, 0), int(ends[last - 1])
-            yield span, _Run(int(squares[row]), start, end, *hourly[:3, row].astype(float))
-
-
-def _sums(hourly: Table, dtype: type) -> Iterator[tuple[Table, Table]]:
-    """For each span: running sums, and those a span earlier. A window is their difference."""
-    sums: Table = np.zeros((*hourly.shape[:2], _SPANS[-1] + HOURS), dtype)
-    now = np.cumsum(hourly, axis=2, dtype=dtype, out=sums[..., -HOURS:])
-    return ((now, sums[..., -HOURS - span : -span]) for span in _SPANS)
-
-
-def _possible(direction: Direction, b: Baseline, threshold: float) -> NDArray[np.bool_]:
-    """By span, square and last hour: the few windows that a cheap bound on `_surprise` lets by."""
-    found = []
-    sums = _sums(np.array([b.observed, b.usual]) * b.judged, np.float32)
-    for span, (now, before) in zip(_SPANS, sums, strict=True):
-        seen, usual = now - before
-        if direction == "up":
-            least = np.maximum(usual + np.sqrt(2 * threshold * usual), _LEAST_RATIO * usual)
-            found.append((seen >= WITNESSES) & (seen >= least))
-        else:  # several people a day must be due, or it would tell of one person's absence
-            due = usual >= max(threshold, WITNESSES * span / 24)
-            found.append(due & (usual >= _LEAST_RATIO * seen))
-    return np.array(found)
-
-
-def _surprise(observed: Floats, expected: Floats, shape: Floats) -> Floats:
-    """The log-likelihood ratio of a negative binomial count: Poisson's, with an uncertain rate."""
-    own = observed * np.log(observed.clip(min=1e-9) / expected)
-    return own - (observed + shape) * np.log((observed + shape) / (expected + shape))
+            hourly = (table[row].astype(float) for table in tables[:3])
+            yield span, _Run(int(squares[row]), start, end, *hourly)
 
 
 def _touching(runs: list[_Run], layout: Squares) -> Iterator[list[_Run]]:

@@ -23,7 +23,7 @@ __all__ = ["Rewritten", "VisitReader"]
 Entry = tuple[int, bytes]  # a partition, and a name in its journal
 
 _ENTRIES_AT_ONCE = 32
-_ROWS_AT_ONCE = 3_000_000  # or one week's, if that is more
+_ROWS_AT_ONCE = 1_000_000  # or one week's, if that is more
 _PLACES = pl.Schema({"key": pl.UInt64(), "cell": pl.Int64(), "category": VISITS["category"]})
 
 
