@@ -41,6 +41,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     allowed_hosts: str = ""
     allowed_origins: str = ""
     basemap: str | None = None
+    map_name: str | None = None  # in place of the name that the data gives
 
     def __post_init__(self) -> None:
         # No dot or colon, so that one city's names are never the start of another's.

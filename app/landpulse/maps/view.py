@@ -99,6 +99,21 @@ class MapView:
         """The columns of the cell at a position."""
         return self._client.get("/v1/cells/at", lat=lat, lon=lon)["properties"]
 
+    def search(self, text: str, limit: int = 10) -> "GeoDataFrame":
+        """The places, streets, neighbourhoods and regions that a text names, the best first.
+
+        Coordinates and cell ids are found too. Homes and other private places never are.
+        """
+        found = self._client.get("/v1/search", q=text, limit=limit)["features"]
+        columns = "name", "kind", "category", "address", "cell_id", "region_id", "function"
+        rows = pl.DataFrame([one["properties"] for one in found], dict.fromkeys(columns, str))
+        shapes = Shapes.from_geojson([one["geometry"] for one in found]).shapes
+        return geo_frame(rows, shapes, self.status().attribution)
+
+    def rejections(self) -> list[dict[str, Any]]:
+        """The dead letters counted by `kind` and `reason`, the commonest first."""
+        return self._client.get("/v1/rejections")["reasons"]
+
     def explain(self, cell_id: str) -> dict[str, Any]:
         """All that is known of a cell, and why it has its land use and its scores."""
         return self._client.get(f"/v1/cells/{quote(cell_id, safe='')}/details")

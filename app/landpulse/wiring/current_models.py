@@ -99,6 +99,16 @@ class CurrentModels:
             return _NO_DOUBTS
         return current[0].review.with_columns(pl.col("confidence").cast(pl.Float64).round(4))
 
+    def doubt(self, cell: int) -> dict[str, Any] | None:
+        rows = self.review().filter(cell=cell).drop("cell").to_dicts()
+        if not rows or not (current := self._model()):
+            return None
+        from landpulse_classifier.models.explanation import reasons_to_doubt
+
+        (model, _), (row,) = current, rows
+        city = self._city_reader.around(np.array([cell]), model.reach)
+        return row | reasons_to_doubt(model, city, cell, row["predicted"], row["official"])
+
     def changes_since(self, seconds: float) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
         from landpulse.wiring.comparison import Comparison
         from landpulse.wiring.past import places_at

@@ -93,11 +93,13 @@ class System:
             app.include_router(withdrawal_routes(self.store, self.intake))
         if read:
             from landpulse.wiring.current_models import CurrentModels
+            from landpulse.wiring.uploads import uploaded_areas
             from landpulse_api.queries.backend import Backend
             from landpulse_api.service import add_read_routes
 
             sources = self.store, self.city_reader, self.reader
-            add_read_routes(app, Backend(*sources, CurrentModels(*sources)), self.settings)
+            backend = Backend(*sources, CurrentModels(*sources), uploaded_areas)
+            add_read_routes(app, backend, self.settings)
         return app
 
     def close(self) -> None:

@@ -22,7 +22,7 @@ from landpulse_shared.messages import Topic
 from landpulse_shared.results.scores import PUBLIC, Score, score_columns
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader, Loaded
-from landpulse_shared.store.documents import LAYERS
+from landpulse_shared.store.documents import LAYERS, digest_of
 from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.workers.pace import Pace
@@ -108,6 +108,7 @@ class MapWideJob(BackgroundJob):
             encoded = {name: msgspec.json.encode(found) for name, found in regions.items()}
             pipe.delete(keys.regions)  # a function may have been removed
             pipe.hset(keys.regions, mapping=encoded)
+            pipe.hset(keys.map, "regions", digest_of(b"".join(encoded.values())))
             pipe.hset(keys.map, "notes", msgspec.json.encode(notes))
             if draft:
                 pipe.hset(keys.map, _DRAFT, 1)

@@ -16,7 +16,40 @@ from landpulse_shared.grid import Cells
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.facts import PatternFacts
 
-__all__ = ["Edition", "MapReader"]
+__all__ = ["Edition", "MapReader", "Records"]
+
+
+_MOST_APPENDS = 200
+_MOST_ROWS = 1.25  # for each cell
+
+
+@dataclass(frozen=True)
+class Records:
+    """Stored records. Changed ones are appended, since to put them in place would copy all."""
+
+    rows: pl.DataFrame
+    ids: Cells  # the cells on the map, sorted
+    order: Cells  # the row of each
+    appends: int = 0
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame) -> "Records":
+        """From rows that are sorted by `cell`."""
+        return cls(rows.rechunk(), rows["cell"].to_numpy(), np.arange(len(rows)))
+
+    def in_order(self) -> "Records":
+        return Records.of(self.rows[self.order]) if self.appends else self
+
+    def after(self, changed: Cells, now: pl.DataFrame) -> "Records":
+        """`now` has the records of those of the sorted `changed` that are still on the map."""
+        first, end = (self.ids.searchsorted(changed, side) for side in ("left", "right"))
+        ids, order = (np.delete(values, first[end > first]) for values in (self.ids, self.order))
+        rows, new = pl.concat([self.rows, now], rechunk=False), now["cell"].to_numpy()
+        at, appended = ids.searchsorted(new), np.arange(len(self.rows), len(rows))
+        ids, order = np.insert(ids, at, new), np.insert(order, at, appended)
+        found = Records(rows, ids, order, self.appends + 1)
+        untidy = found.appends > _MOST_APPENDS or len(rows) > _MOST_ROWS * len(ids)
+        return found.in_order() if untidy else found
 
 
 @dataclass(frozen=True)
@@ -26,20 +59,20 @@ class Edition:
     sequence: int  # grows with every change of a cell, across restarts and rebuilds
     overview: Overview
     updated: float | None  # seconds since 1970
-    records: pl.DataFrame  # as stored, sorted by `cell`
+    records: Records
 
-    @cached_property
+    @property
     def ids(self) -> Cells:
-        return self.records["cell"].to_numpy()
+        return self.records.ids
 
     @cached_property
     def cells(self) -> pl.DataFrame:
         """Flat cells with `cell`, sorted by it."""
-        return flat_cells(self.records, self.overview)
+        return self.take(slice(None))
 
     def take(self, rows: Cells | slice, columns: Collection[str] | None = None) -> pl.DataFrame:
         """Some rows of `cells`, with `cell` and some `columns`. Only those are worked out."""
-        return flat_cells(self.records, self.overview, rows, columns)
+        return flat_cells(self.records.rows, self.overview, self.records.order[rows], columns)
 
 
 class MapReader:
@@ -47,7 +80,7 @@ class MapReader:
         """`builtin` has the title of each function that ships with Landpulse."""
         self._store, self._builtin = store, builtin
         self._lock = threading.RLock()
-        self._held: tuple[int, pl.DataFrame] = 0, pl.DataFrame()
+        self._held: tuple[int, Records] | None = None
         self._born: bytes | None = None
         self._edition: Edition | None = None
 
@@ -72,7 +105,7 @@ class MapReader:
     def edition(self) -> Edition:
         with self._lock:
             overview, updated = self.heading()
-            sequence, records = self.records(record_schema(overview.functions))
+            sequence, records = self._current(record_schema(overview.functions))
             held = self._edition
             now = sequence, overview, updated
             if not held or (held.sequence, held.overview, held.updated) != now:
@@ -97,16 +130,19 @@ class MapReader:
     def records(self, schema: pl.Schema) -> tuple[int, pl.DataFrame]:
         """Every stored record, sorted by cell, and the sequence that they are no older than."""
         with self._lock:
-            sequence, records = self._held
-            born = self._store.redis.hget(self._store.keys.map, "born")
-            if records.columns[1:] != schema.names() or born != self._born:
-                sequence, records = 0, self._store.map.read(np.empty(0, np.int64), schema)
-            sequence, changed = self.changed_since(sequence)
-            if len(changed):
-                kept = records.filter(~pl.col("cell").is_in(pl.Series(changed).implode()))
-                records = kept.merge_sorted(self._store.map.read(changed, schema), "cell").rechunk()
-            self._held, self._born = (sequence, records), born
-            return self._held
+            sequence, records = self._current(schema)
+            self._held = sequence, records.in_order()
+            return sequence, self._held[1].rows
+
+    def _current(self, schema: pl.Schema) -> tuple[int, Records]:
+        born, read = self._store.redis.hget(self._store.keys.map, "born"), self._store.map.read
+        if not self._held or self._held[1].rows.columns[1:] != schema.names() or born != self._born:
+            self._held, self._born = (0, Records.of(read(np.empty(0, np.int64), schema))), born
+        (sequence, changed), records = self.changed_since(self._held[0]), self._held[1]
+        if len(changed):
+            records = records.after(changed, read(changed, schema))
+        self._held = sequence, records
+        return self._held
 
     def changed_since(self, sequence: int) -> tuple[int, Cells]:
         """The present sequence, and the sorted cells that changed or went after `sequence`."""
@@ -119,6 +155,9 @@ class MapReader:
     def regions(self, function: str) -> list[Region]:
         stored = self._store.redis.hget(self._store.keys.regions, function)
         return msgspec.json.decode(stored, type=list[Region]) if stored else []
+
+    def regions_version(self) -> bytes | None:
+        return self._store.redis.hget(self._store.keys.map, "regions")
 
     def history(self, cell: int) -> list[dict[str, Any]]:
         """The cell's latest labels, oldest first: `time` in seconds, `land_use`, `confidence`."""

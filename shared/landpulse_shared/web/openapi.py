@@ -59,7 +59,8 @@ def add_manual(app: FastAPI) -> None:
             swagger_js_url="docs/swagger-ui-bundle.js",
             swagger_css_url="docs/swagger-ui.css",
             swagger_favicon_url="docs/favicon.png",
-            swagger_ui_parameters={"validatorUrl": None},
+            # Highlighting a long reply would freeze the tab.
+            swagger_ui_parameters={"validatorUrl": None, "syntaxHighlight": False},
         )
 
 

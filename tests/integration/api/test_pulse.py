@@ -69,3 +69,13 @@ def test_an_event_reaches_the_stream_the_route_and_the_metrics(http):
     eventually(lambda: not features(http, "/v1/unusual"), 30)
     with listening(http, last) as events:
         assert next(events)["withdrawn"] == [event["id"]]
+
+
+def test_the_week_and_its_busiest_cells_add_up_what_cells_show(http):
+    cells = features(http, "/v1/cells")
+    weeks = [http.get(f"/v1/cells/{c['cell_id']}/details").json()["hours"] for c in cells]
+    weeks, found = [week for week in weeks if week], http.get("/v1/week").json()
+    assert found["hours"] == [sum(hour) for hour in zip(*weeks, strict=True)]
+    assert found["most"] == max(map(max, weeks))
+    busiest = [cell["hour_checkins"] for cell in features(http, "/v1/busiest", hour=35)]
+    assert busiest and busiest == sorted((week[35] for week in weeks if week[35]), reverse=True)

@@ -9,7 +9,7 @@ import shapely
 from landpulse_api.queries.boxes import Box, rows_touching
 from landpulse_api.summaries import overlay
 from landpulse_api.tiles.drawing import Streets, Tile, cell_tile
-from landpulse_fusion.reader import Edition
+from landpulse_fusion.reader import Edition, Records
 from landpulse_fusion.records import Overview, record_schema
 from landpulse_shared.city import Layer
 from landpulse_shared.errors import TooLarge
@@ -41,7 +41,7 @@ def edition(cells, land_use="Retail"):
         checkins=0, land_use_confidence=0.5, land_use_given="land_use", land_use_mix=0.25
     ).with_columns(name=pl.lit("High Street"))
     stored = pl.Schema({"cell": pl.Int64, **record_schema([])})
-    return Edition(1, Overview({}), None, conformed(records, stored))
+    return Edition(1, Overview({}), None, Records.of(conformed(records, stored)))
 
 
 def in_tiles(lon, lat, z):

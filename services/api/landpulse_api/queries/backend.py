@@ -1,6 +1,6 @@
 """What the API needs of the other services. `landpulse` wires them in; nothing here imports one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -48,6 +48,10 @@ class Edition(Protocol):
 
 class Region(Protocol):
     @property
+    def id(self) -> str: ...
+    @property
+    def name(self) -> str | None: ...
+    @property
     def function(self) -> str: ...
     @property
     def confidence(self) -> float: ...
@@ -68,6 +72,7 @@ class Reader(Protocol):
     def flat(self, cells: Cells, overview: Any) -> pl.DataFrame: ...
     def changed_since(self, sequence: int) -> tuple[int, Cells]: ...
     def regions(self, function: str) -> Sequence[Region]: ...
+    def regions_version(self) -> bytes | None: ...
     def history(self, cell: int) -> list[dict[str, Any]]: ...
     def relabelled(self, limit: int) -> list[int]: ...
 
@@ -93,6 +98,9 @@ class Models(Protocol):
     def review(self) -> pl.DataFrame:
         """`cell`, `official`, `predicted` and `confidence`, the most confident first."""
 
+    def doubt(self, cell: int) -> dict[str, Any] | None:
+        """A cell's row of `review`, if it has one, with what speaks for the `predicted`."""
+
     def changes_since(self, seconds: float) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
         """The changed cells, with `cell`, and the changed regions as Features."""
 
@@ -115,3 +123,4 @@ class Backend:
     city_reader: CityReader
     reader: Reader
     models: Models
+    read_areas: Callable[[bytes], tuple[pl.DataFrame, Any]]  # a file's columns, and its shapes

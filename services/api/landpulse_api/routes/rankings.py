@@ -11,9 +11,9 @@ from fastapi import APIRouter, Query, Response
 from landpulse_api.queries.backend import Backend, Overview, Region
 from landpulse_api.queries.limits import MAX_PAGE
 from landpulse_api.routes import schemas
-from landpulse_api.routes.lookups import every_cell
-from landpulse_api.routes.replies import GEOJSON, Paged, Paging, Stamp, features, iso
-from landpulse_api.routes.search import Rhythms
+from landpulse_api.routes.cells.listing import Rhythms
+from landpulse_api.routes.cells.lookups import every_cell
+from landpulse_api.routes.replies import GEOJSON, OnlyId, Paged, Paging, Stamp, features, iso
 from landpulse_api.summaries.week import weeks_in
 from landpulse_shared.errors import NotFound
 from landpulse_shared.results.scores import Score
@@ -52,10 +52,13 @@ def ranking_routes(backend: Backend) -> APIRouter:
         return ranked[sorted(chain.from_iterable(kept))]
 
     @router.get("/v1/regions", responses=gives(schemas.Page[schemas.Region], None, GEOJSON))
-    def regions(page: Paged, function: Function = None, rhythm: Rhythms = None) -> Response:
+    def regions(
+        page: Paged, function: Function = None, rhythm: Rhythms = None, id: OnlyId = None
+    ) -> Response:
         """Regions, the best first. An id lasts as long as its region."""
         overview, updated = reader.heading()
         found = [region for name in _chosen(overview, function) for region in reader.regions(name)]
+        found = [region for region in found if id in (None, region.id)]
         found.sort(key=lambda region: -region.confidence)
         if rhythm:
             wanted, pairs = [name.lower() for name in rhythm], zip(found, weeks(found), strict=True)

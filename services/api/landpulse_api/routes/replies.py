@@ -20,7 +20,10 @@ __all__ = [
     "GEOJSON",
     "UNCHANGED",
     "Limit",
+    "Offset",
+    "OnlyId",
     "Paged",
+    "Paging",
     "Stamp",
     "etag_of",
     "features",
@@ -29,7 +32,13 @@ __all__ = [
 
 GEOJSON = "application/geo+json"
 UNCHANGED: dict[int | str, dict[str, Any]] = {304: {"description": "If-None-Match still holds."}}
-Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="Features on a page.")]
+# /docs fills in the example. With the default, its viewer would choke on the reply.
+_FEW: dict[str, Any] = {"a few": {"value": 5}}
+Limit = Annotated[
+    int, Query(ge=1, le=MAX_PAGE, description="Features on a page.", openapi_examples=_FEW)
+]
+OnlyId = Annotated[str | None, Query(description="Only the one with this id.")]
+Offset = Annotated[int, Query(ge=0, le=10**9, description="Features to skip.")]
 
 
 @lru_cache(maxsize=64)
@@ -78,7 +87,7 @@ class Paging:
 
     request: Request
     limit: Limit = 100
-    offset: Annotated[int, Query(ge=0, le=10**9, description="Features to skip.")] = 0
+    offset: Offset = 0
 
     @property
     def rows(self) -> slice:

@@ -21,6 +21,7 @@ __all__ = [
     "Page",
     "Point",
     "Region",
+    "Rejections",
     "Relabelled",
     "Similar",
     "Summary",
@@ -191,6 +192,17 @@ class Provenance(Struct):
     matched: int
 
 
+class Doubt(Struct):
+    """A cell's row of the review list. A weight is what a category or an input adds to the
+    log-odds of `predicted` against `official`."""
+
+    official: str
+    predicted: str
+    confidence: Share
+    categories: list[dict[str, Any]]
+    other: list[dict[str, Any]]
+
+
 class Details(Struct):
     """`hours` counts check-ins from Monday 00:00, local time, if five visitors stand behind it.
     An hour of which one person made half is 0.
@@ -201,6 +213,7 @@ class Details(Struct):
     probabilities: dict[str, Share] | None
     shares: dict[str, Share] | None
     why: dict[str, Any] | None
+    doubt: Doubt | None
     boc: dict[str, int]
     tree: Node
     sources: list[Provenance]
@@ -238,8 +251,10 @@ class Function(Struct):
 class MapStatus(Status):
     """`settled` is true when all accepted events are applied, and no other work is due.
     `streets_version` changes whenever the streets do, and `ground_version` with the labels.
-    Each is null with none."""
+    Each is null with none. `version` changes whenever any answer may have. `name` is the city's."""
 
+    name: str | None
+    version: str
     cells: int
     classes: dict[str, int]
     bounds: tuple[float, float, float, float] | None
@@ -248,6 +263,17 @@ class MapStatus(Status):
     ground_version: str | None
     basemap: str | None
     updated: datetime | None
+    meta: Edition
+
+
+class Rejected(Struct):
+    kind: str
+    reason: str
+    count: int
+
+
+class Rejections(Struct):
+    reasons: list[Rejected]
     meta: Edition
 
 

@@ -1,4 +1,4 @@
-"""Vector tiles of the cells and of the streets."""
+"""Vector tiles of the cells, the streets, and the water and green."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -9,12 +9,12 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from landpulse_api.queries.backend import Backend
 from landpulse_api.queries.limits import MAX_ZOOM
+from landpulse_api.queries.weeks import Weeks
+from landpulse_api.routes.cells.listing import require_columns
 from landpulse_api.routes.replies import UNCHANGED, Stamp, etag_of
-from landpulse_api.routes.search import require_columns
+from landpulse_api.routes.time.hours import HOUR
 from landpulse_api.tiles.drawing import Streets, Tile, cell_tile
 from landpulse_api.tiles.ground import Ground
-from landpulse_api.tiles.hours import HourlyFigures
-from landpulse_shared.activity import HOURS
 from landpulse_shared.errors import NotFound
 from landpulse_shared.store import DocumentKind
 from landpulse_shared.store.city_reader import Loaded
@@ -59,15 +59,23 @@ class TileCache:
         return tiles[key]
 
 
-def tile_routes(backend: Backend) -> APIRouter:
+def tile_routes(backend: Backend, weeks: Weeks) -> APIRouter:
     router, store = APIRouter(tags=["tiles"]), backend.store
     cell_cache, street_cache, ground_cache = TileCache(), TileCache(), TileCache()
-    hourly = HourlyFigures(store)
     ranked_streets = Loaded(
         store, [DocumentKind.STREETS], lambda _: Streets(backend.city_reader.streets())
     )
     areas = [DocumentKind.LABELS, DocumentKind.INPUT_LABELS]
     drawn_ground = Loaded(store, areas, lambda _: Ground(backend.city_reader.ground()))
+
+    def backdrop(
+        request: Request, address: Tile, shapes: Streets | Ground, cache: TileCache
+    ) -> Response:
+        def draw() -> bytes:
+            return shapes.tile(store.grid, address) if len(shapes.layer) else b""
+
+        etag, tile = cache.get(shapes, address, draw)
+        return Stamp(*backend.reader.heading()).tagged(request, etag, tile, _MEDIA)
 
     @router.get("/v1/tiles/{z}/{x}/{y}.mvt", responses=_REPLIES)
     def cell_tiles(
@@ -77,12 +85,7 @@ def tile_routes(backend: Backend) -> APIRouter:
             str | None,
             Query(description="Only these columns.", examples=["land_use,land_use_confidence"]),
         ] = None,
-        hour: Annotated[
-            int | None,
-            Query(
-                ge=0, lt=HOURS, description="Of the week, from Monday 00:00 on the city's clock."
-            ),
-        ] = None,
+        hour: Annotated[int | None, HOUR] = None,
     ) -> Response:
         """Layer `cells`: polygons with the flat columns, nulls left out.
 
@@ -95,7 +98,7 @@ def tile_routes(backend: Backend) -> APIRouter:
 
         def draw() -> bytes:
             require_columns(edition, wanted or ())
-            more = None if hour is None else partial(hourly.at, hour, edition.sequence)
+            more = None if hour is None else partial(weeks.at, hour, edition)
             drawn = len(edition.ids) and cell_tile(store.grid, edition, address, wanted, more)
             return drawn or b""
 
@@ -106,23 +109,11 @@ def tile_routes(backend: Backend) -> APIRouter:
     @router.get("/v1/streets/{z}/{x}/{y}.mvt", responses=_REPLIES)
     def street_tiles(request: Request, address: Address) -> Response:
         """Layer `streets`: lines with a `kind`, and a `rank` from 0 (motorway) to 4 (footpath)."""
-        streets = ranked_streets()
-
-        def draw() -> bytes:
-            return streets.tile(store.grid, address) if len(streets.layer) else b""
-
-        etag, tile = street_cache.get(streets, address, draw)
-        return Stamp(*backend.reader.heading()).tagged(request, etag, tile, _MEDIA)
+        return backdrop(request, address, ranked_streets(), street_cache)
 
     @router.get("/v1/ground/{z}/{x}/{y}.mvt", responses=_REPLIES)
     def ground_tiles(request: Request, address: Address) -> Response:
         """Layer `ground`: OpenStreetMap's polygons whose `kind` is Water, Park or Rural."""
-        ground = drawn_ground()
-
-        def draw() -> bytes:
-            return ground.tile(store.grid, address) if len(ground.layer) else b""
-
-        etag, tile = ground_cache.get(ground, address, draw)
-        return Stamp(*backend.reader.heading()).tagged(request, etag, tile, _MEDIA)
+        return backdrop(request, address, drawn_ground(), ground_cache)
 
     return router

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from landpulse_api.queries.backend import Backend, Method
 from landpulse_api.queries.mixtures import Mixtures
 from landpulse_api.routes import schemas
-from landpulse_api.routes.lookups import CellId, cell_on_map, every_cell
+from landpulse_api.routes.cells.lookups import CellId, cell_on_map, every_cell
 from landpulse_api.routes.replies import GEOJSON, Limit, Paged, Stamp, features
 from landpulse_shared.web import gives
 

@@ -15,7 +15,7 @@ from landpulse_api.tiles.mvt import EXTENT, LINES, POLYGONS, encode_layer
 from landpulse_shared.city import Layer
 from landpulse_shared.grid import Cells, Floats, Grid
 
-__all__ = ["Streets", "Tile", "cell_tile"]
+__all__ = ["Streets", "Tile", "cell_tile", "pixel_at", "street_ranks"]
 
 _PIXELS = 512
 _LEAST_PIXELS = 3  # cells that would be drawn smaller are merged into blocks
@@ -32,6 +32,17 @@ _FIRST_ZOOM = np.array([0, 8, 9, 11, 13])  # at which each rank is drawn
 _MOST_STREETS = 40_000
 
 
+def pixel_at(grid: Grid, zoom: float) -> float:
+    """A pixel's metres at the map's centre, so that all tiles of a zoom agree."""
+    return _EQUATOR * max(math.cos(math.radians(grid.lat)), 0.01) / 2**zoom / _PIXELS
+
+
+def street_ranks(kinds: pl.Series) -> pl.Series:
+    """From 0, for a motorway, to 4, for a footpath."""
+    ranks = kinds.replace_strict(_RANKS, default=_ORDINARY, return_dtype=pl.Int64)
+    return ranks.fill_null(_ORDINARY)
+
+
 class Tile(NamedTuple):
     z: int
     x: int
@@ -46,10 +57,6 @@ class Tile(NamedTuple):
             for step in (low, high)
         )
         return Box(west, south, east, north)
-
-    def pixel(self, grid: Grid) -> float:
-        """A pixel's metres at the map's centre, so that all tiles of a zoom agree."""
-        return _EQUATOR * max(math.cos(math.radians(grid.lat)), 0.01) / 2**self.z / _PIXELS
 
     def place(self, grid: Grid, x: Floats, y: Floats) -> Any:
         """Grid metres as the tile's integers.
@@ -79,15 +86,15 @@ def cell_tile(
     fields: Sequence[str] | None,
     more: Callable[[Cells], pl.DataFrame] | None = None,
 ) -> bytes:
-    """The layer `cells`: each with its id and `fields`, or all columns, and what `more` gives."""
+    """The layer `cells`: each with its id and `fields`, or all columns, and `more` of its row."""
     if (outline := outline_of(grid, tile.box())) is None:
         return b""
-    block = 2 ** max(math.ceil(math.log2(_LEAST_PIXELS * tile.pixel(grid) / grid.size)), 0)
+    block = 2 ** max(math.ceil(math.log2(_LEAST_PIXELS * pixel_at(grid, tile.z) / grid.size)), 0)
     if not len(rows := grid.rows_near(edition.ids, outline.bounds, block)):
         return b""
     cells = edition.take(rows, fields if fields is None or block > 1 else ["cell_id", *fields])
     if more:
-        cells = cells.hstack(more(edition.ids[rows]))
+        cells = cells.hstack(more(rows))
     if block > 1:
         cells = cells.drop("cell_id", strict=False)
         cells = _merged(cells.with_columns(cell=grid.blocks_of(edition.ids[rows], block)))
@@ -123,8 +130,7 @@ class Streets:
 
     def __init__(self, layer: Layer) -> None:
         self.layer = layer
-        rank = pl.col("kind").replace_strict(_RANKS, default=_ORDINARY, return_dtype=pl.Int64)
-        self._rows = layer.rows.select("kind", rank=rank.fill_null(_ORDINARY))
+        self._rows = layer.rows.select("kind", rank=street_ranks(layer.rows["kind"]))
         self._ranks = self._rows["rank"].to_numpy()
         self._lengths = shapely.length(layer.shapes)
         # The largest streets of a map are always drawn, whatever they are called.
@@ -134,7 +140,7 @@ class Streets:
     def tile(self, grid: Grid, tile: Tile) -> bytes:
         if (outline := outline_of(grid, tile.box(margin=1 / 64))) is None:
             return b""
-        pixel, found = tile.pixel(grid), self.layer.index.query(outline)
+        pixel, found = pixel_at(grid, tile.z), self.layer.index.query(outline)
         found = found[(self._first_zoom[found] <= tile.z) & (self._lengths[found] > pixel / 2)]
         order = np.lexsort((found, -self._lengths[found], self._ranks[found]))
         found = found[order[:_MOST_STREETS][::-1]]  # the largest last, so on top

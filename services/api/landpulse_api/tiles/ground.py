@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from landpulse_api.queries.boxes import outline_of
-from landpulse_api.tiles.drawing import Tile
+from landpulse_api.tiles.drawing import Tile, pixel_at
 from landpulse_api.tiles.mvt import POLYGONS, encode_layer
 from landpulse_shared.city import Layer
 from landpulse_shared.grid import Grid
@@ -25,7 +25,7 @@ class Ground:
     def tile(self, grid: Grid, tile: Tile) -> bytes:
         if (outline := outline_of(grid, tile.box(margin=1 / 64))) is None:
             return b""
-        pixel, found = tile.pixel(grid), self.layer.index.query(outline)
+        pixel, found = pixel_at(grid, tile.z), self.layer.index.query(outline)
         found = found[self._areas[found] > 4 * pixel**2]
         found = found[np.lexsort((found, -self._areas[found]))[:_MOST_AREAS]]
         shapes = shapely.simplify(self.layer.shapes[found], pixel / 4)

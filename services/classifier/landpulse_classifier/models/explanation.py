@@ -21,7 +21,7 @@ from landpulse_shared.categories import SEPARATOR
 from landpulse_shared.city import City, Layer
 from landpulse_shared.grid import Floats
 
-__all__ = ["explain"]
+__all__ = ["explain", "reasons_to_doubt"]
 
 
 _SHOWN = 8
@@ -30,10 +30,7 @@ _TRIED = {"cell": 14, "nearby": 8}  # categories, the commonest first
 
 def explain(model: LandUseModel, city: City, cell: int) -> dict[str, Reasons]:
     """A category's or an input's weight is the probability that the label loses without it."""
-    cells = np.array([cell])
-    (x,), (y,) = city.grid.centres(cells)
-    distance = ((pl.col("x") - x) ** 2 + (pl.col("y") - y) ** 2).sqrt()
-    city = replace(city, places=city.places.filter(distance <= model.reach + 1))
+    cells, city = np.array([cell]), _within_reach(model, city, cell)
     evidence = model.describe(city, cells)
     # Where OSM's labels are sparse, the cell's own decides how much say the bundled model has.
     given = NO_LABELS
@@ -73,6 +70,39 @@ def explain(model: LandUseModel, city: City, cell: int) -> dict[str, Reasons]:
         "other": _strongest(other),
         "similar": precedents.most_like(evidence, cell, model.classes) if precedents else [],
     }
+
+
+def reasons_to_doubt(
+    model: LandUseModel, city: City, cell: int, suspected: str, given: str
+) -> dict[str, Reasons]:
+    """A weight is what a category or an input adds to the log-odds of `suspected` against `given`.
+
+    Mapped ground is left out, as it is where the doubt arose: it would only repeat the label.
+    """
+    cells, city = np.array([cell]), _within_reach(model, city, cell)
+    city = city if model.ground is None else hidden(city)
+    one, other = map(model.classes.index, (suspected, given))
+
+    def log_odds(seen: City) -> float:
+        (scores,) = model.sharpness * model.scorer.scores(model.describe(seen, cells))
+        return scores[one] - scores[other]
+
+    whole, nearby = log_odds(city), not isinstance(model.describer, Concepts)
+    categories = (
+        {"category": path, "weight": whole - log_odds(replace(city, places=rest)), "where": where}
+        for path, where, rest in _omissions(city.places, cell, nearby)
+    )
+    inputs = (
+        {"evidence": name, "weight": whole - log_odds(_without(name, city))}
+        for name in model.inputs
+    )
+    return {"categories": _strongest(categories), "other": _strongest(inputs)}
+
+
+def _within_reach(model: LandUseModel, city: City, cell: int) -> City:
+    (x,), (y,) = city.grid.centres(np.array([cell]))
+    distance = ((pl.col("x") - x) ** 2 + (pl.col("y") - y) ** 2).sqrt()
+    return replace(city, places=city.places.filter(distance <= model.reach + 1))
 
 
 def _strongest(reasons: Iterable[dict[str, Any]]) -> Reasons:

@@ -16,14 +16,14 @@ from landpulse_shared.grid import parse_cell
 from landpulse_shared.web import gives
 from landpulse_shared.week import RHYTHMS
 
-__all__ = ["Rhythms", "require_columns", "search_routes"]
+__all__ = ["Rhythms", "listing_routes", "require_columns"]
 
 Rhythms = Annotated[list[str] | None, Query(description=f"Any of: {', '.join(RHYTHMS)}.")]
 _CURSOR = r"^-?[0-9]{1,7}_-?[0-9]{1,7}~(-?[0-9]{1,20}(\.[0-9]{1,20})?(e-[0-9]{1,3})?|inf)$"
 _SCORE = ["shopping_plaza_fused_pattern"]
 
 
-def search_routes(backend: Backend) -> APIRouter:
+def listing_routes(backend: Backend) -> APIRouter:
     router, store = APIRouter(tags=["cells"]), backend.store
     page = gives(schemas.Page[schemas.Cell], schemas.PAGE_EXAMPLE, GEOJSON)
 

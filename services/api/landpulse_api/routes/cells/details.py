@@ -11,7 +11,7 @@ from fastapi import APIRouter, Response
 from landpulse_api.queries.backend import Backend
 from landpulse_api.queries.mixtures import Mixtures
 from landpulse_api.routes import schemas
-from landpulse_api.routes.lookups import CellId, cell_on_map, every_cell
+from landpulse_api.routes.cells.lookups import CellId, cell_on_map, every_cell
 from landpulse_api.routes.replies import Stamp, iso
 from landpulse_shared.categories import node_counts, split_path
 from landpulse_shared.errors import InputError, NotFound, TooLittleData, Unavailable
@@ -46,6 +46,7 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
 
         probabilities = backend.models.probabilities(cell)
         why = explained("land use", backend.models.why) if probabilities else None
+        doubt = explained("land use", backend.models.doubt) if why else None
         functions = explained("functions", backend.models.functions) or {}
         similar = []
         with suppress(NotFound, TooLittleData):
@@ -62,6 +63,7 @@ def detail_routes(backend: Backend, mixtures: Mixtures) -> APIRouter:
                 "probabilities": probabilities,
                 "shares": backend.models.shares(cell),
                 "why": why,
+                "doubt": doubt,
                 "boc": {child["name"]: child["places"] for child in tree["children"]},
                 "tree": tree,
                 "sources": _sources(store, store.features.read("places", tile).filter(here)),

@@ -9,7 +9,7 @@ from msgspec import Struct
 from landpulse_api.queries.backend import Backend
 from landpulse_api.queries.boxes import BoxQuery, touching
 from landpulse_api.routes import schemas
-from landpulse_api.routes.replies import GEOJSON, Paged, Stamp
+from landpulse_api.routes.replies import GEOJSON, OnlyId, Paged, Stamp
 from landpulse_shared.store.unusual import is_ongoing
 from landpulse_shared.web import gives
 
@@ -42,9 +42,10 @@ def unusual_routes(backend: Backend) -> APIRouter:
         ongoing: Annotated[
             bool | None, Query(description="Those that reach the last hour of check-ins, or not.")
         ] = None,
+        id: OnlyId = None,
     ) -> Response:
         """Surges and drops, the latest first. A time with no zone is in UTC."""
-        found = store.unusual.events()
+        found = [one for one in store.unusual.events() if id in (None, one["id"])]
         if direction:
             found = [one for one in found if one["properties"]["direction"] == direction]
         if since:

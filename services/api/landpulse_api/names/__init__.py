@@ -1,0 +1,1 @@
+"""What things are called: the city, the names on its map, and search."""

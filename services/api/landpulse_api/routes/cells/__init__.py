@@ -1,0 +1,1 @@
+"""Routes for cells: by position or id, in lists, and in detail."""

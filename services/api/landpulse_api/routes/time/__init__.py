@@ -1,0 +1,1 @@
+"""Routes for time: the hours of the week, unusual activity, and what changes."""
