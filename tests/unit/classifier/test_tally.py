@@ -18,3 +18,17 @@ def test_sums_are_those_of_a_plain_loop_in_any_order(origin):
     np.testing.assert_allclose(found, expected, atol=1e-3)
     backwards = Marks.of(x[::-1], y[::-1], 3, (channels[::-1], weights[::-1]))
     assert (backwards.tally(cx, cy, 200, [70, 330]) == found).all()
+
+
+@pytest.mark.parametrize("centres", [1, 300])
+def test_a_channel_includes_those_beneath_it_in_sums_and_distances(centres):
+    rng = np.random.default_rng(1)
+    (x, y), (cx, cy) = rng.uniform(-2000, 2000, (2, 500)), rng.uniform(-2500, 2500, (2, centres))
+    parents, channels = np.array([0, 0, 1, 0, 3]), rng.choice([0, 1, 2, 3], 500)
+    beneath = [[0, 1, 2, 3], [1, 2], [2], [3], []]
+    marks, metres = Marks.of(x, y, 5, (channels, 1)), np.hypot(x - cx[:, None], y - cy[:, None])
+    nearest = [metres[:, np.isin(channels, own)].min(axis=1, initial=400) for own in beneath]
+    np.testing.assert_allclose(marks.distances(cx, cy, 400, parents).T, nearest, atol=1e-6)
+    flat = marks.tally(cx, cy, 200, [900])
+    summed = np.stack([flat[..., own].sum(axis=2) for own in beneath], axis=2)
+    assert summed.any() and (marks.tally(cx, cy, 200, [900], parents) == summed).all()

@@ -49,5 +49,5 @@ class Informed:
     def describe(self, city: City, cells: Cells) -> Evidence:
         evidence = self.local.describe(city, cells)
         general = np.zeros((len(cells), len(CLASSES)), np.float32)
-        general[evidence.present] = self.bundled.describe(city, cells[evidence.present]).vectors
+        general[evidence.present] = self.bundled.vectors(city, cells[evidence.present])
         return replace(evidence, vectors=np.hstack([evidence.vectors, general]))

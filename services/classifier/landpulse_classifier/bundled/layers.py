@@ -6,14 +6,15 @@ import numpy as np
 import polars as pl
 import shapely
 
-from landpulse_classifier.features.built_form import cover_of, remembered, steps_of
-from landpulse_classifier.features.nearest import Nearest
+from landpulse_classifier.features.built_form import cover_of, steps_of
+from landpulse_classifier.features.caching import remembered
 from landpulse_classifier.features.point_sums import Marks
 from landpulse_classifier.trees.geotrees import Ints
 from landpulse_shared.city import Layer
 
 __all__ = [
     "BUILDING_CHANNELS",
+    "NEAREST_PARENTS",
     "STREET_CHANNELS",
     "Tallies",
     "building_marks",
@@ -73,6 +74,8 @@ BUILDING_CHANNELS = {
     "buildings kind": len(_BUILDINGS) + 1,
     "buildings kind levels": len(_LEVELS) + 1,
 }
+# Of `nearest_buildings`: a size includes the larger ones.
+NEAREST_PARENTS = np.array([0, *range(len(_LARGE)), *[0] * len(_BUILDINGS)])
 
 
 class Tallies(NamedTuple):
@@ -122,14 +125,14 @@ def building_marks(buildings: Layer, _: None) -> Tallies:
     return Tallies(Marks.of(x, y, firsts[-1], *adds), Marks.of(x, y, 1, (0, area / 100)))
 
 
-def nearest_buildings(buildings: Layer, _: None) -> Nearest:
+def nearest_buildings(buildings: Layer, _: None) -> Marks:
     """Of any kind, of each large size, and of each kind."""
     bounds, areas = shapely.bounds(buildings.shapes), shapely.area(buildings.shapes)
     kinds = _kinds(buildings, _BUILDINGS)
-    chosen = [areas >= least for least in (0, *_LARGE)]
-    chosen += [kinds == number + 1 for number in range(len(_BUILDINGS))]
     x, y = (bounds[:, :2] + bounds[:, 2:]).T / 2
-    return Nearest(x, y, chosen)
+    drawn = np.isfinite(x)
+    channels = np.digitize(areas, _LARGE), np.where(kinds, kinds + len(_LARGE), 0)
+    return Marks.of(x[drawn], y[drawn], len(NEAREST_PARENTS), *((c[drawn], 1) for c in channels))
 
 
 def _kinds(layer: Layer, kinds: tuple[str, ...]) -> Ints:

@@ -8,22 +8,14 @@ import numpy as np
 from scipy.special import softmax
 
 from landpulse_classifier.bundled.windows import FURTHEST, Windows
-from landpulse_classifier.features.evidence import (
-    Evidence,
-    Mask,
-    Singles,
-    batches,
-    nodes_of,
-    places_around,
-    runs_in,
-)
+from landpulse_classifier.features.evidence import Evidence, Mask, Singles
+from landpulse_classifier.features.point_sums import compact_batches
 from landpulse_classifier.learners.boosting import Trees
 from landpulse_classifier.learners.network import Network
 from landpulse_classifier.trees.geotrees import Taxonomy
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats, distinct
 from landpulse_shared.land_uses import CLASSES
-from landpulse_shared.tree import own_path
 
 __all__ = [
     "INPUTS",
@@ -93,7 +85,7 @@ class BundledModel:
         }
         members = [member for member in self.members if seen <= set(member.unseen)]
         sized = replace(self, cell_size=city.grid.size, members=members or self.members)
-        mean, count = usual_places(city, self.taxonomy, sized._side)
+        mean, count = usual_places(city, self.taxonomy, sized._side, len(self.usual))
         return replace(sized, usual=(count * mean + _IMAGINED * self.usual) / (count + _IMAGINED))
 
     @property
@@ -117,35 +109,48 @@ class BundledModel:
 
     def describe(self, city: City, cells: Cells, everywhere: bool = False) -> Evidence:
         """A cell has the mean of its windows that have evidence, or `everywhere` of them all."""
+        windows, x, y, present = self._windows(city, cells, everywhere)
+        familiar = (windows.familiar(x.ravel(), y.ravel()).reshape(x.shape) * present).sum(axis=1)
+        counts, (offsets, rows) = present.sum(axis=1), windows.places.in_cells(cells)
+        return Evidence(
+            self.taxonomy.grow(offsets, windows.nodes[rows]),
+            self._vectors(windows, x, y, present),
+            np.diff(offsets),
+            counts > 0,
+            familiar / np.maximum(counts, 1),
+        )
+
+    def vectors(self, city: City, cells: Cells) -> Singles:
+        """That part of `describe` alone."""
+        return self._vectors(*self._windows(city, cells, False))
+
+    def _windows(
+        self, city: City, cells: Cells, everywhere: bool
+    ) -> tuple[Windows, Floats, Floats, Mask]:
+        """With a row for each cell: the middles of its windows, and which of them count."""
         dx, dy = (offsets.ravel() for offsets in np.meshgrid(self._offsets, self._offsets))
         cx, cy = city.grid.centres(cells)
-        x, y = (cx[:, None] + dx).ravel(), (cy[:, None] + dy).ravel()
+        x, y = cx[:, None] + dx, cy[:, None] + dy
         windows = Windows(city, self.taxonomy, x, y, self._side)
-        present = windows.has_evidence(x, y) | everywhere
-        chances, familiar = np.zeros((len(x), len(CLASSES))), np.zeros(len(x))
-        for rows in batches(np.flatnonzero(present), _CHUNK):
-            chances[rows] = self._chances(windows.measure(x[rows], y[rows]))
-            familiar[rows] = windows.familiar(x[rows], y[rows])
-        counts = present.reshape(len(cells), len(dx)).sum(axis=1)
-        chances = chances.reshape(len(cells), len(dx), len(CLASSES)).sum(axis=1) + 1e-6
-        vectors = np.log(chances / chances.sum(axis=1, keepdims=True)).astype(np.float32)
-        familiar = familiar.reshape(len(cells), len(dx)).sum(axis=1) / np.maximum(counts, 1)
-        places = places_around(city, cells, self.cell_size)
-        offsets, rows = runs_in(places["cell"].to_numpy(), cells)
-        trees = self.taxonomy.grow(offsets, nodes_of(places, self.taxonomy, own_path)[rows])
-        return Evidence(trees, vectors, np.diff(offsets), counts > 0, familiar)
+        present = windows.has_evidence(x.ravel(), y.ravel()) | everywhere
+        return windows, x, y, present.reshape(x.shape)
+
+    def _vectors(self, windows: Windows, x: Floats, y: Floats, present: Mask) -> Singles:
+        chances = np.zeros((x.size, len(CLASSES)))
+        for rows in compact_batches(np.flatnonzero(present), x.ravel(), y.ravel(), _CHUNK):
+            chances[rows] = self._chances(windows.measure(x.take(rows), y.take(rows)))
+        chances = chances.reshape(*x.shape, len(CLASSES)).sum(axis=1) + 1e-6
+        return np.log(chances / chances.sum(axis=1, keepdims=True)).astype(np.float32)
 
     def _chances(self, found: dict[str, Singles]) -> Floats:
-        vectors = np.hstack([found[name] for name, _ in self.groups]) - self.usual.astype(
-            np.float32
-        )
         streets, buildings = (
             found[f"{name} loaded"][:, 0] > 0 for name in ("streets", "buildings")
         )
-        chosen, chances = np.where(buildings, 2, streets), np.zeros((len(vectors), len(CLASSES)))
+        chosen, chances = np.where(buildings, 2, streets), np.zeros((len(streets), len(CLASSES)))
         for number, lacking in enumerate(INPUTS.values()):
             if len(rows := np.flatnonzero(chosen == number)):
-                own = vectors[rows][:, ~columns_for(self.groups, lacking)]
+                own = np.hstack([found[n] for n, _ in self.groups if not n.startswith(lacking)])
+                own = own[rows] - self.usual[~columns_for(self.groups, lacking)].astype(np.float32)
                 for member in self.members:
                     scores = self.sharpness[number] * member.predictors[number](own)
                     chances[rows] += softmax(scores, axis=1) / len(self.members)
@@ -157,15 +162,15 @@ def columns_for(groups: list[list[Any]], inputs: tuple[str, ...]) -> Mask:
     return np.repeat([name.startswith(inputs) for name, _ in groups], [n for _, n in groups])
 
 
-def usual_places(city: City, taxonomy: Taxonomy, side: float) -> tuple[Floats, int]:
+def usual_places(city: City, taxonomy: Taxonomy, side: float, width: int) -> tuple[Floats, int]:
     """The mean measurements of places, with 0 for all others, and over how many windows."""
     grid = city.grid.resized(side)
     cells = distinct(grid.cells_at(city.places["x"], city.places["y"]))
     x, y = grid.centres(cells[:: len(cells) // _SAMPLE + 1])
-    bare = City(grid, city.places.with_columns(city.places["footprint"].clear(len(city.places))))
-    found = Windows(bare, taxonomy, x, y, side).measure(x, y)
+    found = Windows(city, taxonomy, x, y, side).of_places(x, y)
     sums = [v.sum(axis=0, dtype=float) * name.startswith("places") for name, v in found.items()]
-    return np.concatenate(sums) / max(len(x), 1), len(x)
+    means = np.concatenate(sums) / max(len(x), 1)
+    return np.pad(means, (0, width - len(means))), len(x)
 
 
 def extent_of(city: City) -> list[float]:

@@ -55,13 +55,16 @@ class Samples:
             rows = np.sort(rng.permutation(len(cells))[: round(_MOST * weight)])
             x, y = grid.centres(cells[rows])
             windows = Windows(variant, taxonomy, x, y, side)
-            usuals.append(usual_places(variant, taxonomy, side)[0])
+            measured = []
             for part in batches(np.arange(len(rows)), 512):
                 found = windows.measure(x[part], y[part])
-                vectors.append((np.hstack(list(found.values())) - usuals[-1]).astype(np.float32))
+                measured.append(np.hstack(list(found.values())))
+            widths = {group: values.shape[1] for group, values in found.items()}
+            usuals.append(usual_places(variant, taxonomy, side, sum(widths.values()))[0])
+            vectors += [(part - usuals[-1]).astype(np.float32) for part in measured]
             shares.append(cover[rows].astype(np.float32))
             weights.append(np.full(len(rows), weight / max(len(rows), 1)))
-        groups = [[group, values.shape[1]] for group, values in found.items()]
+        groups = [list(group) for group in widths.items()]
         scored = np.arange(sum(map(len, shares))) < len(shares[0])
         listed = np.arange(len(scored)) >= sum(map(len, shares[: len(_SIDES)]))
         arrays = np.vstack(vectors), np.vstack(shares), np.concatenate(weights)

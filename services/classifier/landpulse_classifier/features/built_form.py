@@ -1,20 +1,20 @@
 """Streets, buildings and the outlines of places, as points that can be tallied."""
 
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 import shapely
 
+from landpulse_classifier.features.caching import remembered
 from landpulse_classifier.features.lattice import squares_under
 from landpulse_classifier.features.point_sums import Marks
 from landpulse_classifier.trees.geotrees import Ints
 from landpulse_shared.city import Layer
 from landpulse_shared.grid import Floats
 
-__all__ = ["SPREAD", "Buildings", "Streets", "common_kinds", "cover", "remembered"]
+__all__ = ["SPREAD", "Buildings", "Streets", "common_kinds", "cover"]
 
 SPREAD = 420.0  # metres east, west, north and south of its point within which an outline counts
 _STEP = 20.0  # metres between the points that stand for a line or a large outline
@@ -26,18 +26,6 @@ _OFF_GRID = [
     *("footway", "path", "steps", "cycleway", "service", "pedestrian"),
     *("motorway", "motorway_link"),
 ]
-
-_remembered: dict[int, dict[Any, tuple[Any, Any]]] = {}
-
-
-def remembered(make: Callable[[Layer, Any], Any], layer: Layer, kinds: Any = None) -> Any:
-    """`make(layer, kinds)`, kept while the layer lives: a city's layers serve call after call."""
-    if id(layer) not in _remembered:
-        weakref.finalize(layer, _remembered.pop, id(layer), None)
-    made = _remembered.setdefault(id(layer), {})
-    if (known := made.get(make)) is None or known[0] != kinds:
-        known = made[make] = kinds, make(layer, kinds)
-    return known[1]
 
 
 def common_kinds(layer: Layer, count: int) -> list[str]:

@@ -1,28 +1,18 @@
 """What a model sees of cells: their Geo-Trees and a vector each. Here, the paper's vector."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from landpulse_classifier.trees.geotrees import GeoTrees, Ints, Taxonomy, offsets_of
+from landpulse_classifier.features.places import Places
+from landpulse_classifier.trees.geotrees import GeoTrees, Ints, Taxonomy
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
 
-__all__ = [
-    "Concepts",
-    "Evidence",
-    "Mask",
-    "Singles",
-    "batches",
-    "in_box",
-    "nodes_of",
-    "places_around",
-    "runs_in",
-]
+__all__ = ["Concepts", "Evidence", "Mask", "Singles", "batches"]
 
 Mask = NDArray[np.bool_]
 Singles = NDArray[np.float32]
@@ -81,40 +71,10 @@ class Concepts:
         return []
 
     def describe(self, city: City, cells: Cells) -> Evidence:
-        places = places_around(city, cells, self.reach)
-        offsets, rows = runs_in(places["cell"].to_numpy(), cells)
-        return Evidence.of_runs(self.taxonomy, offsets, nodes_of(places, self.taxonomy)[rows])
+        places = Places.of(city)
+        offsets, rows = places.in_cells(cells)
+        return Evidence.of_runs(self.taxonomy, offsets, places.nodes(self.taxonomy)[rows])
 
 
 def batches(rows: Ints, size: int) -> Iterator[Ints]:
     return (rows[first : first + size] for first in range(0, len(rows), size))
-
-
-def places_around(city: City, cells: Cells, metres: float) -> pl.DataFrame:
-    """The places in the box that holds everything within `metres` of the centres of `cells`."""
-    return city.places.filter(in_box(city.places, *city.grid.centres(cells), metres))
-
-
-def in_box(places: pl.DataFrame, x: Floats, y: Floats, margin: float) -> Mask:
-    inside = np.ones(places.height, bool)
-    for values, centres in (places["x"].to_numpy(), x), (places["y"].to_numpy(), y):
-        inside &= values >= centres.min(initial=np.inf) - margin
-        inside &= values <= centres.max(initial=-np.inf) + margin
-    return inside
-
-
-def nodes_of(
-    places: pl.DataFrame, taxonomy: Taxonomy, translated: Callable[[str], str] = str
-) -> Ints:
-    """Each place's node, or its nearest known ancestor's."""
-    paths = places["category"].unique().to_list()
-    nodes = np.array([taxonomy.find(translated(path)) for path in paths], np.int64)
-    return nodes[places["category"].cast(pl.Enum(paths)).to_physical().to_numpy()]
-
-
-def runs_in(homes: Cells, cells: Cells) -> tuple[Ints, Ints]:
-    """The rows of `homes` that equal each of `cells`, as offsets into an array of rows."""
-    order = np.argsort(homes)
-    starts, ends = (np.searchsorted(homes[order], cells, side) for side in ("left", "right"))
-    offsets = offsets_of(ends - starts)
-    return offsets, order[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])]

@@ -1,12 +1,13 @@
 """What OpenStreetMap's areas cover in each cell. The smallest area over a point decides."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import shapely
 
-from landpulse_classifier.features.built_form import remembered
+from landpulse_classifier.features.caching import Memo, by_point, remembered
 from landpulse_classifier.features.evidence import batches
 from landpulse_classifier.features.lattice import runs, squares_under
 from landpulse_classifier.trees.geotrees import Ints
@@ -54,34 +55,45 @@ def cover_by(areas: Layer, column: str, classes: list[str], grid: Grid, cells: C
 
 def ground_cover(city: City, cells: Cells) -> Floats:
     """The part of each cell that each of `GROUND` covers."""
-    cover, classes = np.zeros((len(cells), len(GROUND))), list(GROUND)
-    if not len(city.ground):
-        return cover
-    sites = remembered(_of_classes, city.ground, _SITES)
-    for rows in batches(np.arange(len(cells)), 4096):
-        top, site = (
-            _smallest(areas, "ground", classes, city.grid, cells[rows])
-            for areas in (city.ground, sites)
-        )
-        within = (top == GROUND.index("Rural")) & (site < len(GROUND))
-        cover[rows] = _shares(np.where(within, site, top), len(GROUND))
-    return cover
+    return by_point(_ground_cover, city.ground, city.grid, *city.grid.centres(cells))["cover"]
 
 
 def hidden(city: City) -> City:
     """The city as a model sees it: with no mapped area, and a park or campus as a point."""
-    outlined = city.places["footprint"].is_not_null().arg_true().to_numpy()
     if not len(city.ground):
         return city
-    shapes = shapely.from_wkb(city.places["footprint"].gather(outlined).to_numpy())
-    place, area = city.ground.index.query(shapes)
-    # An intricate outline is stored simplified, so the same box stands for the same shape.
-    own, other = shapely.bounds(shapes)[place], remembered(_boxes, city.ground)[area]
-    same = np.abs(own - other).max(axis=1) <= 0.03 * (own[:, 2:] - own[:, :2]).max(axis=1)
+    outlined = np.flatnonzero(city.places["footprint"].is_not_null().to_numpy())
+    footprints = city.places["footprint"].gather(outlined)
+
+    def are_ground(new: Ints) -> Iterable[bytes]:
+        shapes = shapely.from_wkb(footprints.gather(new).to_numpy())
+        place, area = city.ground.index.query(shapes)
+        # An intricate outline is stored simplified, so the same box stands for the same shape.
+        own, other = shapely.bounds(shapes)[place], remembered(_boxes, city.ground)[area]
+        same = np.abs(own - other).max(axis=1) <= 0.03 * (own[:, 2:] - own[:, :2]).max(axis=1)
+        return map(np.bool_.tobytes, np.isin(np.arange(len(new)), place[same]))
+
+    answers = remembered(_memo, city.ground)(footprints.hash().to_list(), are_ground)
     shown = np.ones(city.places.height, bool)
-    shown[outlined[place[same]]] = False
+    shown[outlined] = ~np.frombuffer(b"".join(answers), bool)
     places = city.places.with_columns(pl.when(pl.Series(shown)).then("footprint"))
     return replace(city, places=places, ground=Layer.empty(city.ground.rows.schema))
+
+
+def _ground_cover(ground: Layer, grid: Grid, x: Floats, y: Floats) -> dict[str, Floats]:
+    cells, cover = grid.cells_at(x, y), np.zeros((len(x), len(GROUND)))
+    for rows in batches(np.arange(len(x) if len(ground) else 0), 4096):
+        top, site = (
+            _smallest(areas, "ground", list(GROUND), grid, cells[rows])
+            for areas in (ground, remembered(_of_classes, ground, _SITES))
+        )
+        within = (top == GROUND.index("Rural")) & (site < len(GROUND))
+        cover[rows] = _shares(np.where(within, site, top), len(GROUND))
+    return {"cover": cover}
+
+
+def _memo(areas: Layer, _: None) -> Memo:
+    return Memo()
 
 
 def _boxes(areas: Layer, _: None) -> Floats:

@@ -1,21 +1,21 @@
 """The measurements that the `context` model takes in and around a cell."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
-import polars as pl
-import shapely
 
-from landpulse_classifier.features.built_form import SPREAD, Buildings, Streets, cover, remembered
-from landpulse_classifier.features.evidence import Mask, in_box, nodes_of, places_around
+from landpulse_classifier.features.built_form import SPREAD, Buildings, Streets
+from landpulse_classifier.features.caching import by_point, remembered
+from landpulse_classifier.features.evidence import Mask
+from landpulse_classifier.features.places import Places
 from landpulse_classifier.features.point_sums import Marks
-from landpulse_classifier.trees.geotrees import Ints, Taxonomy
-from landpulse_shared.city import City
+from landpulse_classifier.trees.geotrees import Taxonomy
+from landpulse_shared.city import City, Layer
 from landpulse_shared.grid import Cells, Floats
 
-__all__ = ["Measurer", "evenness", "reach_of", "roll_up"]
+__all__ = ["Measurer", "evenness", "reach_of", "scale_areas"]
 
 RADII = np.array([80.0, 250.0, 500.0, 1000.0])  # of the neighbourhoods, beyond the cell's edge
 _RING = 100.0  # how far beyond the edge the eight sides of a cell are sampled
@@ -39,56 +39,47 @@ class Measurer:
         self, city: City, cells: Cells, taxonomy: Taxonomy, kinds: dict[str, Sequence[str]]
     ) -> None:
         self.size, self.taxonomy, self._inputs = city.grid.size, taxonomy, kinds
-        self.radii = list(RADII + self.size / 2)
-        # Sums divided by these are per four hectares, whatever the scale.
-        self._areas = np.array([self.size**2, *np.pi * np.square(self.radii) / 4])[:, None] / 4e4
-        places = places_around(city, cells, reach_of(self.size))
-        self.homes, self.nodes = places["cell"].to_numpy(), nodes_of(places, taxonomy)
-        x, y = places["x"].to_numpy(), places["y"].to_numpy()
-        self._places = Marks.of(x, y, len(taxonomy), (self.nodes, 1))
+        self.radii, self._areas = _scales(self.size)
+        self._city, (x, y) = city, city.grid.centres(cells)
+        self.places = places = Places.of(city)
+        self.nodes = places.nodes(taxonomy)
+        self._by_node = places.points.adding(len(taxonomy), (self.nodes, 1))
         if "footprints" in kinds:
-            self._footprints = self._outlines(places, *city.grid.centres(cells))
+            px, py, owner, area = places.cover(x, y, self.radii[0])
+            self._footprints = Marks.of(px, py, len(taxonomy), (self.nodes[owner], area))
         if "check-ins" in kinds:
-            seen = np.flatnonzero(places["visitor_step"].to_numpy())
+            seen = places.near(places.visited, x, y, self.radii[1])
             steps: list[Any] = [
-                places["visitor_step"].to_numpy()[seen],
+                places.column("visitor_step", seen),
                 1,
-                *places["rhythm"].to_numpy()[seen].T,
+                *places.column("rhythm", seen).T,
             ]
-            self._activity = Marks.of(x[seen], y[seen], len(steps), *enumerate(steps))
-        if "streets" in kinds:
-            self._streets: Streets = remembered(Streets.of, city.streets, kinds["streets"])
-        if "buildings" in kinds:
-            self._buildings: Buildings = remembered(
-                Buildings.of, city.buildings, kinds["buildings"]
-            )
-
-    def _outlines(self, places: pl.DataFrame, cx: Floats, cy: Floats) -> Marks:
-        x, y, margin = places["x"].to_numpy(), places["y"].to_numpy(), self.radii[0] + SPREAD + 10
-        near = places["footprint"].is_not_null().to_numpy() & in_box(places, cx, cy, margin)
-        shapes = shapely.from_wkb(places["footprint"].filter(near).to_numpy())
-        px, py, owner, area = cover(shapes, x[near], y[near])
-        return Marks.of(px, py, len(self.taxonomy), (self.nodes[near][owner], area))
+            self._activity = places.points[seen].adding(len(steps), *enumerate(steps))
 
     def counts(self, x: Floats, y: Floats) -> Floats:
         """Places under each node, as (cells, scales, nodes): in the cell, then around it."""
-        return roll_up(self._places.tally(x, y, self.size, self.radii), self.taxonomy.parents)
+        return self._by_node.tally(x, y, self.size, self.radii, self.taxonomy.parents)
 
     def has_evidence(self, x: Floats, y: Floats) -> Mask:
         """Whether each cell has a place in it or close by, or a building in it."""
-        found = self._places.merged.tally(x, y, self.size, self.radii[:1]).sum(axis=(1, 2))
+        found = self.places.points.tally(x, y, self.size, self.radii[:1]).sum(axis=(1, 2))
         if "buildings" in self._inputs:
-            found += self._buildings.marks.tally(x, y, self.size, []).sum(axis=(1, 2))
+            found += self._layer("buildings").tally(x, y, self.size, []).sum(axis=(1, 2))
         return found > 0
 
     def lacks(self, source: str, x: Floats, y: Floats) -> Mask:
         """Whether each cell has none of an input in it or close by, as far as is quickly told."""
         if source not in ("streets", "buildings"):
             return np.ones(len(x), bool)
-        marks = self._streets.roads if source == "streets" else self._buildings.marks
+        marks = self._layer(source)
         bare = marks.tally(x, y, self.size, []).sum(axis=(1, 2)) == 0
         bare[bare] = marks.tally(x[bare], y[bare], 0, self.radii[:1]).sum(axis=(1, 2)) == 0
         return bare
+
+    def _layer(self, source: str) -> Marks:
+        if source == "streets":
+            return remembered(Streets.of, self._city.streets, self._inputs[source]).roads
+        return remembered(Buildings.of, self._city.buildings, self._inputs[source]).marks
 
     def measure(self, x: Floats, y: Floats, rarity: Floats) -> tuple[dict[str, Floats], Floats]:
         """Groups of measurements, and the share of each cell's places whose category is known.
@@ -101,34 +92,60 @@ class Measurer:
         found = {f"places mix {n}": _mix(counts[:, n], rarity) for n in range(counts.shape[1])}
         found["places density"] = np.log1p(counts[:, :, tops] / self._areas)
         found["places counts"] = counts[:, :2, frequent[:_FREQUENT]]
-        found["places inside"], found["places sides"] = evenness(self._places.merged, x, y, size)
+        found["places inside"], found["places sides"] = evenness(self.places.points, x, y, size)
         nearest = np.where(counts[:, 0, :1] > 0, counts[:, 0], counts[:, 1])
         known = nearest[:, self.taxonomy.depths == 1].sum(axis=1)
         known = np.divide(known, nearest[:, 0], out=np.ones(len(x)), where=nearest[:, 0] > 0)
         if "footprints" in self._inputs:
-            ground = self._footprints.tally(x, y, size, self.radii[:1])
-            found["footprints cover"] = self._rooted(roll_up(ground, self.taxonomy.parents))
+            ground = self._footprints.tally(x, y, size, self.radii[:1], self.taxonomy.parents)
+            found["footprints cover"] = _rooted(ground, size)
         if "check-ins" in self._inputs:
             steps = self._activity.tally(x, y, size, self.radii[:2])
             rhythm = (steps[..., 2:] + 1) / (steps[..., 2:] + 1).sum(axis=2, keepdims=True)
             found["check-ins rhythm"] = np.dstack(
                 [np.log1p(steps[..., :2] / self._areas[:3]), rhythm]
             )
-        if "streets" in self._inputs:
-            waves, lengths = Streets.split(self._streets.marks.tally(x, y, size, self.radii[:2]))
-            alignment = np.hypot(waves[..., ::2], waves[..., 1::2])
-            found["streets length"] = self._rooted(lengths)
-            found["streets alignment"] = alignment / (lengths.sum(axis=2, keepdims=True) + 20)
-            found["streets inside"], sides = evenness(self._streets.roads, x, y, size)
-            found["streets sides"] = sides[..., :1]
-        if "buildings" in self._inputs:
-            ground = self._buildings.marks.tally(x, y, size, self.radii[:2])
-            for name, part in zip(("size", "sprawl", "kind"), Buildings.split(ground), strict=True):
-                found[f"buildings {name}"] = self._rooted(part)
+        for source, measure in ("streets", _of_streets), ("buildings", _of_buildings):
+            if source in self._inputs:
+                settings = self._inputs[source], size
+                found |= by_point(measure, getattr(self._city, source), settings, x, y)
         return {name: values.reshape(len(x), -1) for name, values in found.items()}, known
 
-    def _rooted(self, sums: Floats) -> Floats:
-        return np.sqrt(sums / self._areas[: sums.shape[1]])
+
+def _of_streets(layer: Layer, settings: Any, x: Floats, y: Floats) -> dict[str, Floats]:
+    kinds, size = settings
+    streets = remembered(Streets.of, layer, kinds)
+    waves, lengths = Streets.split(streets.marks.tally(x, y, size, _scales(size)[0][:2]))
+    alignment = np.hypot(waves[..., ::2], waves[..., 1::2])
+    inside, sides = evenness(streets.roads, x, y, size)
+    return {
+        "streets length": _rooted(lengths, size),
+        "streets alignment": alignment / (lengths.sum(axis=2, keepdims=True) + 20),
+        "streets inside": inside,
+        "streets sides": sides[..., :1],
+    }
+
+
+def _of_buildings(layer: Layer, settings: Any, x: Floats, y: Floats) -> dict[str, Floats]:
+    kinds, size = settings
+    ground = remembered(Buildings.of, layer, kinds).marks.tally(x, y, size, _scales(size)[0][:2])
+    parts = zip(("size", "sprawl", "kind"), Buildings.split(ground), strict=True)
+    return {f"buildings {name}": _rooted(part, size) for name, part in parts}
+
+
+def scale_areas(side: float, radii: Sequence[float]) -> Floats:
+    """A tally divided by these is per four hectares, whatever the scale."""
+    return np.array([side**2, *np.pi * np.square(radii) / 4])[:, None] / 4e4
+
+
+@cache
+def _scales(size: float) -> tuple[list[float], Floats]:
+    radii = list(RADII + size / 2)
+    return radii, scale_areas(size, radii)
+
+
+def _rooted(sums: Floats, size: float) -> Floats:
+    return np.sqrt(sums / _scales(size)[1][: sums.shape[1]])
 
 
 def evenness(marks: Marks, x: Floats, y: Floats, size: float) -> list[Floats]:
@@ -141,15 +158,6 @@ def evenness(marks: Marks, x: Floats, y: Floats, size: float) -> list[Floats]:
         sums = marks.tally((x[:, None] + dx).ravel(), (y[:, None] + dy).ravel(), 0, [radius])
         found.append(np.sqrt(np.sort(sums.reshape(len(x), len(dx), -1), axis=1)[:, ::2]))
     return found
-
-
-@numba.njit(cache=True, nogil=True)
-def roll_up(sums: Any, parents: Ints) -> Floats:
-    """Add each node's sum to its ancestors', in place."""
-    for row in sums.reshape(-1, len(parents)):
-        for node in range(len(parents) - 1, 0, -1):
-            row[parents[node]] += row[node]
-    return sums
 
 
 def _mix(counts: Floats, rarity: Floats) -> Floats:

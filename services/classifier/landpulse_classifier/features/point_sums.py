@@ -1,27 +1,44 @@
 """Weighted sums of points in and around cells, one sum for each kind of point."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from landpulse_classifier.trees.geotrees import Ints
+from landpulse_shared.compiled import kernel, subroutine
 from landpulse_shared.grid import Floats
 
-__all__ = ["Marks"]
+__all__ = ["Marks", "compact_batches", "strip_keys"]
 
 _STRIP, _POOL = 50.0, 100.0  # metres
 _STRIDE = 2**32
 _UNIT = 2.0**24  # Sums are whole numbers of 1 / _UNIT, so the order of the points cannot matter.
+_LANES, _WIDEST = 16, 800.0  # centres in a block, and metres along its side
+_SQUARE, _BELL, _CLOSEST = range(3)
+_FLAT = np.empty(0, np.int64)
+
+Add = tuple[ArrayLike, ArrayLike]  # a channel and a weight, for every point or for all of them
+
+
+def strip_keys(x: Floats, y: Floats) -> Ints:
+    """They sort points into strips from west to east, each from south to north."""
+    return np.floor(x / _STRIP).astype(np.int64) * _STRIDE + np.floor(y).astype(np.int64)
+
+
+def compact_batches(rows: Ints, x: Floats, y: Floats, size: int) -> Iterator[Ints]:
+    """Some `rows` of centres, with neighbours together: they are the quickest to tally."""
+    rows = rows[np.lexsort((x[rows], np.floor(y[rows] / _WIDEST)))]
+    return (rows[first : first + size] for first in range(0, len(rows), size))
 
 
 @dataclass(frozen=True)
 class Marks:
-    """Points that each add some weights to some of `width` channels, sorted into strips."""
+    """Points that each add some weights to some of `width` channels, sorted by `strip_keys`."""
 
     keys: Ints
     x: Floats
@@ -31,20 +48,17 @@ class Marks:
     width: int
 
     @classmethod
-    def of(cls, x: Floats, y: Floats, width: int, *adds: tuple[ArrayLike, ArrayLike]) -> Self:
-        """Each of `adds` is a channel and a weight, for every point or for all of them."""
-        keys = np.floor(x / _STRIP).astype(np.int64) * _STRIDE + np.floor(y).astype(np.int64)
-        order = np.argsort(keys)
-        channels = np.empty((len(x), len(adds)), np.uint16)
-        weights = np.empty(channels.shape, np.float32)
-        for n, (channel, weight) in enumerate(adds):
-            channels[:, n], weights[:, n] = channel, weight
-        return cls(keys[order], x[order], y[order], channels[order], weights[order], width)
+    def of(cls, x: Floats, y: Floats, width: int, *adds: Add) -> Self:
+        keys = strip_keys(x, y)
+        return cls(keys, x, y, *_columns(len(x), adds), width)[np.argsort(keys)]
 
-    @cached_property
-    def merged(self) -> "Marks":
-        """The same points, all in one channel."""
-        return replace(self, channels=np.zeros_like(self.channels), width=1)
+    def __getitem__(self, rows: Ints) -> Self:
+        arrays = self.keys, self.x, self.y, self.channels, self.weights
+        return type(self)(*(array.take(rows, axis=0) for array in arrays), self.width)  # type: ignore[call-arg, arg-type]
+
+    def adding(self, width: int, *adds: Add) -> "Marks":
+        """The same points with other channels, given in the points' sorted order."""
+        return Marks(self.keys, self.x, self.y, *_columns(len(self.x), adds), width)
 
     @cached_property
     def pooled(self) -> "Marks":
@@ -53,56 +67,105 @@ class Marks:
         _, first, square = np.unique(
             columns * _STRIDE + rows, return_index=True, return_inverse=True
         )
-        slots = (square[:, None] * self.width + self.channels).ravel()
-        sums = (
-            np.bincount(slots, (self.weights * _UNIT).round().ravel(), len(first) * self.width)
-            / _UNIT
-        )
+        sums = np.zeros((len(first), self.width))
+        for channel, weight in zip(self.channels.T, self.weights.T, strict=True):
+            slots, units = square * self.width + channel, (weight * _UNIT).round()
+            sums += np.bincount(slots, units, sums.size).reshape(sums.shape)
         x, y = ((steps[first] + 0.5) * _POOL for steps in (columns, rows))
-        return Marks.of(x, y, self.width, *enumerate(sums.reshape(-1, self.width).T))
+        return Marks.of(x, y, self.width, *enumerate(sums.T / _UNIT))
 
-    def tally(self, x: Floats, y: Floats, side: float, radii: Sequence[float]) -> Floats:
+    def tally(
+        self, x: Floats, y: Floats, side: float, radii: Sequence[float], parents: Ints = _FLAT
+    ) -> Floats:
         """Sums with shape (centres, scales, channels) around the centres `x`, `y`.
 
         The first scale is the square of this `side`, unless that is 0. The others weigh a point at
-        distance d by (1 - d² / radius²)³, a bell that ends at the radius.
+        distance d by (1 - d² / radius²)³, a bell that ends at the radius. If the channels form a
+        tree, each after its one of `parents`, a channel includes those beneath it.
         """
-        reaches = np.array([side / 2] * bool(side) + list(radii), np.float64)
-        sums = np.zeros((len(x), len(reaches), self.width), np.int64)
+        scales = [(_SQUARE, side / 2)] * bool(side) + [(_BELL, radius) for radius in radii]
+        return self._scanned(x, y, scales, parents)
+
+    def distances(self, x: Floats, y: Floats, limit: float, parents: Ints = _FLAT) -> Floats:
+        """From each centre to the nearest point of each channel, and `limit` at most."""
+        return limit * np.sqrt(1 - self._scanned(x, y, [(_CLOSEST, limit)], parents)[:, 0])
+
+    def _scanned(
+        self, x: Floats, y: Floats, scales: list[tuple[int, float]], parents: Ints
+    ) -> Floats:
+        found = np.zeros((len(x), len(scales), self.width))
         if len(self.x):
+            side = min(4.0 * max(reach for _, reach in scales), _WIDEST)
+            order = np.lexsort((x, bands := np.floor(y / side)))
+            centres, lanes = (order, bands[order], x[order], y[order], side), _lanes(self.width + 2)
             points = self.keys, self.x, self.y, self.channels, self.weights
-            _tally(sums, x, y, bool(side), reaches, *points)
-        return np.multiply(sums, 1 / _UNIT, dtype=np.float64)
+            block = lanes[0], lanes[1], lanes[2:]
+            for scale, (shape, reach) in enumerate(scales):
+                _scan(found, scale, shape, float(reach), centres, points, parents, block)
+        return found
 
 
-@numba.njit(cache=True, nogil=True)
-def _tally(
-    sums: Any,
-    xs: Floats,
-    ys: Floats,
-    squared: bool,
-    reaches: Floats,
-    keys: Ints,
-    px: Floats,
-    py: Floats,
-    channels: Any,
-    weights: Any,
-) -> None:
-    for centre in range(len(xs)):
-        x, y = xs[centre], ys[centre]
-        for scale, reach in enumerate(reaches):
-            bell, inverse, into = scale > 0 or not squared, 1 / reach**2, sums[centre, scale]
-            for strip in range(int((x - reach) // _STRIP), int((x + reach) // _STRIP) + 1):
-                gap = max(abs((strip + 0.5) * _STRIP - x) - _STRIP / 2, 0.0) if bell else 0.0
-                height = np.sqrt(max(reach**2 - gap**2, 0.0))
-                at = np.uint64(np.searchsorted(keys, strip * _STRIDE + int(y - height) - 1))
-                last = strip * _STRIDE + int(y + height) + 1
-                while at < len(keys) and keys[at] <= last:
-                    dx, dy = px[at] - x, py[at] - y
-                    if bell:
-                        near = max(1 - (dx * dx + dy * dy) * inverse, 0.0) ** 3 * _UNIT
-                    else:
-                        near = _UNIT * (-reach <= dx < reach and -reach <= dy < reach)
-                    for n in range(channels.shape[1]):
-                        into[channels[at, n]] += np.int64(near * weights[at, n])
-                    at += np.uint64(1)
+def _columns(points: int, adds: Sequence[Add]) -> tuple[Any, Any]:
+    channels = np.empty((points, len(adds)), np.uint16)
+    weights = np.empty(channels.shape, np.float32)
+    for n, (channel, weight) in enumerate(adds):
+        channels[:, n], weights[:, n] = channel, weight
+    return channels, weights
+
+
+def _lanes(rows: int) -> Floats:
+    """Rows that start on a cache line, which makes vector stores a third quicker."""
+    room = np.zeros(rows * _LANES + 8)
+    return room[-room.ctypes.data % 64 // 8 :][: rows * _LANES].reshape(rows, _LANES)
+
+
+@kernel
+def _scan(found, scale, shape, reach, centres, points, parents, block):  # type: ignore[no-untyped-def]
+    """Neighbouring centres form a block, and each point near it meets them all in one vector."""
+    (order, bands, xs, ys, side), (cx, cy, sums) = centres, block
+    keys, px, py, channels, weights = points
+    lanes, inverse, last = len(cx), 1 / (reach * reach), 0
+    while last < len(xs):
+        first, south, north = last, ys[last], ys[last]
+        while last < len(xs) and last < first + lanes:
+            if bands[last] != bands[first] or xs[last] - xs[first] >= side:
+                break
+            cx[last - first], cy[last - first] = xs[last], ys[last]
+            south, north, last = min(south, ys[last]), max(north, ys[last]), last + 1
+        west, east = xs[first], xs[last - 1]
+        for strip in range(int((west - reach) // _STRIP), int((east + reach) // _STRIP) + 1):
+            gap = max(west - (strip + 1) * _STRIP, strip * _STRIP - east, 0.0) * (shape != _SQUARE)
+            height = math.sqrt(max(reach * reach - gap * gap, 0.0))
+            start = _seek(keys, strip * _STRIDE + int(south - height) - 1)
+            for at in range(start, _seek(keys, strip * _STRIDE + int(north + height) + 2)):
+                for n in range(channels.shape[1]):
+                    x, y, into, weight = px[at], py[at], channels[at, n], weights[at, n] * _UNIT
+                    for lane in range(lanes if weight else 0):
+                        dx, dy, held = x - cx[lane], y - cy[lane], sums[into, lane]
+                        near = max(1 - (dx * dx + dy * dy) * inverse, 0.0)
+                        if shape == _BELL:
+                            held += np.trunc(near * near * near * weight)
+                        elif shape == _SQUARE:
+                            inside = (-reach <= dx) & (dx < reach) & (-reach <= dy) & (dy < reach)
+                            held += np.trunc(weight) * inside
+                        else:
+                            held = max(held, near * _UNIT)
+                        sums[into, lane] = held
+        for channel in range(len(sums) - 1, -1, -1):
+            for lane in range(last - first):
+                found[order[first + lane], scale, channel] = sums[channel, lane] * (1 / _UNIT)
+            for lane in range(lanes if channel and len(parents) else 0):
+                held, own = sums[parents[channel], lane], sums[channel, lane]
+                sums[parents[channel], lane] = max(held, own) if shape == _CLOSEST else held + own
+            for lane in range(lanes):
+                sums[channel, lane] = 0.0
+
+
+@subroutine
+def _seek(keys: Ints, key: int) -> int:
+    """`searchsorted`."""
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+    return low

@@ -11,12 +11,14 @@ import scipy.linalg
 import shapely
 
 from landpulse_classifier.features.built_form import common_kinds
-from landpulse_classifier.features.evidence import Evidence, Mask, batches, places_around, runs_in
+from landpulse_classifier.features.caching import by_point
+from landpulse_classifier.features.evidence import Evidence, Mask
 from landpulse_classifier.features.measures import RADII, Measurer, reach_of
-from landpulse_classifier.features.nearest import Nearest
+from landpulse_classifier.features.places import Places
+from landpulse_classifier.features.point_sums import compact_batches
 from landpulse_classifier.trees.geotrees import Taxonomy
 from landpulse_shared.categories import node_counts
-from landpulse_shared.city import City
+from landpulse_shared.city import City, Layer
 from landpulse_shared.grid import Cells, Floats
 
 __all__ = ["Group", "Surroundings"]
@@ -75,10 +77,8 @@ class Surroundings:
     @classmethod
     def fit(cls, city: City, cells: Cells) -> Self:
         size = city.grid.size
-        places = places_around(city, cells, reach_of(size))
-        places = places.filter(
-            np.isin(places["cell"], city.grid.within_reach(cells, reach_of(size)))
-        )
+        around = pl.Series(city.grid.within_reach(cells, reach_of(size))).implode()
+        places = city.places.filter(pl.col("cell").is_in(around))
         counts = node_counts(dict(places["category"].value_counts().iter_rows()))
         taxonomy = Taxonomy.of(sorted(counts, key=lambda node: -counts[node])[:_MAX_NODES])
         inputs = _inputs_of(city, places)
@@ -122,7 +122,7 @@ class Surroundings:
             name: self._unmapped(city, name, cells, present & measurer.lacks(name, x, y))
             for name in self.gaps
         }
-        for part in batches(np.flatnonzero(present), _CHUNK):
+        for part in compact_batches(np.flatnonzero(present), x, y, _CHUNK):
             found, known = measurer.measure(x[part], y[part], self.rarity)
             vectors[part] = self._joined(found)
             for name, missing in lacking.items():
@@ -131,12 +131,14 @@ class Surroundings:
                 known[unmapped] *= _UNMAPPED if name in _LAYERS else 1
             strangeness = self._distances(vectors[part]) / max(_LEEWAY * self.usual, 1e-9)
             familiar[part] = known / np.maximum(strangeness, 1)
-        offsets, rows = runs_in(measurer.homes, cells)
+        offsets, rows = measurer.places.in_cells(cells)
         trees = self.taxonomy.grow(offsets, measurer.nodes[rows])
         return Evidence(trees, vectors, np.diff(offsets), present, familiar)
 
     def _unmapped(self, city: City, source: str, cells: Cells, bare: Mask) -> Mask:
         """Cells further from an input than training ever was: there it is missing, not empty."""
+        if not bare.any():
+            return bare
         found = np.zeros(len(cells), bool)
         # An older model may have a gap as wide as any that is measured.
         wholly = source in _LAYERS and not len(getattr(city, source))
@@ -156,23 +158,24 @@ class Surroundings:
 def _gaps(city: City, source: str, cells: Cells) -> Floats:
     """Metres from each centre to the nearest of an input, up to the widest neighbourhood."""
     x, y = city.grid.centres(cells)
-    if source not in _LAYERS:
-        has = (
-            pl.col("footprint").is_not_null()
-            if source == "footprints"
-            else pl.col("visitor_step") > 0
-        )
-        places = places_around(city, cells, RADII[-1]).filter(has)
-        nearest = Nearest(
-            places["x"].to_numpy(), places["y"].to_numpy(), [np.ones(len(places), bool)]
-        )
-        return nearest.distances(x, y, RADII[-1])[:, 0].clip(0, RADII[-1])
-    index, gaps = getattr(city, source).index, np.full(len(cells), RADII[-1])
-    found, metres = index.query_nearest(
+    if source in _LAYERS:
+        return by_point(_gaps_to, getattr(city, source), None, x, y)["metres"]
+    places = Places.of(city)
+    having = places.points[places.outlined if source == "footprints" else places.visited]
+    # Most cells have one close by, and a short search is far quicker.
+    gaps = having.distances(x, y, _LEAST_GAP)[:, 0]
+    far = gaps >= _LEAST_GAP
+    gaps[far] = having.distances(x[far], y[far], RADII[-1])[:, 0]
+    return gaps
+
+
+def _gaps_to(layer: Layer, _: None, x: Floats, y: Floats) -> dict[str, Floats]:
+    gaps = np.full(len(x), RADII[-1])
+    found, metres = layer.index.query_nearest(
         shapely.points(x, y), RADII[-1], return_distance=True, all_matches=False
     )
     gaps[found[0]] = metres
-    return gaps
+    return {"metres": gaps}
 
 
 def _inputs_of(city: City, places: pl.DataFrame) -> dict[str, Sequence[str]]:

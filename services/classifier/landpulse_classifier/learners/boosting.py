@@ -5,19 +5,20 @@ library to run. docs/performance.md has the comparison.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from landpulse_classifier.features.evidence import Singles
+from landpulse_shared.compiled import kernel
 from landpulse_shared.grid import Floats
 
 __all__ = ["Trees", "boost"]
 
 
 _BINS = 16
+_ABREAST = 32  # rows that go down a tree side by side, so that no step waits for the last
 _MAX_ROWS = 20_000  # that one round looks at
 
 
@@ -36,7 +37,7 @@ class Trees:
         rounds, classes, leaves = self.leaves.shape
         if not self.features.shape == self.thresholds.shape == (rounds, classes, leaves - 1):
             raise ValueError("the trees' arrays do not belong together")
-        if leaves.bit_count() != 1 or self.features.dtype != np.uint32:
+        if leaves < 2 or leaves.bit_count() != 1 or self.features.dtype != np.uint32:
             raise ValueError("the trees are not complete")
 
     @classmethod
@@ -51,7 +52,8 @@ class Trees:
         if self.features.max(initial=0) >= vectors.shape[1]:
             raise ValueError("the trees were grown on other features")
         scores = np.zeros((len(vectors), self.leaves.shape[1]))
-        _descend(scores, np.ascontiguousarray(vectors), self.features, self.thresholds, self.leaves)
+        parts = self.features, self.thresholds, self.leaves
+        _descend(scores, np.ascontiguousarray(vectors), *parts, np.empty(_ABREAST, np.uint32))
         return scores
 
 
@@ -73,11 +75,12 @@ def boost(
     Each tree sees a `sampled` part of the rows and `tried` random features at each level.
     With `offsets`, the trees learn what to add to those scores.
     """
-    cuts = np.quantile(vectors[:: len(vectors) // 5000 + 1], np.arange(1, _BINS) / _BINS, axis=0)
-    cuts = np.nextafter(cuts.T.astype(np.float32), np.float32(np.inf))
-    bins = np.empty(vectors.shape, np.uint8)
-    for feature, cut in enumerate(cuts):
-        bins[:, feature] = np.searchsorted(cut, vectors[:, feature], "right")
+    # Sorting is quicker than the partitions that `quantile` would otherwise make.
+    ranked = np.sort(np.ascontiguousarray(vectors[:: len(vectors) // 5000 + 1].T))
+    cuts = np.ascontiguousarray(np.quantile(ranked, np.arange(1, _BINS) / _BINS, axis=1).T, "f4")
+    cuts, bins = np.nextafter(cuts, np.float32(np.inf)), np.zeros(vectors.shape, np.uint8)
+    for cut in np.ascontiguousarray(cuts.T):
+        bins += vectors >= cut
     cells, classes = targets.shape
     start = np.log(targets.mean(axis=0) + 0.1 / cells) * (offsets is None)
     scores = np.tile(start, (cells, 1)) if offsets is None else offsets.copy()
@@ -85,6 +88,8 @@ def boost(
     trees = Trees(
         features, features.astype(np.float32), np.zeros((rounds, classes, 2**depth), "f4")
     )
+    sums, edges = np.empty((2 ** (depth - 1), tried, _BINS), "c8"), np.zeros(2**depth, np.int64)
+    scratch = sums, edges, np.empty(cells, np.uint32)
     for n in range(rounds):
         rows = np.flatnonzero(rng.random(cells) < min(sampled, _MAX_ROWS / cells))
         chances = np.exp(scores[rows].T)
@@ -94,36 +99,42 @@ def boost(
         grown = trees.features[n : n + 1], trees.thresholds[n : n + 1], trees.leaves[n : n + 1]
         sample = bins[rows]
         for c in range(classes):
-            _grow(sample, cuts, slopes[c], candidates[c], penalty, *(part[0, c] for part in grown))
+            tree = tuple(part[0, c] for part in grown)
+            _grow(sample, cuts, slopes[c], candidates[c], penalty, tree, scratch)
         trees.leaves[n] *= rate
-        _descend(scores, vectors, *grown)
+        _descend(scores, vectors, *grown, np.empty(_ABREAST, np.uint32))
     trees.leaves[0] += start[:, None]
     return trees
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _grow(bins, cuts, slopes, candidates, penalty, features, thresholds, leaves):  # type: ignore[no-untyped-def]
+@kernel
+def _grow(bins, cuts, slopes, candidates, penalty, tree, scratch):  # type: ignore[no-untyped-def]
     """Fill in one tree. A slope is a row's gradient plus i times its curvature: one addition."""
-    depth, tried = candidates.shape
-    nodes = np.zeros(len(bins), np.uint32)  # counted within the level
-    sums = np.zeros((len(leaves) // 2, tried, _BINS), np.complex64)
-    edges = np.zeros(len(leaves), np.int64)
+    (depth, tried), (features, thresholds, leaves) = candidates.shape, tree
+    sums, edges, nodes = scratch  # a row's node is counted within the level
+    for row in range(len(bins)):
+        nodes[row] = 0
     for level in range(depth):
         first, chosen = (1 << level) - 1, candidates[level]
-        sums[: 1 << level] = 0
+        for node in range(1 << level):
+            for n in range(tried):
+                for edge in range(_BINS):
+                    sums[node, n, edge] = 0
         for row in range(len(bins)):
             node, slope = nodes[row], slopes[row]
             for n in range(tried):
                 sums[node, n, bins[row, chosen[n]]] += slope
         for node in range(1 << level):
-            whole, best = sums[node, 0].sum(), -1.0
+            whole, best = np.complex64(0), -1.0
+            for edge in range(_BINS):
+                whole += sums[node, 0, edge]
             for n in range(tried):
                 left = np.complex64(0)
                 for edge in range(_BINS - 1):
                     left += sums[node, n, edge]
                     right = whole - left
-                    gain = left.real**2 / (left.imag + penalty)
-                    gain += right.real**2 / (right.imag + penalty)
+                    gain = left.real * left.real / (left.imag + penalty)
+                    gain += right.real * right.real / (right.imag + penalty)
                     if gain > best:
                         best, features[first + node], edges[node] = gain, chosen[n], edge
                         leaves[2 * node] = left.real / (left.imag + penalty)
@@ -134,20 +145,21 @@ def _grow(bins, cuts, slopes, candidates, penalty, features, thresholds, leaves)
             nodes[row] = 2 * node + (bins[row, features[first + node]] > edges[node])
 
 
-@numba.njit(cache=True, nogil=True)
-def _descend(scores: Floats, vectors: Any, features: Any, thresholds: Any, leaves: Any) -> None:
-    rounds, classes, splits = features.shape
-    depth = round(np.log2(splits + 1))
-    nodes = np.zeros(32, np.uint32)  # rows go down side by side, so no step waits for the last
+@kernel
+def _descend(scores, vectors, features, thresholds, leaves, nodes):  # type: ignore[no-untyped-def]
+    (rounds, classes, splits), depth = features.shape, 0
+    while splits >> depth:
+        depth += 1
     for first in range(0, len(vectors), len(nodes)):
         rows, into = vectors[first : first + len(nodes)], scores[first : first + len(nodes)]
         for n in range(rounds):
             for c in range(classes):
-                nodes[:] = 0
-                for _ in range(depth):
+                feature, threshold = features[n, c], thresholds[n, c]
+                for row in range(len(rows)):
+                    nodes[row] = 1 + (rows[row, feature[0]] >= threshold[0])
+                for _ in range(1, depth):
                     for row in range(len(rows)):
                         node = nodes[row]
-                        right = rows[row, features[n, c, node]] >= thresholds[n, c, node]
-                        nodes[row] = 2 * node + 1 + right
+                        nodes[row] = 2 * node + 1 + (rows[row, feature[node]] >= threshold[node])
                 for row in range(len(rows)):
                     into[row, c] += leaves[n, c, np.uint32(nodes[row] - splits)]

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from landpulse_classifier.features.evidence import Evidence
+from landpulse_classifier.features.evidence import Evidence, Mask
 from landpulse_classifier.features.examples import Examples, Weighted
 from landpulse_classifier.learners.boosting import Trees, boost
 from landpulse_classifier.learners.calibration import fit_blend, fit_informed_blend
 from landpulse_classifier.learners.carrying import fit_carry, general_of
 from landpulse_classifier.learners.machines import LANDMARKS, Kernel, Machine, fit_ridge
 from landpulse_classifier.learners.splits import Split, block_folds
-from landpulse_classifier.trees.geotrees import Ints
 from landpulse_classifier.trees.kernels import TreeKernel
+from landpulse_shared.beside import beside
 from landpulse_shared.grid import Floats
 from landpulse_shared.progress import Progress, silent
 
@@ -77,19 +77,15 @@ def fit_context(
         errors = [np.square(ridge(w, _TRIAL_LANDMARKS)[1] - unexplained).sum() for w in trials]
         uses_activity = bool(errors[0] < _WORTHWHILE * errors[1])
     used = ~activity | uses_activity
-    progress(f"fitting the kernel machine to {len(examples):,} cells")
-    machine, outputs = ridge(describer.weights * used, landmarks)
-    # The trees of the folds are kept and averaged: that is as good as growing them again on all.
+    progress(f"fitting a kernel machine and trees to {len(examples):,} cells")
     offsets = None if start is None else lead * np.log(start)
-    logits, grown, rng = np.empty_like(outputs), [], np.random.default_rng(seed)
-    for number, (rest, held) in enumerate(splits, 1):
-        progress(f"growing trees, fold {number} of {len(splits)}")
-        grown.append(_boost(evidence, rest, np.flatnonzero(used), targets, offsets, rng))
-        logits[held] = grown[-1](evidence.vectors[held])
+    boosting = beside(lambda: _boost(evidence, splits, used, targets, offsets, seed))
+    machine, outputs = ridge(describer.weights * used, landmarks)
+    trees, logits = boosting.result()
     prior = np.log((hard.sum(axis=0) + 0.5) / len(hard))
     opinions = _opinions(outputs, logits, prior, start, lead)
     factors = (fit_informed_blend if informed else fit_blend)(opinions, examples.labels)
-    blend = Blend(machine, Trees.mean(grown), prior, factors, uses_activity, carry, lead)
+    blend = Blend(machine, trees, prior, factors, uses_activity, carry, lead)
     return blend, opinions @ factors
 
 
@@ -121,15 +117,24 @@ def _kernel(evidence: Evidence, weights: Floats) -> Kernel:
 
 def _boost(
     evidence: Evidence,
-    rows: Ints,
-    columns: Ints,
+    splits: list[Split],
+    used: Mask,
     targets: Floats,
     offsets: Floats | None,
-    rng: np.random.Generator,
-) -> Trees:
-    vectors = evidence.vectors[np.ix_(rows, columns)]
-    if offsets is None:
-        trees = boost(vectors, targets[rows], rng)
-    else:
-        trees = boost(vectors, targets[rows], rng, offsets[rows], **_INFORMED_TREES)
-    return replace(trees, features=columns.astype(np.uint32)[trees.features])
+    seed: int,
+) -> tuple[Trees, Floats]:
+    """The trees, and each cell's scores from those that never saw its block.
+
+    The trees of the folds are kept and averaged: that is as good as growing them again on all.
+    """
+    logits, grown, rng = np.empty_like(targets), [], np.random.default_rng(seed)
+    columns = np.flatnonzero(used).astype(np.uint32)
+    for rest, held in splits:
+        vectors = evidence.vectors[np.ix_(rest, columns)]
+        if offsets is None:
+            trees = boost(vectors, targets[rest], rng)
+        else:
+            trees = boost(vectors, targets[rest], rng, offsets[rest], **_INFORMED_TREES)
+        grown.append(replace(trees, features=columns[trees.features]))
+        logits[held] = grown[-1](evidence.vectors[held])
+    return Trees.mean(grown), logits

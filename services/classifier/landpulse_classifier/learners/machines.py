@@ -82,14 +82,18 @@ class Machine:
 
     def similarities(self, evidence: Evidence) -> Floats:
         """The kernel between each cell and each support cell."""
-        values = self.kernel.between_points(
-            self.kernel.points(evidence), self.points, self._squares
-        )
-        if tree := self.kernel.tree:
-            shared = tree(evidence.trees, self.trees)
-            shared *= tree.scales(evidence.trees)[:, None]
-            shared *= self.tree_scales
-            values += shared
+        points, tree = self.kernel.points(evidence), self.kernel.tree
+        values = np.empty((len(evidence), len(self.points)))
+        for first in range(0, len(evidence), _ROWS):
+            part = values[first : first + _ROWS]
+            own = points[first : first + _ROWS]
+            part[:] = self.kernel.between_points(own, self.points, self._squares)
+            if tree:
+                trees = evidence.trees[np.arange(first, first + len(part))]
+                shared = tree(trees, self.trees)
+                shared *= tree.scales(trees)[:, None]
+                shared *= self.tree_scales
+                part += shared
         return values
 
     def outputs(self, evidence: Evidence) -> Floats:
@@ -154,31 +158,33 @@ def fit_ridge(
     """
     support = evidence[np.sort(np.random.default_rng(0).permutation(len(evidence))[:landmarks])]
     machine, biases = Machine.on(kernel, support), targets.mean(axis=0)
-    prior = penalty * machine.similarities(support)
+    left, right = machine.similarities(support), np.zeros((len(support), len(biases) + 1))
+    left *= penalty
     parts, kept = [], {}
     for number, fold in enumerate(folds or [np.arange(len(evidence))]):
-        left, right = np.zeros_like(prior), np.zeros((len(support), len(biases) + 1))
+        own_left, own_right = np.zeros(left.shape), np.zeros(right.shape)
         for rows in batches(fold, 2048):
             cross = machine.similarities(evidence[rows])
             if len(evidence) <= _KEPT_ROWS and len(rows) == len(fold):
                 kept[number] = cross
-            left += cross.T @ cross
-            right += cross.T @ np.column_stack([targets[rows], np.ones(len(rows))])
-        parts.append((left, right))
-    left, right = sum((part[0] for part in parts), prior), np.sum([part[1] for part in parts], 0)
+            own_left += cross.T @ cross
+            own_right += cross.T @ np.column_stack([targets[rows], np.ones(len(rows))])
+        left += own_left
+        right += own_right
+        parts.append((own_left, own_right))
     # Cells that are alike make the system singular.
     left[np.diag_indices_from(left)] += 1e-10 * left.diagonal().mean() + 1e-10
 
     def solved(left: Floats, right: Any, biases: Floats) -> Machine:
-        factor = scipy.linalg.cho_factor(left.T, check_finite=False)
-        alphas = scipy.linalg.cho_solve(factor, right[:, :-1] - right[:, -1:] * biases)
+        upper = np.linalg.cholesky(left.T).T  # SciPy's would hold up every other thread
+        wanted = right[:, :-1] - right[:, -1:] * biases
+        alphas = scipy.linalg.cho_solve((upper, False), wanted, check_finite=False)
         return replace(machine, alphas=alphas, biases=biases)
 
     held_out = np.zeros_like(targets)
     for number, (fold, (own_left, own_right)) in enumerate(zip(folds, parts, strict=False)):
-        without = solved(
-            left - own_left, right - own_right, np.delete(targets, fold, 0).mean(axis=0)
-        )
+        rest = np.subtract(left, own_left, out=own_left)
+        without = solved(rest, right - own_right, np.delete(targets, fold, 0).mean(axis=0))
         held_out[fold] = (
             kept[number] @ without.alphas + without.biases
             if number in kept

@@ -1,8 +1,6 @@
 """How good some predictions are (section 5.1), and how honest their confidence is."""
 
 from collections.abc import Iterable
-from importlib import import_module
-from typing import Any
 
 import numpy as np
 
@@ -12,23 +10,20 @@ from landpulse_shared.grid import Floats
 __all__ = ["by_class", "calibration_error", "city_figures", "confusion", "figures"]
 
 _BINS = 10
-_PER_CLASS = "precision", "recall", "f1"
-
-
-def _sklearn() -> Any:
-    return import_module("sklearn.metrics")  # slow to import, and only training needs it
 
 
 def confusion(labels: Ints, chosen: Ints, classes: int) -> Ints:
     """Cells by label (rows) and prediction (columns)."""
-    return _sklearn().confusion_matrix(labels, chosen, labels=range(classes))
+    return np.bincount(labels * classes + chosen, minlength=classes**2).reshape(classes, classes)
 
 
 def by_class(labels: Ints, chosen: Ints, classes: Iterable[int]) -> dict[str, Floats]:
-    found = _sklearn().precision_recall_fscore_support(
-        labels, chosen, labels=list(classes), zero_division=0
-    )
-    return dict(zip(_PER_CLASS, found[:3], strict=True))
+    """Precision, recall and F1, which are 0 where they would divide by it."""
+    wanted = np.fromiter(classes, np.int64)[:, None]
+    given, said = labels == wanted, chosen == wanted
+    right, given, said = (cells.sum(axis=1) for cells in (given & said, given, said))
+    wholes = {"precision": said, "recall": given, "f1": (said + given) / 2}
+    return {name: right / np.maximum(whole, 0.5) for name, whole in wholes.items()}
 
 
 def calibration_error(labels: Ints, probabilities: Floats) -> float:
@@ -49,7 +44,7 @@ def figures(labels: Ints, probabilities: Floats, least: int = 1) -> dict[str, fl
     chosen = probabilities.argmax(axis=1)
     per_class = by_class(labels, chosen, np.flatnonzero(np.bincount(labels) >= least))
     return {
-        "accuracy": float(_sklearn().accuracy_score(labels, chosen)),
+        "accuracy": float((labels == chosen).mean()),
         **{f"macro_{name}": float(values.mean()) for name, values in per_class.items()},
         "calibration_error": calibration_error(labels, probabilities),
     }

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from landpulse_classifier.bundled.files import PARTS
 from landpulse_classifier.bundled.informed import Informed
 from landpulse_classifier.bundled.model import BundledModel
+from landpulse_classifier.features.caching import remembered
 from landpulse_classifier.features.evidence import Concepts, Evidence
 from landpulse_classifier.features.examples import Describer
 from landpulse_classifier.features.ground import hidden
@@ -140,6 +141,9 @@ class LandUseModel:
         found, chances = self.estimate(
             cells, self.describe(city, cells), Beneath.of(city, cells), given
         )
+        labels = _of(cells, given)["land_use"]
+        kept = np.flatnonzero(found.known | labels.is_not_null().to_numpy())
+        chances, shares = chances[kept], found.shares[kept]
 
         def by_class(values: Floats) -> pl.Series:
             return pl.DataFrame(dict(zip(self.classes, values.round(4).T, strict=True))).to_struct()
@@ -148,17 +152,25 @@ class LandUseModel:
             {
                 "land_use": pl.Series(self.classes).gather(chances.argmax(axis=1)),
                 "land_use_confidence": chances.round(4).max(axis=1),
-                "land_use_mix": mix_of(found.shares).round(4),
+                "land_use_mix": mix_of(shares).round(4),
                 "probabilities": by_class(chances),
-                "shares": by_class(found.shares),
+                "shares": by_class(shares),
             }
         )
-        return results.select(
-            pl.Series("cell", cells),
-            pl.when(pl.Series(found.known)).then(pl.all()).name.keep(),
-            land_use_given=_of(cells, given)["land_use"],
-        ).filter(pl.col("land_use").is_not_null() | pl.col("land_use_given").is_not_null())
+        if not (known := found.known[kept]).all():
+            results = results.select(pl.when(pl.Series(known)).then(pl.all()).name.keep())
+        given_column = labels.gather(kept).alias("land_use_given")
+        return pl.DataFrame([pl.Series("cell", cells[kept]), *results, given_column])
 
 
 def _of(cells: Cells, given: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({"cell": cells}).join(given, "cell", "left", maintain_order="left")
+    """A row for each cell, found in a time that does not grow with the labels."""
+    labelled, rows = remembered(_by_cell, given)
+    at = np.searchsorted(labelled[:-1], cells)
+    return rows[np.where(labelled[at] == cells, at, len(labelled) - 1)]
+
+
+def _by_cell(given: pl.DataFrame, _: None) -> tuple[Cells, pl.DataFrame]:
+    """Sorted, with a blank row last."""
+    rows = pl.concat([given.sort("cell"), given.clear(1)], rechunk=True)
+    return rows["cell"].fill_null(-1).to_numpy(), rows

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 import shapely
 
-from landpulse_classifier.features.evidence import Mask, places_around
+from landpulse_classifier.features.caching import by_point
+from landpulse_classifier.features.evidence import Mask
 from landpulse_classifier.features.examples import shares_of
 from landpulse_classifier.features.ground import ground_cover
-from landpulse_classifier.features.point_sums import Marks
-from landpulse_shared.city import City
+from landpulse_classifier.features.places import Places
+from landpulse_shared.city import City, Layer
 from landpulse_shared.grid import Cells, Floats
 from landpulse_shared.land_uses import CLASSES, GROUND, counterpart
 
@@ -89,7 +90,7 @@ def with_ground(
     fitting = cover @ np.array([[ground[kind] == name for name in classes] for kind in GROUND])
     unfit = (cover.sum(axis=1) - fitting.sum(axis=1)).clip(0)
     rest = (1 - cover.sum(axis=1)).clip(0)
-    guess, extent = estimate.shares, given["cover"].fill_null(0).to_numpy()
+    guess, extent = estimate.shares, np.nan_to_num(given["cover"].to_numpy())
     if general is not None:
         built = (extent - cover.sum(axis=1)) / np.maximum(rest, 1e-6)
         local = np.clip(built, general[1], 1)[:, None]
@@ -100,9 +101,10 @@ def with_ground(
     if classes == list(CLASSES):
         others *= beneath.odds
     modelled = estimate.known & (unfit <= _MOSTLY)
-    labels = shares_of(given, classes)
-    labelled = ~modelled & given["land_use"].is_in(classes).fill_null(False).to_numpy()
-    others[labelled] = np.maximum(labels - fitting, 1e-6 * labels)[labelled]
+    labelled = ~modelled & np.array([name in classes for name in given["land_use"]], bool)
+    if labelled.any():
+        labels = shares_of(given.filter(labelled), classes)
+        others[labelled] = np.maximum(labels - fitting[labelled], 1e-6 * labels)
     others[~modelled & ~labelled] = 0
     # A label covers the ground beneath it, and says nothing of the rest of its cell.
     left = np.where(labelled, np.maximum(extent - fitting.sum(axis=1), 1e-6), rest) * others.any(
@@ -119,16 +121,18 @@ def _left_out(city: City, cells: Cells) -> Floats:
     (x, y), odds = city.grid.centres(cells), np.ones((len(cells), len(CLASSES)))
     if not len(city.ground):
         return odds
-    near = city.ground.index.query_nearest(shapely.points(x, y), _MAPPED_WITHIN, all_matches=False)[
-        0
-    ]
+    near = by_point(_is_near, city.ground, None, x, y)["near"]
     odds[near] = [_UNMAPPED.get(name, 1.0) for name in CLASSES]
     # Bare land amid many places is a harbour, a rail yard or the edge of the extract, not a field.
-    places = places_around(city, cells, _MAPPED_WITHIN)
-    marks = Marks.of(places["x"].to_numpy(), places["y"].to_numpy(), 1, (0, 1))
-    around = marks.tally(x[near], y[near], 0, [_MAPPED_WITHIN])[:, 0, 0]
+    around = Places.of(city).points.tally(x[near], y[near], 0, [_MAPPED_WITHIN])[:, 0, 0]
     odds[near, CLASSES.index("Rural")] /= 1 + (around / _TOWN) ** 2
     return odds
+
+
+def _is_near(ground: Layer, _: None, x: Floats, y: Floats) -> dict[str, Mask]:
+    near, points = np.zeros(len(x), bool), shapely.points(x, y)
+    near[ground.index.query_nearest(points, _MAPPED_WITHIN, all_matches=False)[0]] = True
+    return {"near": near}
 
 
 def _normalised(rows: Floats) -> Floats:

@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from landpulse_shared.categories import split_path
+from landpulse_shared.compiled import kernel
 from landpulse_shared.errors import InputError
 
 __all__ = ["Cell", "GeoTrees", "Ints", "Path", "Postings", "Taxonomy", "encode", "offsets_of"]
@@ -75,14 +75,12 @@ class Taxonomy:
             names = names[:-1]
         return self._numbers[names]
 
-    def under(self, node: int) -> NDArray[np.bool_]:
-        """Whether each node is this one or lies beneath it."""
-        end = node + 1 + np.argmax(np.append(self.depths[node + 1 :], 0) <= self.depths[node])
-        return (np.arange(len(self)) >= node) & (np.arange(len(self)) < end)
-
     def grow(self, offsets: Ints, places: Ints) -> "GeoTrees":
         """The tree of each run of `places`, which are nodes: the union of their paths."""
-        starts, nodes = _grow(offsets, places, self.parents, self.depths.max())
+        starts, owners = np.zeros(len(offsets), np.int64), np.full(len(self), -1)
+        room = np.empty(len(offsets) + len(places) * self.depths.max(), np.int64)
+        _grow(starts, room, owners, offsets, places, self.parents)
+        nodes = room[: starts[-1]].copy()
         return GeoTrees(starts, nodes, self.depths[nodes])
 
     def count_tops(self, offsets: Ints, places: Ints) -> NDArray[np.float32]:
@@ -147,7 +145,10 @@ class GeoTrees:
     @cached_property
     def shape(self) -> tuple[NDArray[np.uint32], Ints]:
         """Each node's rank among its siblings, and its production: a hash of its children."""
-        return _shape(self.nodes, self.depths)
+        ranks, children = np.zeros((2, len(self.nodes)), np.uint32)
+        productions, latest = self.nodes.copy(), np.zeros(self.depths.max(initial=0) + 1, np.int64)
+        _shape(ranks, productions, children, latest, self.nodes, self.depths)
+        return ranks, productions
 
     @cached_property
     def by_node(self) -> Postings:
@@ -158,24 +159,24 @@ class GeoTrees:
         return self._index(self.shape[1])
 
     def _index(self, keys: Ints) -> Postings:
-        distinct, slots, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        offsets = offsets_of(counts)
-        return Postings(distinct, offsets, *_post(self.offsets, slots, offsets, self.shape[0]))
+        order = np.argsort(keys, kind="stable")
+        distinct, firsts = np.unique(keys[order], return_index=True)
+        trees = np.arange(len(self), dtype=np.uint32).repeat(np.diff(self.offsets))
+        return Postings(distinct, np.append(firsts, len(keys)), trees[order], self.shape[0][order])
 
 
-@numba.njit(cache=True, nogil=True)
-def _grow(offsets: Ints, places: Ints, parents: Ints, height: int) -> tuple[Ints, Ints]:
-    starts = np.zeros_like(offsets)
-    nodes = np.empty(len(offsets) + len(places) * height, np.int64)
-    owner = np.full(len(parents), -1)
+@kernel
+def _grow(
+    starts: Ints, nodes: Ints, owner: Ints, offsets: Ints, places: Ints, parents: Ints
+) -> None:
     end = 0
     for tree in range(len(offsets) - 1):
         nodes[end], owner[0] = 0, tree
         end += 1
-        for node in places[offsets[tree] : offsets[tree + 1]]:
+        for place in range(offsets[tree], offsets[tree + 1]):
+            node = places[place]
             while owner[node] != tree:
-                # An insertion sort: trees are small, and Numba's own sort is slow to compile.
-                at = end
+                at = end  # an insertion sort, since trees are small
                 while nodes[at - 1] > node:
                     nodes[at] = nodes[at - 1]
                     at -= 1
@@ -183,16 +184,13 @@ def _grow(offsets: Ints, places: Ints, parents: Ints, height: int) -> tuple[Ints
                 end += 1
                 node = parents[node]
         starts[tree + 1] = end
-    return starts, nodes[:end].copy()
 
 
-@numba.njit(cache=True, nogil=True)
-def _shape(nodes: Ints, depths: Ints) -> tuple[NDArray[np.uint32], Ints]:
-    """A leaf's production is its own number; any other is negative."""
-    ranks = np.zeros(len(nodes), np.uint32)
-    productions = nodes.copy()
-    latest = np.zeros(depths.max() + 1 if len(depths) else 1, np.int64)
-    children = np.zeros(len(nodes), np.uint32)
+@kernel
+def _shape(
+    ranks: Any, productions: Ints, children: Any, latest: Ints, nodes: Ints, depths: Ints
+) -> None:
+    """A leaf's production stays its own number; any other is negative."""
     for entry in range(len(nodes)):
         depth = depths[entry]
         latest[depth] = entry
@@ -203,16 +201,3 @@ def _shape(nodes: Ints, depths: Ints) -> tuple[NDArray[np.uint32], Ints]:
             mixed = productions[parent] * 0x5851F42D4C957F2D + nodes[entry]
             mixed = (mixed ^ ((mixed >> 32) & 0xFFFFFFFF)) * 0x2545F4914F6CDD1D
             productions[parent] = (mixed ^ ((mixed >> 29) & 0xFFFFFFFF)) | (-1 << 63)
-    return ranks, productions
-
-
-@numba.njit(cache=True, nogil=True)
-def _post(starts: Ints, slots: Ints, offsets: Ints, ranks: Any) -> tuple[Any, Any]:
-    free = offsets.copy()
-    trees, posted = np.empty_like(ranks), np.empty_like(ranks)
-    for tree in range(len(starts) - 1):
-        for entry in range(starts[tree], starts[tree + 1]):
-            at = free[slots[entry]]
-            trees[at], posted[at] = tree, ranks[entry]
-            free[slots[entry]] += 1
-    return trees, posted

@@ -14,6 +14,7 @@ import numpy as np
 
 from landpulse_classifier.names import TREE_KERNELS
 from landpulse_classifier.trees.geotrees import Cell, GeoTrees, Ints, Postings, encode
+from landpulse_shared import compiled
 from landpulse_shared.errors import InputError
 from landpulse_shared.grid import Floats
 
@@ -124,7 +125,9 @@ class TreeKernel:
 
         def add(first: int, last: int, out: Floats) -> None:
             for step, *arguments in steps:
-                step(out, first, last, pairs, levels, rows.offsets, rows.depths, *arguments)
+                by_level = np.zeros((2, levels, out.shape[1]))
+                scratch = *by_level, np.zeros(by_level.shape[1:], int), np.ones(levels, int)
+                step(out, first, last, pairs, scratch, rows.offsets, rows.depths, *arguments)
 
         return add
 
@@ -137,7 +140,7 @@ def _look_up(index: Postings, keys: Ints) -> tuple[Any, ...]:
     return index.offsets[at], ends, index.trees, index.ranks
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled.subroutine
 def _span(found: Any, entry: int, tree: int, pairs: int) -> tuple[Any, Any]:
     """The postings that `entry` of `tree` is compared with."""
     starts, ends, trees, _ = found
@@ -150,16 +153,14 @@ def _span(found: Any, entry: int, tree: int, pairs: int) -> tuple[Any, Any]:
     return np.uint64(low), np.uint64(high)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled.kernel
 def _add_stk(  # type: ignore[no-untyped-def]
-    out, first, last, pairs, levels, offsets, depths, found, productions, lam, leaf, discount
+    out, first, last, pairs, scratch, offsets, depths, found, productions, lam, leaf, discount
 ):
     """Δ = λ∏(1 + Δ of children) where productions are equal. A leaf in both trees adds `leaf`."""
     trees = found[2]
     # A product belongs to the node now open at its level only if it carries that node's stamp.
-    products = np.ones((levels, out.shape[1]))
-    stamps = np.zeros((levels, out.shape[1]), np.int64)
-    open_now = np.ones(levels, np.int64)
+    products, _, stamps, open_now = scratch
     for tree in range(first, last):
         row = out[0 if pairs == _DIAGONAL else tree]
         for entry in range(offsets[tree + 1] - 1, offsets[tree] - 1, -1):
@@ -178,18 +179,19 @@ def _add_stk(  # type: ignore[no-untyped-def]
                 for at in range(low, high):
                     row[trees[at]] += leaf
             open_now[level] += 1
-        open_now += 1
+        for level in range(len(open_now)):
+            open_now[level] += 1
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled.kernel
 def _add_ptk(  # type: ignore[no-untyped-def]
-    out, first, last, pairs, levels, offsets, depths, found, ranks, leaf, mu, gain, lam2, decays
+    out, first, last, pairs, scratch, offsets, depths, found, ranks, leaf, mu, gain, lam2, decays
 ):
     """Δ = μ(λ² + Σ λ^skipped ∏Δ of children), with the sum kept as one running total a parent."""
     _, _, trees, other_ranks = found
-    totals = np.zeros((levels, out.shape[1]))  # over the subsequences seen so far
-    running = np.zeros((levels, out.shape[1]))  # the same, decayed up to the latest shared child
-    latest = np.zeros((levels, out.shape[1]), np.int32)  # that child's two ranks, summed
+    # Over the subsequences seen so far; the same, decayed up to the latest shared child; and that
+    # child's two ranks, summed.
+    totals, running, latest, _ = scratch
     for tree in range(first, last):
         row = out[0 if pairs == _DIAGONAL else tree]
         for entry in range(offsets[tree + 1] - 1, offsets[tree] - 1, -1):
@@ -217,7 +219,7 @@ def _add_ptk(  # type: ignore[no-untyped-def]
                 seen[other] = position
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled.kernel
 def _mirror(matrix: Floats, first: int, last: int) -> None:
     for column in range(last):
         for row in range(max(first, column + 1), last):
