@@ -8,10 +8,12 @@ from typing import Any
 
 from numba import njit
 
-__all__ = ["kernel", "subroutine"]
+__all__ = ["inlined", "kernel", "subroutine"]
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 kernel = njit(cache=True, nogil=True, **_OPTIONS)
-# For kernels to call, and never Python.
-subroutine = njit(**_OPTIONS | {"no_cpython_wrapper": True})
+# Only compiled code may call these: Python would crash. Inlining suits what has one caller.
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+subroutine = njit(**_INNER)
+inlined = njit(inline="always", **_INNER)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_features.columns import Columns, Slots
 from landpulse_features.deduplication import SeenCheckins
 from landpulse_shared.activity import DAYPART_OF_HOUR, DAYPARTS, HOURS, steps
 from landpulse_shared.clock import local_hours
+from landpulse_shared.compiled import kernel
 from landpulse_shared.grid import Cells
 from landpulse_shared.hours import part_summaries, summaries
 
@@ -71,7 +71,7 @@ class Visits:
                 yield int(found[group]), (by_hour, by_part[group])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count(
     slots: Slots,
     hour: NDArray[np.int64],
@@ -90,7 +90,7 @@ def _count(
         previous[start + i], last[slot] = last[slot], start + i
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _gather(
     visits: NDArray[np.int64],
     rows: Counts,

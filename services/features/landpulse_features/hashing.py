@@ -1,12 +1,14 @@
 """Hash tables over 64-bit keys, filled an array at a time."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from landpulse_shared.compiled import inlined, kernel
 
 __all__ = ["KeyIndex", "Keys", "mix"]
 
 Keys = NDArray[np.uint64]
+Numbers = NDArray[np.int32]
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FULLEST = 0.75
@@ -30,20 +32,23 @@ class KeyIndex:
     def __len__(self) -> int:
         return self._count
 
-    def add(self, keys: Keys) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
+    def add(self, keys: Keys) -> tuple[NDArray[np.bool_], Numbers]:
         """Which of `keys` are new, and (if numbered) the number of each."""
-        size = len(self._keys)
+        size, numbered = len(self._keys), len(self._numbers) > 0
         while self._count + len(keys) > size * _FULLEST:
             size *= 2
         if size > len(self._keys):
-            self._keys, self._numbers = _regrown(self._keys, self._numbers, size)
+            grown = np.zeros(size, np.uint64), np.zeros(size if numbered else 0, np.int32)
+            _move(*grown, self._keys, self._numbers)
+            self._keys, self._numbers = grown
+        new, numbers = np.empty(len(keys), bool), np.empty(len(keys) if numbered else 0, np.int32)
         # Zero marks a free place, so the key 0 shares one with the key 1.
-        new, numbers = _add(self._keys, self._numbers, self._count, np.maximum(keys, 1))
+        _add(new, numbers, self._keys, self._numbers, self._count, np.maximum(keys, 1))
         self._count += int(np.count_nonzero(new))
         return new, numbers
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _place_of(table: Keys, key: np.uint64) -> int:
     at = np.int64(((key * _GOLDEN) >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32))
     while table[at] != 0 and table[at] != key:
@@ -51,12 +56,10 @@ def _place_of(table: Keys, key: np.uint64) -> int:
     return at  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(
-    table: Keys, numbers: NDArray[np.int32], count: int, keys: Keys
-) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
-    new = np.zeros(len(keys), np.bool_)
-    found = np.empty(len(keys) if len(numbers) else 0, np.int32)
+    new: NDArray[np.bool_], found: Numbers, table: Keys, numbers: Numbers, count: int, keys: Keys
+) -> None:
     for i, key in enumerate(keys):
         at = _place_of(table, key)
         new[i] = table[at] == 0
@@ -66,19 +69,13 @@ def _add(
                 numbers[at] = count
                 count += 1
             found[i] = numbers[at]
-    return new, found
 
 
-@njit(cache=True, nogil=True)
-def _regrown(
-    old: Keys, old_numbers: NDArray[np.int32], size: int
-) -> tuple[Keys, NDArray[np.int32]]:
-    table = np.zeros(size, np.uint64)
-    numbers = np.zeros(size if len(old_numbers) else 0, np.int32)
+@kernel
+def _move(table: Keys, numbers: Numbers, old: Keys, old_numbers: Numbers) -> None:
     for i, key in enumerate(old):
         if key:
             at = _place_of(table, key)
             table[at] = key
             if len(numbers):
                 numbers[at] = old_numbers[i]
-    return table, numbers

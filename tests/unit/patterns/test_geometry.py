@@ -1,5 +1,6 @@
 import itertools
 
+import numba
 import numpy as np
 import pytest
 import shapely
@@ -31,5 +32,6 @@ def test_distances_are_shapelys_for_every_kind_of_shape():
     ]
     shapes = np.array([make() for make in makers * 12])
     laid = lay_out(len(shapes), np.empty(0), np.empty(0), np.arange(len(shapes)), shapes)
+    measured = numba.njit(lambda laid, a, b: distance(laid, a, b))
     for a, b in itertools.combinations(range(len(shapes)), 2):
-        assert distance(laid, a, b) == pytest.approx(shapes[a].distance(shapes[b]), abs=1e-9)
+        assert measured(laid, a, b) == pytest.approx(shapes[a].distance(shapes[b]), abs=1e-9)

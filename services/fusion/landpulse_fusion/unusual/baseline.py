@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_fusion.unusual.counts import Counts, Squares
 from landpulse_shared.activity import HOURS
+from landpulse_shared.compiled import kernel, subroutine
 from landpulse_shared.grid import Cells
 
 __all__ = ["PAST_WEEKS", "Baseline", "baseline"]
@@ -63,7 +63,7 @@ def baseline(squares: Cells, week: Counts, earlier: Sequence[Counts], quiet: boo
     return found
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _predict(
     found: Baseline,
     past_alike: Table,
@@ -88,7 +88,7 @@ def _predict(
             past[row, hour] *= judged
 
 
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+@subroutine
 def _narrowed(broader: float, own: float, city: float) -> float:
     """A square's share of the city in some hours. It leans on a `broader` estimate, but is never
     below what its own count proves, so that a weekly market soon becomes usual."""

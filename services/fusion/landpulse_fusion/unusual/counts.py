@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_shared.activity import HOURS
+from landpulse_shared.compiled import kernel
 from landpulse_shared.grid import Cells, Floats, Grid
 
 __all__ = ["DAWN", "VISITS", "Counts", "Squares"]
@@ -111,7 +111,7 @@ class Counts:
         return self.slots.searchsorted(np.arange(len(self.squares) + 1, dtype=np.uint32) * HOURS)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(
     table: NDArray[np.float32],
     rows: Cells,

@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_fusion.unusual.baseline import Baseline
 from landpulse_shared.activity import HOURS
+from landpulse_shared.compiled import inlined, kernel
 from landpulse_shared.hours import WITNESSES
 
 __all__ = ["SPANS", "standing_out"]
@@ -25,7 +25,7 @@ def standing_out(found: Baseline, up: bool, threshold: float) -> NDArray[np.bool
     return marks
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _mark(
     marks: NDArray[np.bool_], found: Baseline, sums: NDArray[np.float64], up: bool, threshold: float
 ) -> None:
@@ -51,7 +51,7 @@ def _mark(
                 marks[n, row, end - 1] = _surprise(seen, expected, 1 / doubt) >= threshold
 
 
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+@inlined
 def _surprise(observed: float, expected: float, shape: float) -> float:
     """The log-likelihood ratio of a negative binomial count: Poisson's, with an uncertain rate."""
     own = observed * math.log(max(observed, 1e-9) / expected)

@@ -152,15 +152,9 @@ def _between(
     second: tuple[Mask, Floats],
 ) -> Floats:
     """A measure of pairs. Each operand comes with how many each of its members stands for."""
-    (a, of_a), (b, of_b) = first, second
     low, high = float(rule.bounds.low), float(rule.bounds.high)
     least, most = (low if low > -math.inf else high), (high if high < math.inf else low)
     if exact:
         least, most = -1.0, math.inf
-    if rule.measure == "distance":
-        return measures.nearest(windows, which, shapes, a, b, least, max(most, 0.0))
-    if rule.measure == "linked":
-        return measures.largest_chain(windows, which, shapes, a, rule.metres, most, of_a)
-    if rule.measure == "share":
-        return measures.neighboured(windows, which, shapes, a, b, rule.metres, of_a)
-    return measures.contained(windows, which, shapes, a, b, rule.metres, of_b)
+    metres, enough = (max(most, 0.0), least) if rule.measure == "distance" else (rule.metres, most)
+    return measures.between(rule.measure, windows, which, shapes, (*first, *second), metres, enough)

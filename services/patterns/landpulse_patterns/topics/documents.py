@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from landpulse_patterns.windows.extent import FARTHEST, HECTARE
 from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby, Windows
+from landpulse_shared.compiled import kernel
 from landpulse_shared.grid import Floats
 from landpulse_shared.tree import has_property
 
@@ -19,6 +19,7 @@ Weighting = Literal["default", "printed"]
 # Weights are summed as whole 1024ths, so that the order of places cannot change a sum.
 _UNIT = 1024
 _AREA_AT_ONCE = 2e8  # square metres of windows whose members are listed together
+_SUMS_AT_ONCE = 1 << 21
 _LARGEST = math.pi * FARTHEST**2 / HECTARE
 _FURNITURE_WEIGHT, _MALL_WEIGHT = 0.1, 20.0
 
@@ -65,19 +66,19 @@ def documents(
     weights = np.maximum(places.visitor_steps, least[places.codes]) - float(printed)
     spots, hectares = places.spots, (places.areas / HECTARE).clip(1, 1 if printed else _LARGEST)
     weights = (weights * hectares)[spots.places] * spots.shares
+    members = spots.x, spots.y, places.codes[spots.places], weights
     parts = [(np.zeros(1, np.int64), np.empty(0, np.int64), np.empty(0))]
-    step = math.ceil(_AREA_AT_ONCE / (math.pi * radius**2))
+    vocabulary, fading = len(places.categories), 0.0 if printed else 1 / radius**2
+    step = math.ceil(min(_AREA_AT_ONCE / (math.pi * radius**2), _SUMS_AT_ONCE / (vocabulary + 1)))
     for first in range(0, len(x), step):
         cx, cy = x[first : first + step], y[first : first + step]
-        found = _tally(
-            places.spots_within(cx, cy, float(radius), among),
-            (spots.x, spots.y, places.codes[spots.places], weights),
-            cx,
-            cy,
-            0.0 if printed else 1 / radius**2,
-            len(places.categories),
+        sums, held = (np.zeros((len(cx), vocabulary), kind) for kind in (np.int64, bool))
+        _tally(
+            sums, held, places.spots_within(cx, cy, float(radius), among), members, cx, cy, fading
         )
-        parts.append(found)
+        found = np.flatnonzero(held)
+        window, word = np.divmod(found, max(vocabulary, 1))
+        parts.append((np.bincount(window, minlength=len(cx)), word, sums.take(found) / _UNIT))
     sizes, words, totals = (np.concatenate(column) for column in zip(*parts, strict=True))
     return Documents(np.cumsum(sizes), words, totals)
 
@@ -90,28 +91,21 @@ def _least_weight(category: str) -> float:
     return _MALL_WEIGHT if has_property(category, "mall") else 1.0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _tally(
+    sums: Indices,
+    held: Mask,
     windows: Windows,
     places: tuple[Floats, Floats, Indices, Floats],
     x: Floats,
     y: Floats,
     fading: float,
-    vocabulary: int,
-) -> tuple[Indices, Indices, Floats]:
+) -> None:
     (starts, members), (px, py, codes, weights) = windows, places
-    sizes, totals = np.empty(len(x), np.int64), np.full(vocabulary, -1, np.int64)
-    words, sums, made = np.empty(len(members), np.int64), np.empty(len(members)), 0
     for i in range(len(x)):
-        first = made
-        for place in members[starts[i] : starts[i + 1]]:
-            word = codes[place]
-            if totals[word] < 0:
-                totals[word], words[made], made = 0, word, made + 1
-            nearness = 1 - fading * ((px[place] - x[i]) ** 2 + (py[place] - y[i]) ** 2)
-            totals[word] += int(_UNIT * weights[place] * nearness**3 + 0.5)
-        words[first:made].sort()
-        for at in range(first, made):
-            sums[at], totals[words[at]] = totals[words[at]] / _UNIT, -1
-        sizes[i] = made - first
-    return sizes, words[:made].copy(), sums[:made].copy()
+        for at in range(starts[i], starts[i + 1]):
+            place = members[at]
+            dx, dy = px[place] - x[i], py[place] - y[i]
+            near = 1 - fading * (dx * dx + dy * dy)
+            sums[i, codes[place]] += int(_UNIT * weights[place] * (near * near * near) + 0.5)
+            held[i, codes[place]] = True

@@ -7,9 +7,9 @@ starts from a random one, so the same document always gets the same answer.
 import math
 
 import numpy as np
-from numba import njit
 
 from landpulse_patterns.topics.documents import Documents
+from landpulse_shared.compiled import inlined, kernel
 from landpulse_shared.grid import Floats
 
 __all__ = ["infer", "masses", "mixtures"]
@@ -27,18 +27,22 @@ def mixtures(masses: Floats, alpha: Floats) -> Floats:
     return (masses + alpha) / (masses + alpha).sum(axis=1, keepdims=True)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
 def infer(documents: Documents, likelihoods: Floats, alpha: Floats, counts: Floats) -> Floats:
     """Each document's γ. Adds each word's expected count by topic to `counts`, if it has rows."""
-    starts, words, weights = documents
-    topics, longest = len(alpha), 0
-    for d in range(len(starts) - 1):
-        longest = max(longest, starts[d + 1] - starts[d])
-    gammas = np.ones((len(starts) - 1, topics))
+    topics, longest = len(alpha), np.diff(documents.starts).max(initial=0)
+    gammas = np.ones((len(documents.starts) - 1, topics))
     # The block is held both ways round, so that each product is a loop that vectorises.
-    by_word, by_topic = np.empty((longest, topics)), np.empty((topics, longest))
-    ratios, theta, sums = np.empty(longest), np.empty(topics), np.empty(topics)
-    for d, gamma in enumerate(gammas):
+    shapes = (longest, topics), (topics, longest), longest, topics, topics
+    _infer(gammas, documents, likelihoods, alpha, counts, tuple(map(np.empty, shapes)))
+    return gammas
+
+
+@kernel
+def _infer(gammas, documents, likelihoods, alpha, counts, scratch):  # type: ignore[no-untyped-def]
+    (starts, words, weights), (by_word, by_topic, ratios, theta, sums) = documents, scratch
+    topics = len(alpha)
+    for d in range(len(gammas)):
+        gamma = gammas[d]
         first, size = starts[d], starts[d + 1] - starts[d]
         for w in range(size):
             for k in range(topics):
@@ -71,10 +75,9 @@ def infer(documents: Documents, likelihoods: Floats, alpha: Floats, counts: Floa
         for w in range(size if len(counts) else 0):
             for k in range(topics):
                 counts[words[first + w], k] += theta[k] * ratios[w] * by_word[w, k]
-    return gammas
 
 
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+@inlined
 def _exp_digamma(x: float) -> float:
     """exp(ψ(x)) to six digits: three steps of ψ(x) = ψ(x + 1) − 1/x, then a series in x − ½."""
     steps = (3 * x * x + 6 * x + 2) / (x * (x + 1) * (x + 2))

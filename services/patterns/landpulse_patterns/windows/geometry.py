@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from numba import njit
 from numpy.typing import NDArray
 
+from landpulse_shared.compiled import inlined, kernel, subroutine
 from landpulse_shared.grid import Floats
 
 __all__ = ["Indices", "Mask", "Shapes", "distance", "distances_to", "lay_out", "point_distance"]
@@ -41,30 +41,34 @@ def lay_out(
         parts, owners = np.concatenate([parts[~several], pieces])[order], owners[order]
     corners, part_of = shapely.get_coordinates(parts, return_index=True)
     filled = shapely.get_dimensions(parts) == 2
-    return Shapes(*_lay_out(count, x, y, corners, part_of, owners, filled))
+    edges = np.empty((count + len(corners), 4))
+    shapes = Shapes(
+        np.zeros(count + 1, np.int64), edges, np.empty((count, 4)), np.zeros(count, bool)
+    )
+    points = np.full((count, 2), np.nan)
+    points[: len(x), 0], points[: len(x), 1] = x, y
+    _lay_out(shapes, points, corners, part_of, owners, filled)
+    return shapes
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _lay_out(
-    count: int,
-    x: Floats,
-    y: Floats,
+    shapes: Shapes,
+    points: Floats,
     corners: Floats,
     part_of: Indices,
     owners: Indices,
-    part_filled: NDArray[np.bool_],
-) -> tuple[Indices, Floats, Floats, NDArray[np.bool_]]:
-    starts, edges = np.zeros(count + 1, np.int64), np.empty((count + len(corners), 4))
-    boxes, filled = np.empty((count, 4)), np.zeros(count, np.bool_)
-    made = at = 0
-    for shape in range(count):
+    part_filled: Mask,
+) -> None:
+    starts, edges, boxes, filled = shapes
+    made = at = starts[0]
+    for shape in range(len(boxes)):
         while at < len(corners) and owners[part_of[at]] == shape:
             first, part = at, part_of[at]
             filled[shape] |= part_filled[part]
             at += 1
             while at < len(corners) and part_of[at] == part:
-                edges[made] = corners[at - 1, 0], corners[at - 1, 1], corners[at, 0], corners[at, 1]
-                made, at = made + 1, at + 1
+                made, at = _put(edges, made, corners, at - 1, at), at + 1
                 back = (
                     corners[at - 1, 0] == corners[first, 0]
                     and corners[at - 1, 1] == corners[first, 1]
@@ -72,36 +76,40 @@ def _lay_out(
                 if part_filled[part] and back and at - first > 3:
                     break  # a ring has closed, and the next corner starts a hole
             if at - first == 1:
-                px, py = corners[first]
-                edges[made], made = (px, py, px, py), made + 1
+                made = _put(edges, made, corners, first, first)
         if made == starts[shape]:
-            px, py = (x[shape], y[shape]) if shape < len(x) else (math.nan, math.nan)
-            edges[made], made = (px, py, px, py), made + 1
-        west, south, east, north = math.inf, math.inf, -math.inf, -math.inf
-        for e in range(starts[shape], made):
-            west, east = min(west, edges[e, 0], edges[e, 2]), max(east, edges[e, 0], edges[e, 2])
-            south = min(south, edges[e, 1], edges[e, 3])
-            north = max(north, edges[e, 1], edges[e, 3])
-        boxes[shape], starts[shape + 1] = (west, south, east, north), made
-    return starts, edges, boxes, filled
+            made = _put(edges, made, points, shape, shape)
+        for axis in range(2):
+            low, high = math.inf, -math.inf
+            for e in range(starts[shape], made):
+                low = min(low, edges[e, axis], edges[e, axis + 2])
+                high = max(high, edges[e, axis], edges[e, axis + 2])
+            boxes[shape, axis], boxes[shape, axis + 2] = low, high
+        starts[shape + 1] = made
 
 
-@njit(cache=True, nogil=True, inline="always")
+@subroutine
+def _put(edges: Floats, made: int, points: Floats, start: int, end: int) -> int:
+    for axis in range(2):
+        edges[made, axis], edges[made, axis + 2] = points[start, axis], points[end, axis]
+    return made + 1
+
+
+@subroutine
 def _squared_to_edge(x: float, y: float, x0: float, y0: float, x1: float, y1: float) -> float:
     dx, dy, px, py = x1 - x0, y1 - y0, x - x0, y - y0
     along, length = px * dx + py * dy, dx * dx + dy * dy
     if along <= 0:
         return px * px + py * py
     if along >= length:
-        return (x - x1) ** 2 + (y - y1) ** 2
-    return (px * dy - py * dx) ** 2 / length
+        return (x - x1) * (x - x1) + (y - y1) * (y - y1)
+    return (px * dy - py * dx) * (px * dy - py * dx) / length
 
 
-@njit(cache=True, nogil=True)
-def point_distance(edges: Floats, first: int, last: int, filled: bool, x: float, y: float) -> float:
-    """From a point to the shape that is made of `edges[first:last]`."""
-    best, inside = math.inf, False
-    for e in range(first, last):
+@subroutine
+def point_distance(shapes: Shapes, shape: int, x: float, y: float) -> float:
+    edges, filled, best, inside = shapes.edges, shapes.filled[shape], math.inf, False
+    for e in range(shapes.starts[shape], shapes.starts[shape + 1]):
         x0, y0, x1, y1 = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
         best = min(best, _squared_to_edge(x, y, x0, y0, x1, y1))
         if filled and (y0 > y) != (y1 > y) and x < x0 + (y - y0) * (x1 - x0) / (y1 - y0):
@@ -109,15 +117,14 @@ def point_distance(edges: Floats, first: int, last: int, filled: bool, x: float,
     return 0.0 if inside else math.sqrt(best)
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def distance(shapes: Shapes, a: int, b: int) -> float:
     """The least distance between two shapes, as Shapely gives it."""
     starts, edges, _, filled = shapes
     a0, a1, b0, b1 = starts[a], starts[a + 1], starts[b], starts[b + 1]
-    if (filled[a] and _has_piece_inside(edges, b0, b1, a0, a1)) or (
-        filled[b] and _has_piece_inside(edges, a0, a1, b0, b1)
-    ):
-        return 0.0
+    for inner, outer in (b, a), (a, b):
+        if filled[outer] and _has_piece_inside(shapes, inner, outer):
+            return 0.0
     best = math.inf
     for e in range(a0, a1):
         ax, ay, bx, by = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
@@ -141,18 +148,19 @@ def distance(shapes: Shapes, a: int, b: int) -> float:
     return math.sqrt(best)
 
 
-@njit(cache=True, nogil=True)
-def _has_piece_inside(edges: Floats, first: int, last: int, outer: int, outer_last: int) -> bool:
+@inlined
+def _has_piece_inside(shapes: Shapes, inner: int, outer: int) -> bool:
     """Unless edges cross, a piece of a shape lies inside another if its first corner does."""
+    edges, first, last = shapes.edges, shapes.starts[inner], shapes.starts[inner + 1]
     for e in range(first, last):
         x, y = edges[e, 0], edges[e, 1]
         begins = e == first or x != edges[e - 1, 2] or y != edges[e - 1, 3]
-        if begins and point_distance(edges, outer, outer_last, True, x, y) == 0:
+        if begins and point_distance(shapes, outer, x, y) == 0:
             return True
     return False
 
 
-@njit(cache=True, nogil=True, inline="always")
+@subroutine
 def _separates(
     ax: float, ay: float, bx: float, by: float, cx: float, cy: float, dx: float, dy: float
 ) -> bool:
@@ -161,13 +169,13 @@ def _separates(
     return (ux * (cy - ay) - uy * (cx - ax)) * (ux * (dy - ay) - uy * (dx - ax)) < 0
 
 
-@njit(cache=True, nogil=True)
 def distances_to(shapes: Shapes, which: Indices, x: Floats, y: Floats) -> Floats:
     """From each point to the shape beside it in `which`."""
-    starts, edges, _, filled = shapes
-    found = np.empty(len(which))
-    for i, shape in enumerate(which):
-        found[i] = point_distance(
-            edges, starts[shape], starts[shape + 1], filled[shape], x[i], y[i]
-        )
+    _distances_to(found := np.empty(len(which)), shapes, which, x, y)
     return found
+
+
+@kernel
+def _distances_to(found: Floats, shapes: Shapes, which: Indices, x: Floats, y: Floats) -> None:
+    for i in range(len(which)):
+        found[i] = point_distance(shapes, which[i], x[i], y[i])

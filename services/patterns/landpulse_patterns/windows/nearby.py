@@ -5,14 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import shapely
-from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_patterns.windows.extent import Spots, spots_of
 from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_shared.city import City
+from landpulse_shared.compiled import kernel
 from landpulse_shared.grid import Cells, Floats, distinct
 from landpulse_shared.tree import has_property
 
@@ -65,7 +66,7 @@ class Nearby:
         names = encoded.dictionary.to_pylist()
         order = sorted(range(len(names)), key=names.__getitem__)
         self.categories: list[str] = [names[i] for i in order]
-        self.codes = np.argsort(order)[encoded.indices.to_numpy()]
+        self.codes = np.argsort(order)[pl.Series(encoded.indices).to_numpy()]
 
     def column(self, name: str) -> pa.Array:
         return self._places[name].gather(self._rows).to_arrow()
@@ -83,7 +84,9 @@ class Nearby:
     def any_within(self, x: Floats, y: Floats, radius: float) -> NDArray[np.bool_]:
         """Which centres have a place within `radius`."""
         runs = self.grid.runs_near(self.spot_cells, x, y, radius)
-        return _any_within(runs, self.spots.x, self.spots.y, x, y, radius)
+        found = np.zeros(len(x), bool)
+        _any_within(found, runs, self.spots.x, self.spots.y, x, y, radius)
+        return found
 
     def windows(self, x: Floats, y: Floats, radius: float, among: Mask | None = None) -> Windows:
         """The places within `radius` of each centre, out of all or only those in `among`."""
@@ -100,13 +103,16 @@ class Nearby:
         rows = slice(None) if among is None else np.flatnonzero(among[spots.places])
         runs = self.grid.runs_near(self.spot_cells[rows], x, y, radius)
         last_seen = np.full(len(members), -1)
-        return Windows(
-            *_gather(runs, members[rows], last_seen, spots.x[rows], spots.y[rows], x, y, radius)
-        )
+        starts, found = np.zeros(len(x) + 1, np.int64), np.empty(np.diff(runs).sum(), np.int64)
+        points = spots.x[rows], spots.y[rows], x, y
+        _gather(starts, found, runs, members[rows], last_seen, *points, radius)
+        return Windows(starts, found[: starts[-1]])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _gather(
+    starts: Indices,
+    members: Indices,
     runs: Indices,
     owners: Indices,
     last_seen: Indices,
@@ -115,9 +121,7 @@ def _gather(
     x: Floats,
     y: Floats,
     radius: float,
-) -> tuple[Indices, Indices]:
-    starts = np.zeros(len(x) + 1, np.int64)
-    members = np.empty((runs[:, :, 1] - runs[:, :, 0]).sum(), np.int64)
+) -> None:
     found = 0
     for i in range(len(x)):
         for column in range(runs.shape[1]):
@@ -127,18 +131,15 @@ def _gather(
                     members[found], last_seen[owners[spot]] = owners[spot], i
                     found += 1
         starts[i + 1] = found
-    return starts, members[:found]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _any_within(
-    runs: Indices, px: Floats, py: Floats, x: Floats, y: Floats, radius: float
-) -> NDArray[np.bool_]:
-    found = np.zeros(len(x), np.bool_)
+    found: Mask, runs: Indices, px: Floats, py: Floats, x: Floats, y: Floats, radius: float
+) -> None:
     for i in range(len(x)):
         for column in range(runs.shape[1]):
             place, last = runs[i, column, 0], runs[i, column, 1]
             while place < last and not found[i]:
                 found[i] = (px[place] - x[i]) ** 2 + (py[place] - y[i]) ** 2 <= radius * radius
                 place += 1
-    return found
