@@ -96,6 +96,10 @@ def test_a_file_of_sites_becomes_features_or_a_reason(serve):
     first, second = http.post("/v1/areas", content=saved).json()["features"]
     assert first["geometry"]["coordinates"] == [10.25, 50.5]
     assert first["properties"]["Standort"] == "Mühle" and second["geometry"] is None
-    for content, why in [(b"", "empty"), (b"name,staff\nMill,12\n", "lat"), (b"<kml></kml>", "only CSV")]:
+    for content, why in [
+        (b"", "empty"),
+        (b"name,staff\nMill,12\n", "lat"),
+        (b"<kml></kml>", "only CSV"),
+    ]:
         refused = http.post("/v1/areas", content=content)
         assert refused.status_code == 400 and why in refused.json()["detail"]
