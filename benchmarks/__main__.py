@@ -19,6 +19,8 @@ SUITES = (
     "exports",
     "serving",
     "ingestion",
+    "posting",
+    "raw_topics",
     "live",
     "libraries",
 )

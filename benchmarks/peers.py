@@ -6,6 +6,7 @@ Each counts what it has handled in the Redis key `handled`.
 """
 
 import json
+import os
 import sys
 import tempfile
 from collections import Counter
@@ -69,6 +70,7 @@ def quix(kafka: str, url: str, topic: str, cells: dict[str, int]) -> None:
             hours = Counter((cells[e["place_id"]], hour_of_week(e["time"])) for e in new)
             firsts = Counter(p for p, old in zip(visits.values(), visited, strict=True) if not old)
             pipe.sadd("seen", *events).sadd("visits", *visits).incrby("handled", batch.size)
+            pipe.sadd("workers", os.getpid())
             sums = [[f"cell:{cell}", hour, n] for (cell, hour), n in hours.items()]
             sums += [["visitors", place, n] for place, n in firsts.items()]
             add = (

@@ -35,6 +35,8 @@ request = function()
   local lat, lon = %r + %r * math.random(), %r + %r * math.random()
   return wrk.format(nil, string.format("/v1/cells/at?lat=%%.6f&lon=%%.6f", lat, lon))
 end
+"""
+REPORT = """
 done = function(summary, latency)
   io.write("rate ", summary.requests / summary.duration * 1e6)
   io.write(" p99 ", latency:percentile(99) / 1e3)
@@ -57,7 +59,7 @@ def lookups(live: Running, data_dir: Path) -> Iterator[Row]:
     """Random points all over Tempe, against `landpulse up`."""
     west, south, east, north = live.settled()["bounds"]
     script = data_dir / "points.lua"
-    script.write_text(_SCRIPT % (south, north - south, west, east - west))
+    script.write_text(_SCRIPT % (south, north - south, west, east - west) + REPORT)
     one = live.http.get("/v1/cells/at", params={"lon": west, "lat": south}).content
     with embedded(None) as other, listen("127.0.0.1", 0) as listener:
         other.store.redis.set("cell", one)
@@ -65,7 +67,7 @@ def lookups(live: Running, data_dir: Path) -> Iterator[Row]:
             for clients in (32, 1):
                 # In turns, so that both meet the same weather. The first turn warms them up.
                 turns = [
-                    [_wrk(u, script, clients, 1)[0] for u in (live.url, bare)] for _ in range(4)
+                    [wrk(u, script, clients, 1)[0] for u in (live.url, bare)] for _ in range(4)
                 ]
                 ours, theirs = np.median(turns[1:], axis=0).tolist()
                 what = f"`GET /v1/cells/at`, idle, {clients} at a time"
@@ -77,7 +79,7 @@ def lookups(live: Running, data_dir: Path) -> Iterator[Row]:
     live.post("/v1/places", places.with_columns(category=pl.lit("Cafe")).to_dicts())
     live.settled()
     with Load(live, str(data_dir), places, 10_000):
-        rate, slowest = _wrk(live.url, script, 8, 6)
+        rate, slowest = wrk(live.url, script, 8, 6)
     under = "`GET /v1/cells/at`, 8 at a time, under 10,000 check-ins and 10 places a second"
     yield Row(under, rate, unit="requests/s")
     yield Row("The same, 99th percentile", slowest, unit="ms")
@@ -152,7 +154,7 @@ def _bare(url: str) -> FastAPI:
     return app
 
 
-def _wrk(url: str, script: Path, clients: int, seconds: int) -> tuple[float, float]:
+def wrk(url: str, script: Path, clients: int, seconds: int) -> tuple[float, float]:
     """Requests a second, and the 99th percentile in milliseconds."""
     options = "-t1", f"-c{clients}", f"-d{seconds}s", "--timeout=30s", "-s", str(script)
     said = subprocess.run(["wrk", *options, url], capture_output=True, text=True, check=True).stdout

@@ -1,6 +1,7 @@
 """One service of a map on Kafka and Redis."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -12,6 +13,7 @@ from landpulse.notes import notes
 from landpulse.options import MapOptions, checked
 from landpulse.wiring.cluster import cluster, join
 from landpulse.wiring.serving import listen, serving
+from landpulse_shared.bus.groups import Member, consume
 from landpulse_shared.bus.kafka import KafkaBus
 
 __all__ = ["run_service"]
@@ -46,9 +48,19 @@ def run_service(
         while name == "api":
             signal.pause()
 
-        from landpulse_shared.bus.agents import consume
-
         assert isinstance(system.bus, KafkaBus)
         worker = system.worker(name, options.get("freeze_models", False))
         on_start(worker.stopping.set)
-        asyncio.new_event_loop().run_until_complete(consume(worker, system.store, system.bus))
+        consuming = consume(worker, system.store, system.bus, _client_of(name))
+        gc.freeze()  # or each batch of messages would set off a walk of the imported libraries
+        asyncio.new_event_loop().run_until_complete(consuming)
+
+
+def _client_of(name: str) -> Callable[[KafkaBus, str], Member]:
+    if name == "ingest":
+        from landpulse_shared.bus.raw_topics import RawMember
+
+        return RawMember
+    from landpulse_shared.bus.agents import FaustMember
+
+    return FaustMember

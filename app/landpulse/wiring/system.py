@@ -60,7 +60,7 @@ class System:
             case "ingest":
                 from landpulse_ingest.service import IngestService
 
-                return IngestService(self.intake)
+                return IngestService(self.intake, self.bus)
             case "features":
                 from landpulse_features.service import FeatureService
 
@@ -86,9 +86,11 @@ class System:
 
         app = create_app(settings or self.settings, self.store)
         if write:
+            from landpulse_ingest.routes.posting import add_post_routes
             from landpulse_ingest.routes.withdrawing import withdrawal_routes
             from landpulse_ingest.routes.writing import write_routes
 
+            add_post_routes(app, self.intake)
             app.include_router(write_routes(self.store, self.bus, self.intake, self))
             app.include_router(withdrawal_routes(self.store, self.intake))
         if read:

@@ -1,15 +1,17 @@
 """Plain JSON from other teams' producers in; validated batches and dead letters out."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
-from typing import Literal
+from operator import attrgetter
 
+import numpy as np
 import polars as pl
 
-from landpulse_ingest.formats.json_bodies import parse_records
+from landpulse_ingest.formats.json_bodies import EventKind, parse_bodies
+from landpulse_ingest.loading.bodies import stamped
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.intake import Intake
-from landpulse_ingest.records.batch import Batch
+from landpulse_shared.bus import Bus
+from landpulse_shared.bus.worker import dead_letters
 from landpulse_shared.messages import Message, Topic
 
 __all__ = ["IngestService"]
@@ -18,34 +20,29 @@ __all__ = ["IngestService"]
 class IngestService:
     name = "ingest"
 
-    def __init__(self, intake: Intake) -> None:
-        self._intake = intake
+    def __init__(self, intake: Intake, bus: Bus) -> None:
+        self._intake, self._bus = intake, bus
 
     def handle(self, messages: Sequence[Message]) -> None:
         topic, partition = messages[0].topic, messages[0].partition
-        kind: Literal["places", "checkins"] = "places" if topic is Topic.RAW_PLACES else "checkins"
-        lines: list[Message] = []
-        for message in messages:
-            if message.body.startswith(b"{") and b"\n" not in message.body.rstrip():
-                lines.append(message)
-            else:
-                batch = parse_records(kind, message.body)
-                self._intake.accept(batch, Origin(message.source, message.arrived))
-        if lines:  # one record a message, the usual case, makes one batch
-            batch = parse_records(kind, b"\n".join(message.body.rstrip() for message in lines))
-            self._intake.accept(_as_sent(batch, lines), Origin(f"{topic}[{partition}]", 0))
+        kind: EventKind = "places" if topic is Topic.RAW_PLACES else "checkins"
+        origin = Origin(f"{topic}[{partition}]", messages[-1].arrived)
+        parsed = parse_bodies(kind, list(map(attrgetter("body"), messages)))
+
+        def cited(rejected: pl.DataFrame) -> pl.DataFrame:
+            """A record's line is its message's offset, unless the message holds others too."""
+            records = rejected["line"].to_numpy()
+            at = parsed.body[records]
+            offset = pl.Series([messages[n].offset for n in at.tolist()])
+            alone = pl.when(pl.Series(np.bincount(parsed.body)[at] == 1))
+            return rejected.with_columns(
+                line=alone.then(offset).otherwise(pl.Series(parsed.line[records])),
+                source=origin.name + alone.then(pl.lit("")).otherwise("@" + offset.cast(pl.String)),
+            )
+
+        arrivals = list(map(attrgetter("arrived"), messages))
+        self._intake.take(stamped(parsed, arrivals), origin, cited)
+        self._bus.reject(dead_letters((messages[at], why) for at, why in parsed.refused.items()))
 
     def work(self, partitions: Collection[int]) -> bool:
         return False
-
-
-def _as_sent(batch: Batch, messages: list[Message]) -> Batch:
-    """Each row's line becomes its message's offset, and a place with no time takes its arrival."""
-    row = pl.col("line") - 1
-    offset = pl.lit(pl.Series([message.offset for message in messages])).gather(row)
-    arrived = pl.lit(pl.Series([message.arrived for message in messages])).gather(row)
-    return replace(
-        batch,
-        rows=batch.rows.with_columns(line=offset, time=pl.coalesce("time", arrived)),
-        rejected=batch.rejected.with_columns(line=offset),
-    )

@@ -26,7 +26,11 @@ def batches(
     topic: Topic, rows: pl.DataFrame, owners: Any, header: dict[str, Any]
 ) -> list[Outgoing]:
     """Rows as messages, each for the partition that `owners` gives its rows."""
-    groups = rows.with_columns(owner=owners).partition_by("owner", as_dict=True, include_key=False)
+    owners = pl.Series("owner", owners)
+    if len(rows) and owners.min() == owners.max():
+        groups = {(owners[0],): rows}
+    else:
+        groups = rows.hstack([owners]).partition_by("owner", as_dict=True, include_key=False)
     return [
         (topic, int(owner), encode(header, payload))
         for (owner,), group in groups.items()

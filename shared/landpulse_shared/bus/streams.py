@@ -1,5 +1,6 @@
 """The embedded bus: Redis Streams, trimmed as soon as every reader has applied a message."""
 
+import time
 from collections.abc import Iterable, Sequence
 
 from landpulse_shared.bus import Bus, Outgoing
@@ -9,6 +10,8 @@ from landpulse_shared.messages import READERS, Message, Topic
 __all__ = ["StreamBus"]
 
 _AT_ONCE = 32
+# Seconds for which check-ins gather. Applying a few costs nearly as much as applying thousands.
+_GATHERING = 0.1
 
 
 class StreamBus(Bus):
@@ -37,23 +40,33 @@ class StreamBus(Bus):
         One thread serves them all. With one each, they spend their time waiting for the
         interpreter, and a change takes five times as long to reach the map.
         """
-        more = True
+        more, gathered = True, 0.0
         while not workers[0].stopping.is_set():
             wait_ms, more = None if more else 50, False
             for worker in workers:
                 with worker.patiently():
-                    self.deliver(worker, wait_ms if worker is workers[0] else None)
+                    held = Topic.CHECKINS if time.monotonic() < gathered else None
+                    read = self.deliver(worker, wait_ms if worker is workers[0] else None, held)
+                    if 0 < sum(message.topic is Topic.CHECKINS for message in read) < _AT_ONCE:
+                        gathered = time.monotonic() + _GATHERING
                     more |= worker.work(range(self._store.partitions))
 
-    def deliver(self, worker: Worker, wait_ms: int | None = None) -> None:
-        if messages := self.unread(worker.name, wait_ms):
+    def deliver(
+        self, worker: Worker, wait_ms: int | None = None, held: Topic | None = None
+    ) -> list[Message]:
+        if messages := self.unread(worker.name, wait_ms, held):
             worker.deliver(messages)
             self._trim({(message.topic, message.partition) for message in messages})
+        return messages
 
-    def unread(self, reader: str, wait_ms: int | None = None) -> list[Message]:
+    def unread(
+        self, reader: str, wait_ms: int | None = None, held: Topic | None = None
+    ) -> list[Message]:
+        """The next messages of the reader's topics, but for one that is `held` back."""
         streams = {
             self._store.keys.stream(topic, partition).encode(): (topic, partition)
             for topic in READERS[reader]
+            if topic is not held
             for partition in range(self._store.partitions)
         }
         applied = self._store.offsets.read()

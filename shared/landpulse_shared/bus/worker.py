@@ -4,9 +4,10 @@ import base64
 import logging
 import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
+from operator import attrgetter
 from typing import Protocol
 
 import polars as pl
@@ -19,7 +20,7 @@ from landpulse_shared.messages import READERS, Message, decode
 from landpulse_shared.store import TRANSIENT, Stale, Store
 from landpulse_shared.store.dead_letters import LETTERS
 
-__all__ = ["FAULTS", "Service", "Worker", "dead_letter"]
+__all__ = ["FAULTS", "Service", "Worker", "dead_letter", "dead_letters"]
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +39,21 @@ class Service(Protocol):
 
 
 def dead_letter(kind: str, source: str, error: BaseException, body: bytes) -> pl.DataFrame:
-    """A letter for a whole message. Only our own batches are sure to hold no clear user id."""
+    return pl.DataFrame([_letter(kind, source, error, body)], schema=LETTERS)
+
+
+def dead_letters(failures: Iterable[tuple[Message, BaseException]]) -> pl.DataFrame:
+    letters = [_letter(one.topic, one.source, error, one.body) for one, error in failures]
+    return pl.DataFrame(letters, schema=LETTERS)
+
+
+def _letter(kind: str, source: str, error: BaseException, body: bytes) -> dict[str, str | None]:
+    """For a whole message. Only our own batches are sure to hold no clear user id."""
     record = None
     with suppress(InputError):
         decode(body)
         record = base64.b64encode(body).decode()
-    letter = {"kind": kind, "source": source, "reason": _reason(error), "record": record}
-    return pl.DataFrame([letter], schema=LETTERS)
+    return {"kind": kind, "source": source, "reason": _reason(error), "record": record}
 
 
 def _reason(error: BaseException) -> str:
@@ -62,17 +71,21 @@ class Worker:
         self._beat = self._complained = 0.0
 
     def deliver(self, messages: Sequence[Message]) -> None:
-        """The commit order: the handler validates, applies durably and publishes; only then is
-        the offset recorded. If this raises, the caller must deliver the same messages again."""
-        self._store.check()
+        """Apply messages of any topics and partitions."""
         order = READERS[self.name].index
         by_source = sorted(messages, key=lambda m: (order(m.topic), m.partition))
-        for source, group in groupby(by_source, lambda m: (m.topic, m.partition)):
-            batch = list(group)
-            with metrics.BATCH_SECONDS.labels(self.name).time():
-                self._apply(batch)
-            self._store.offsets.advance(self.name, {source: max(m.offset for m in batch)})
-            metrics.MESSAGES.labels(self.name).inc(len(batch))
+        for _, group in groupby(by_source, lambda m: (m.topic, m.partition)):
+            self.apply(list(group))
+
+    def apply(self, batch: list[Message]) -> None:
+        """Those of one partition, in the commit order: the handler validates, applies durably and
+        publishes; only then is the offset recorded. If this raises, they must be given again."""
+        self._store.check()
+        with metrics.BATCH_SECONDS.labels(self.name).time():
+            self._handle(batch)
+        source, last = (batch[0].topic, batch[0].partition), max(map(attrgetter("offset"), batch))
+        self._store.offsets.advance(self.name, {source: last})
+        metrics.MESSAGES.labels(self.name).inc(len(batch))
 
     def work(self, partitions: Collection[int]) -> bool:
         self._store.check()
@@ -100,7 +113,7 @@ class Worker:
                 log.warning("%s is waiting: %s", self.name, why, exc_info=unexpected)
             self.stopping.wait(0.25)
 
-    def _apply(self, batch: list[Message], attempt: int = 1) -> None:
+    def _handle(self, batch: list[Message], attempt: int = 1) -> None:
         try:
             self._service.handle(batch)
         except (*TRANSIENT, Stale):
@@ -108,12 +121,12 @@ class Worker:
         except FAULTS as error:
             metrics.FAILURES.labels(self.name).inc()
             if len(batch) > 1:
-                self._apply(batch[: len(batch) // 2])
-                self._apply(batch[len(batch) // 2 :])
+                self._handle(batch[: len(batch) // 2])
+                self._handle(batch[len(batch) // 2 :])
             elif attempt < ATTEMPTS and not isinstance(error, InputError):
-                self._apply(batch, attempt + 1)
+                self._handle(batch, attempt + 1)
             else:
                 (message,) = batch
                 unexpected = not isinstance(error, InputError)
                 log.warning("%s became a dead letter", message.source, exc_info=unexpected)
-                self._bus.reject(dead_letter(message.topic, message.source, error, message.body))
+                self._bus.reject(dead_letters([(message, error)]))

@@ -14,16 +14,17 @@ __all__ = ["KEPT", "LETTERS", "Letter", "Letters", "addressed", "as_rows"]
 KEPT = 100_000
 LETTERS = pl.Schema(
     {
-        "id": pl.String,  # a repeat has the same; if null, a hash of the letter's content
-        "kind": pl.String,  # "places", "checkins", another kind of row, or a topic
-        "source": pl.String,
-        "line": pl.Int64,
-        "reason": pl.String,
-        "record": pl.String,  # JSON, or a whole batch in Base64
-        "visitor": pl.String,  # the keyed hash of the record's user id
-        "load": pl.Int64,
-        "owner": pl.String,  # the source that the record belongs to
-        "final": pl.Boolean,  # the fault is in the record, of which a part may be left out
+        "id": pl.String(),  # a repeat has the same; if null, a hash of the letter's content
+        "kind": pl.String(),  # "places", "checkins", another kind of row, or a topic
+        "source": pl.String(),
+        "line": pl.Int64(),
+        "reason": pl.String(),
+        "record": pl.String(),  # JSON, or a whole batch in Base64
+        "visitor": pl.String(),  # the keyed hash of the record's user id
+        "load": pl.Int64(),
+        "loads": pl.List(pl.Int64),  # all that brought it, if several did; `load` is the latest
+        "owner": pl.String(),  # the source that the record belongs to
+        "final": pl.Boolean(),  # the fault is in the record, of which a part may be left out
     }
 )
 
@@ -56,16 +57,21 @@ class Letter(msgspec.Struct):
     record: str | None
     visitor: str | None
     load: int | None = None
+    loads: list[int] | None = None
     owner: str | None = None
     final: bool | None = None
 
 
 def addressed(letters: pl.DataFrame) -> pl.DataFrame:
     """Letters as `id` and `json`."""
+    return _named(letters).select("id", json=pl.struct(*LETTERS).struct.json_encode())
+
+
+def _named(letters: pl.DataFrame) -> pl.DataFrame:
     content = pl.struct("kind", "source", "line", "record", "visitor").struct.json_encode()
     hashed = plh.col("content").nchash.md5().str.head(16)
     named = letters.with_columns(content=content).with_columns(pl.col("id").fill_null(hashed))
-    return named.select("id", json=pl.struct(*LETTERS).struct.json_encode())
+    return named.drop("content")
 
 
 def as_rows(letters: Iterable[Letter]) -> pl.DataFrame:
@@ -80,8 +86,19 @@ class Letters:
 
     def add(self, letters: pl.DataFrame) -> None:
         keys = [self._keys.letters, self._keys.letter_order, self._keys.rejected]
-        for part in addressed(letters).iter_slices(2000):
-            self._add(keys, [time.time(), KEPT, *part.to_numpy().ravel().tolist()])
+        for part in _named(letters).iter_slices(2000):
+            entries = addressed(self._with_loads(part)).to_numpy().ravel().tolist()
+            self._add(keys, [time.time(), KEPT, *entries])
+
+    def _with_loads(self, letters: pl.DataFrame) -> pl.DataFrame:
+        """A repeat replaces its letter, which must yet outlast the undoing of only one of them."""
+        if not letters["load"].sum():
+            return letters
+        every = pl.concat([as_rows(self.get(letters["id"].to_list())), letters])
+        loads = every.select("id", loads=pl.coalesce("loads", pl.concat_list("load")))
+        loads = loads.explode("loads").drop_nulls().unique().sort("loads").group_by("id").all()
+        several = loads.filter(pl.col("loads").list.len() > 1)
+        return letters.drop("loads").join(several, "id", "left", maintain_order="left")
 
     def newest(self, limit: int = KEPT, offset: int = 0) -> list[Letter]:
         ids = self._redis.zrevrange(self._keys.letter_order, offset, offset + limit - 1)

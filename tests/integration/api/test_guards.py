@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import redis
 
-from landpulse_ingest.routes import writing
+from landpulse_ingest.routes import posting
 from landpulse_shared.store.offsets import Offsets
 
 PLACE = [{"id": "a", "lon": 10, "lat": 50, "category": "Shop"}]
@@ -146,7 +146,7 @@ def test_a_backlog_is_429_with_retry_after(serve):
 
 
 def test_a_long_body_is_refused_whether_or_not_it_states_its_length(serve, monkeypatch):
-    monkeypatch.setattr(writing, "MAX_BODY_BYTES", 1000)
+    monkeypatch.setattr(posting, "MAX_BODY_BYTES", 1000)
     http = serve()
     refusal(http.post("/v1/places", content=b" " * 1001), 413)
     refusal(http.post("/v1/places", content=iter([b" " * 600] * 2)), 413)

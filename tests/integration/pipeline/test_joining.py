@@ -13,8 +13,10 @@ from redis import ConnectionError as RedisConnectionError
 
 from landpulse.wiring.cluster import join
 from landpulse.wiring.system import System
-from landpulse_shared.bus.agents import consume, faust_app
+from landpulse_shared.bus.agents import FaustMember, faust_app
+from landpulse_shared.bus.groups import consume
 from landpulse_shared.bus.kafka import KafkaBus
+from landpulse_shared.bus.raw_topics import RawMember
 from landpulse_shared.bus.topics import Topics
 from landpulse_shared.errors import Conflict, Unavailable
 from landpulse_shared.messages import Topic
@@ -110,8 +112,8 @@ def test_a_consumer_that_never_starts_is_replaced(system, monkeypatch):
         return app
 
     monkeypatch.setattr("landpulse_shared.bus.agents.faust_app", stuck)
-    monkeypatch.setattr("landpulse_shared.bus.agents._LONGEST_START", 0.2)
-    asyncio.run(asyncio.wait_for(consume(worker, system.store, system.bus), 60))
+    monkeypatch.setattr("landpulse_shared.bus.groups._LONGEST_START", 0.2)
+    asyncio.run(asyncio.wait_for(consume(worker, system.store, system.bus, FaustMember), 60))
     assert len(apps) == 2 and "joining the group" in system.store.health.cause("group")
 
 
@@ -156,12 +158,15 @@ def test_a_redis_that_evicts_is_refused_and_one_without_a_log_is_named(servers, 
         assert "no append-only file" in caplog.text
 
 
-def test_both_consumers_ask_for_committed_records_only(system):
+def test_all_consumers_ask_for_committed_records_only(system):
     async def fetching():
-        app = faust_app(system.bus, "ingest", ["topic"], asyncio.Queue(10))
-        return app.consumer._thread._create_worker_consumer(app.transport)._isolation_level
+        app = faust_app(system.bus, "features", ["topic"], asyncio.Queue(10))
+        raw = RawMember(system.bus, "ingest").consumer
+        await raw.stop()
+        faust = app.consumer._thread._create_worker_consumer(app.transport)
+        return {faust._isolation_level, raw._isolation_level}
 
-    assert asyncio.run(fetching()) == "read_committed"
+    assert asyncio.run(fetching()) == {"read_committed"}
     assert system.bus._consumer.config["isolation_level"] == "read_committed"
 
 

@@ -11,6 +11,7 @@ from landpulse.wiring.cluster import join
 from landpulse.wiring.system import System
 from landpulse_shared.bus.agents import faust_app
 from landpulse_shared.bus.kafka import KafkaBus
+from landpulse_shared.bus.raw_topics import RawMember
 from landpulse_shared.errors import Unavailable
 from landpulse_shared.settings import Settings
 from landpulse_shared.store import Store
@@ -60,7 +61,7 @@ def test_an_unknown_authority_or_a_wrong_password_is_refused(secured):
         system_of(secured | {"redis_password": "wrong"}).store.exists()
 
 
-def test_sasl_settings_reach_both_clients(secured):
+def test_sasl_settings_reach_every_client(secured):
     sasl = {"kafka_username": "u", "kafka_password": "p", "kafka_mechanism": "SCRAM-SHA-512"}
     bus = system_of(secured | sasl).bus
 
@@ -72,3 +73,11 @@ def test_sasl_settings_reach_both_clients(secured):
     assert (found.protocol.value, found.mechanism.value, found.username, found.password) == told
     names = "security_protocol", "sasl_mechanism", "sasl_plain_username", "sasl_plain_password"
     assert tuple(bus.client_options[name] for name in names) == told
+
+    async def raw_client():
+        await (consumer := RawMember(bus, "ingest").consumer).stop()
+        return consumer._client
+
+    client = asyncio.run(raw_client())
+    assert tuple(getattr(client, f"_{name}") for name in names) == told
+    assert client._ssl_context is bus.client_options["ssl_context"]

@@ -159,3 +159,14 @@ def test_a_numeric_id_is_erased_as_pandas_writes_it(new_map, tmp_path):
     (bench := new_map()).load(*files)
     bench.intake.forget(["12.0", "13"])
     assert bench.settle().total("checkins") == 1
+
+
+@pytest.mark.parametrize("order", ["321", "123", "231"])
+def test_a_dead_letter_stays_while_any_load_that_brought_it_does(new_map, tmp_path, order):
+    bench, file = new_map(), write_csv(tmp_path / "a.csv", [place("a"), place("b", lat=99)])
+    for _ in order:
+        bench.load(file)
+    for load, left in zip(order, (1, 1, 0), strict=True):
+        bench.intake.loads.undo(load)
+        status = bench.settle().intake.status()
+        assert (status.dead_letters, status.rejected) == (left, left)

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from landpulse_ingest.formats.delimited import Dialect, split_rows
-from landpulse_ingest.formats.json_bodies import parse_records
+from landpulse_ingest.formats.json_bodies import parse_bodies, parse_records
 from landpulse_ingest.formats.json_stream import document_records
 from landpulse_ingest.records.batch import SCHEMAS
 from landpulse_ingest.taxonomy.files import read_taxonomy
@@ -111,6 +111,8 @@ def test_a_record_is_read_the_same_alone_and_in_any_company(kind, data):
     records = [good | change for change in changes]
     together = parse_records(kind, json.dumps(records).encode())
     alone = [parse_records(kind, json.dumps(record).encode()).rows for record in records]
+    shared = parse_bodies(kind, [json.dumps(record).encode() for record in records]).batch
+    assert shared.rows.drop("line").equals(together.rows.drop("line"))
     assert together.rows.schema == SCHEMAS[kind]
     assert together.rows.height + together.rejected.height == len(records)
     assert together.rows.drop("line").rows() == pl.concat(alone).drop("line").rows()

@@ -40,7 +40,15 @@ def withdrawn(store: Store) -> Withdrawn:
 
 def sweep_letters(store: Store, withdrawn: Withdrawn) -> None:
     letters, erased = store.letters.newest(), set(map(str, withdrawn.users.tolist()))
-    gone = {one.id for one in letters if one.load in withdrawn.loads or one.visitor in erased}
+    undone = [one for one in letters if one.load in withdrawn.loads]
+    shared = [
+        replace(one, load=max(others))
+        for one in undone
+        if (others := set(one.loads or ()) - withdrawn.loads)
+    ]
+    store.letters.replace(shared)
+    gone = {one.id for one in undone} - {one.id for one in shared}
+    gone |= {one.id for one in letters if one.visitor in erased}
     store.letters.withdraw(list(gone))
     batches = (one for one in letters if one.kind == Topic.CHECKINS and one.id not in gone)
     store.letters.replace([swept for one in batches if (swept := _batch_without(one, withdrawn))])

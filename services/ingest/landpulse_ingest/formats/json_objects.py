@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import chain, compress, count, repeat
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from landpulse_ingest.tables.table import list_mark
 from landpulse_shared.errors import TooLarge
 
 __all__ = [
+    "UNDECODABLE",
     "Unreadable",
     "as_text",
     "column_names",
@@ -23,9 +24,11 @@ __all__ = [
     "field_values",
     "object_columns",
     "only_objects",
+    "rows_of_type",
     "scalars",
 ]
 
+UNDECODABLE = msgspec.DecodeError, UnicodeError, RecursionError
 _MAX_DEPTH = 4  # deeper fields are never ones we read
 _decoder = msgspec.json.Decoder()
 
@@ -55,7 +58,7 @@ def decode(text: bytes | str) -> Any:
 
 def decode_lines(lines: Sequence[bytes | str], first: int) -> tuple[list[Any], list[int]]:
     """The value on each line that is not blank, and its line number."""
-    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+    with suppress(*UNDECODABLE):
         return list(map(_decoder.decode, lines)), list(range(first, first + len(lines)))
     filled = [(number, line) for number, line in enumerate(lines, first) if line.strip()]
     return [decode(line) for _, line in filled], [number for number, _ in filled]
@@ -64,12 +67,17 @@ def decode_lines(lines: Sequence[bytes | str], first: int) -> tuple[list[Any], l
 def only_objects(records: list[Any]) -> list[str | None]:
     """Puts an empty object in place of whatever is not one, and gives each record's problem."""
     problems: list[str | None] = [None] * len(records)
-    if set(map(type, records)) - {dict}:
-        for row, record in enumerate(records):
-            if type(record) is not dict:
-                problems[row] = str(record) if type(record) is Unreadable else "not a JSON object"
-                records[row] = {}
+    for row in rows_of_type(records, set(map(type, records)) - {dict}):
+        record, records[row] = records[row], {}
+        problems[row] = str(record) if type(record) is Unreadable else "not a JSON object"
     return problems
+
+
+def rows_of_type(values: list[Any], types: set[type]) -> list[int]:
+    """Where they are, found with no Python statement for each of the other values."""
+    if not types or types.isdisjoint(map(type, values)):
+        return []
+    return list(compress(count(), map(types.__contains__, map(type, values))))
 
 
 def scalars(name: str, values: list[Any]) -> pl.Series:
@@ -81,6 +89,12 @@ def scalars(name: str, values: list[Any]) -> pl.Series:
         )
         with suppress(TypeError, ValueError, OverflowError):
             return pl.Series(name, values, dtype)
+    elif str in types:  # so that a few strays do not slow a column of text
+        values = values.copy()
+        for row in rows_of_type(values, types - {str}):
+            values[row] = as_text(values[row])
+        with suppress(TypeError, ValueError):
+            return pl.Series(name, values, pl.String)
     return pl.Series(name, list(map(as_text, values)), pl.String)
 
 

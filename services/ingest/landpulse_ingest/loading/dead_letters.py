@@ -18,18 +18,24 @@ _OF_A_HOME = ("id", "place_id", "category", "category_id")
 def letters_of(
     batch: Batch, rejected: pl.DataFrame, origin: Origin, taxonomy: Taxonomy, secret: str
 ) -> pl.DataFrame:
-    """`rejected` starts with the batch's own rejections, and goes on with the map's."""
+    """`rejected` starts with the batch's own rejections, and goes on with the map's.
+
+    Its rows may have a `source` of their own, or the `digest` of the request that they came in.
+    """
     letters = rejected.with_columns(
         kind=pl.lit(batch.kind),
-        source=pl.lit(origin.name),
+        source=pl.col("source") if "source" in rejected else pl.lit(origin.name),
         load=pl.lit(origin.load, pl.Int64),
+        loads=pl.lit(None, LETTERS["loads"]),
         owner=pl.lit(origin.source),
         visitor=hashed_users(rejected["user_id"], secret).cast(pl.String),
         final=pl.int_range(pl.len()) < len(batch.rejected),
     )
     # Hashed before anything is left out, and with the key, so that no guess at it can be tested.
-    parts = "kind", "source", "line", "reason", "record", "visitor"
-    whole = letters.select(pl.struct(parts).struct.json_encode() + origin.digest).to_series()
+    # A request stands for its records, which may hold the time of its arrival.
+    content = "digest" if "digest" in rejected else "record"
+    parts = "kind", "source", "line", "reason", content, "visitor"
+    whole = letters.select(pl.struct(parts).struct.json_encode()).to_series()
     letters = letters.with_columns(id=hashed_users(whole, secret).cast(pl.String))
     letters = letters.with_columns(plh.col("id").nchash.md5().str.head(16))
     return without_homes(letters.select(LETTERS.names()), taxonomy)

@@ -20,10 +20,11 @@ from landpulse_shared.store.journals import implied_by
 from landpulse_shared.taxonomy import Taxonomy
 from landpulse_shared.tree import with_property
 
-__all__ = ["EventConverter", "Events", "Origin"]
+__all__ = ["REQUEST", "EventConverter", "Events", "Origin", "Verdict"]
 
 FUTURE_SECONDS = 300  # allowed for clocks that run ahead
 MAX_FOOTPRINT_BYTES = 20_000
+REQUEST = "request"  # a column that says, in a batch of several requests, whose each row is
 _WHERE = ["lon", "lat", "category", "category_id"]
 _CONTENT = [name for name in PLACE_RECORDS if name not in ("key", "time", "digest", "load")]
 
@@ -39,16 +40,25 @@ class Origin(msgspec.Struct, frozen=True):
     hashed: bool = False  # these are dead letters sent again, whose user ids are our own hashes
     load: int = 0  # the number of the load that they are part of
     guarded: bool = False  # they may not replace places with plainly different ones
-    digest: str = ""  # of the request, where the name and a line do not tell records apart
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the map made of a batch's rows."""
+
+    rejected: pl.DataFrame
+    left_out: list[int]  # the positions of the rows that were rejected or excluded
+    unknown: pl.DataFrame = field(default_factory=pl.DataFrame)  # places of an unknown `path`
+
+    def unknown_counts(self) -> dict[str, int]:
+        return dict(self.unknown["path"].value_counts().iter_rows()) if len(self.unknown) else {}
 
 
 @dataclass(frozen=True)
 class Events:
     places: pl.DataFrame
     checkins: pl.DataFrame
-    rejected: pl.DataFrame
-    unknown: dict[str, int]  # places by unknown category
-    left_out: list[int]  # the positions of the batch's rows that were rejected or excluded
+    verdict: Verdict
 
 
 @dataclass(frozen=True)
@@ -65,79 +75,84 @@ class EventConverter:
         rows = self._timed(batch.rows).with_row_index("row")
         convert = self._places if batch.kind == "places" else self._checkins
         rows, places, checkins = convert(rows, origin)
-        bad = rows.filter(pl.col("problem").is_not_null())
-        left_out = bad["row"].to_list()
+        rejected, left_out = batch.rejected, []
+        if rows["problem"].count():
+            bad = rows.drop_nulls("problem")
+            rejected, left_out = pl.concat([rejected, _as_rejected(bad)]), bad["row"].to_list()
+        if places.is_empty():
+            return Events(_NO_PLACES, checkins, Verdict(rejected, left_out))
         if origin.exclude:
             unwanted = excluded(pl.col("path"), origin.exclude)
             left_out += places.filter(unwanted)["row"].to_list() if "row" in places else []
             places = places.filter(~unwanted)
-        unknown = self.taxonomy.unknown(places.filter(~pl.col("closed"))).value_counts()
-        rejected = pl.concat([batch.rejected, _as_rejected(bad)]) if len(bad) else batch.rejected
-        return Events(
-            self._place_events(places, origin),
-            checkins,
-            rejected,
-            dict(unknown.iter_rows()),
-            left_out,
-        )
+        verdict = Verdict(rejected, left_out, self._unknown(places))
+        return Events(self._place_events(places, origin), checkins, verdict)
 
-    def distant(self, batch: Batch, points: Floats) -> tuple[pl.DataFrame, list[int]]:
-        """The rejections, with shapes whose `points` lie too far away; and those shapes' rows."""
+    def distant(self, batch: Batch, points: Floats) -> Verdict:
+        """Rejects the shapes whose `points` lie too far away."""
         drawn = batch.rows.with_row_index().drop_nulls("geometry")
         near = self.grid.covers(*self.grid.project(*points.T)) if self.grid else True
         far = drawn.filter(~pl.col("closed") & ~pl.Series(np.broadcast_to(near, len(drawn))))
         reason = pl.lit(f"more than {MAX_DISTANCE / 1000:.0f} km from the map's centre")
         letters = far.with_columns(reason=reason).select("reason", record="id")
-        return pl.concat([batch.rejected, letters], how="diagonal"), far["index"].to_list()
+        return Verdict(pl.concat([batch.rejected, letters], how="diagonal"), far["index"].to_list())
 
-    def shapes(self, batch: Batch) -> tuple[pl.DataFrame, pl.DataFrame, list[int]]:
+    def shapes(self, batch: Batch) -> tuple[pl.DataFrame, Verdict]:
         """Streets, buildings or labels in grid metres, and what `distant` says of them."""
         assert self.grid
         shapes = shapely.from_wkb(batch.rows["geometry"].to_numpy())
-        rejected, far = self.distant(
-            batch, shapely.bounds(shapes[~shapely.is_missing(shapes)])[:, :2]
-        )
+        verdict = self.distant(batch, shapely.bounds(shapes[~shapely.is_missing(shapes)])[:, :2])
         shapes = self.grid.project_shapes(shapes)
         rows = batch.rows.with_columns(
             key=place_keys(batch.rows["id"]),
             geometry=pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary),
         )
-        return rows.drop("id").filter(~pl.int_range(pl.len()).is_in(far)), rejected, far
+        return rows.drop("id").filter(~pl.int_range(pl.len()).is_in(verdict.left_out)), verdict
 
     def _places(self, rows: pl.DataFrame, origin: Origin) -> tuple[pl.DataFrame, ...]:
         rows = self._located(rows).with_columns(
             # A closure stands whatever else it says.
             problem=pl.coalesce("problem", pl.when(~pl.col("closed")).then("misplaced"))
         )
-        places = rows.filter(pl.col("problem").is_null()).with_columns(
-            pl.col("time").fill_null(origin.stamp), recorded=True
-        )
-        return rows, places, pl.DataFrame(schema=CHECKIN_EVENTS)
+        places = _good(rows).with_columns(pl.col("time").fill_null(origin.stamp), recorded=True)
+        return rows, places, _NO_CHECKINS
 
     def _checkins(self, rows: pl.DataFrame, origin: Origin) -> tuple[pl.DataFrame, ...]:
         users = rows["user_id"]
-        rows = rows.with_columns(
-            user=users.cast(pl.UInt64) if origin.hashed else hashed_users(users, self.secret),
-            second=(pl.col("time") // 1_000_000).cast(pl.UInt32, strict=False),
-        )
+        users = users.cast(pl.UInt64) if origin.hashed else hashed_users(users, self.secret)
+        seconds = (rows["time"] // 1_000_000).cast(pl.UInt32, strict=False)
+        rows = rows.hstack([users.alias("user"), seconds.alias("second")])
         if len(self.forgotten):
-            rows = rows.filter(~among(rows["user"].fill_null(0).to_numpy(), self.forgotten))
-        said = rows.filter(pl.col("lon").is_not_null() & pl.col("problem").is_null())
-        implied = _NO_IMPLIED_PLACES
-        if len(said):
-            implied = self._located(implied_by(said, "place_id", *_WHERE))
-            if len(wrong := implied.drop_nulls("misplaced").select(*_WHERE, "misplaced").unique()):
-                rows = rows.join(wrong, _WHERE, "left", nulls_equal=True, maintain_order="left")
-                rows = rows.with_columns(problem=pl.coalesce("problem", "misplaced"))
-            stated = pl.coalesce("category", "category_id").is_not_null()
-            implied = self._homes_centred(implied.filter(pl.col("misplaced").is_null() & stated))
-        good = rows.filter(pl.col("problem").is_null())
-        checkins = good.select("user", key=place_keys(good["place_id"]), time="second")
+            rows = rows.filter(~among(users.fill_null(0).to_numpy(), self.forgotten))
+        rows, places = self._implied(rows) if rows["lon"].count() else (rows, _NO_PLACES)
+        good = _good(rows)
+        checkins = {
+            "key": place_keys(good["place_id"]),
+            "user": good["user"],
+            "time": good["second"],
+        }
+        return rows, places, pl.DataFrame(checkins)
+
+    def _implied(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The check-ins, the misplaced with a `problem`, and the places that they imply."""
+        alike = [name for name in ("place_id", *_WHERE, REQUEST) if name in rows]
+        implied = self._located(implied_by(_good(rows).drop_nulls("lon"), *alike))
+        if implied["misplaced"].count():
+            wrong = implied.drop_nulls("misplaced").select(*_WHERE, "misplaced").unique()
+            rows = rows.join(wrong, _WHERE, "left", nulls_equal=True, maintain_order="left")
+            rows = rows.with_columns(problem=pl.coalesce("problem", "misplaced"))
+        stated = pl.coalesce("category", "category_id").is_not_null()
+        implied = self._homes_centred(implied.filter(pl.col("misplaced").is_null() & stated))
         blank = (pl.lit(None, SCHEMAS["places"][n]).alias(n) for n in _ONLY_RECORDS)
-        places = implied.rename({"place_id": "id"}).with_columns(
-            *blank, closed=False, recorded=False
-        )
-        return rows, places, checkins.select(CHECKIN_EVENTS.names())
+        places = implied.rename({"place_id": "id"})
+        return rows, places.with_columns(*blank, closed=False, recorded=False)
+
+    def _unknown(self, places: pl.DataFrame) -> pl.DataFrame:
+        if places["known"].all():
+            return pl.DataFrame()
+        places = places.select(pl.col(f"^(path|known|{REQUEST})$").filter(~pl.col("closed")))
+        paths = self.taxonomy.unknown(places).unique().implode()
+        return places.filter(~pl.col("known"), pl.col("path").is_in(paths))
 
     def _homes_centred(self, implied: pl.DataFrame) -> pl.DataFrame:
         """A home that moved with each reading of a phone's position would tell of each visit."""
@@ -151,6 +166,9 @@ class EventConverter:
 
     def _timed(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Wall-clock times become UTC, and impossible times get a `problem`."""
+        times, latest = rows["time"], int((time.time() + FUTURE_SECONDS) * 1e6)
+        if not rows["local"].any() and 0 <= (times.min() or 0) <= (times.max() or 0) <= latest:  # type: ignore[operator]
+            return rows.hstack([_NO_PROBLEM.clear(len(rows))])
         when, problem = pl.col("time"), pl.lit(None, pl.String)
         if rows["local"].any() and self.timezone:
             # A time that summer time skipped is read on the clock of an hour before.
@@ -159,7 +177,6 @@ class EventConverter:
         elif rows["local"].any():
             why = "the time has no zone, and nor has the map yet: send places first, or a zone"
             problem = pl.when("local").then(pl.lit(why))
-        latest = int((time.time() + FUTURE_SECONDS) * 1e6)
         future = pl.when(when > latest).then(pl.lit("the time is in the future"))
         ancient = pl.when(when < 0).then(pl.lit("the time is before 1970"))
         return rows.with_columns(problem=pl.coalesce(problem, future, ancient))
@@ -190,7 +207,7 @@ class EventConverter:
 
     def _place_events(self, places: pl.DataFrame, origin: Origin) -> pl.DataFrame:
         if places.is_empty():
-            return pl.DataFrame(schema=PLACE_EVENTS)
+            return _NO_PLACES
         is_open, public = ~pl.col("closed"), ~with_property(pl.col("path"), "home")
         events = places.with_columns(
             # Centimetres, so that a position is the same on every machine.
@@ -228,9 +245,12 @@ class EventConverter:
 
 
 _ONLY_RECORDS = ("name", "brand", "address", "visitors", "footprint")
-_NO_IMPLIED_PLACES = pl.DataFrame(
-    schema={"place_id": pl.String, "path": pl.String, "known": pl.Boolean}
-)
+_NO_PLACES, _NO_CHECKINS = pl.DataFrame(schema=PLACE_EVENTS), pl.DataFrame(schema=CHECKIN_EVENTS)
+_NO_PROBLEM = pl.Series("problem", dtype=pl.String)
+
+
+def _good(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.filter(pl.col("problem").is_null()) if rows["problem"].count() else rows
 
 
 def _as_rejected(rows: pl.DataFrame) -> pl.DataFrame:

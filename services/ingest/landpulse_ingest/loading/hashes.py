@@ -11,9 +11,11 @@ from landpulse_ingest.records.batch import ANONYMOUS
 
 __all__ = ["hashed_users", "place_keys"]
 
+_DIGESTS = [plh.col("key").nchash.xxh3_64(seed=seed).alias(str(seed)) for seed in (0, 1)]
 
-def place_keys(ids: pl.Series, seed: int = 0) -> pl.Series:
-    return ids.to_frame("key").select(plh.col("key").nchash.xxh3_64(seed=seed)).to_series()
+
+def place_keys(ids: pl.Series) -> pl.Series:
+    return ids.to_frame("key").select(_DIGESTS[0]).to_series().alias("key")
 
 
 def hashed_users(users: pl.Series, secret: str) -> pl.Series:
@@ -22,9 +24,11 @@ def hashed_users(users: pl.Series, secret: str) -> pl.Series:
     Without the key nobody can test a guess, as with an HMAC, which is ten times slower here.
     The numbers that stand in for a table with no users stay as they are.
     """
-    if len(users) and users.str.starts_with(ANONYMOUS).all(ignore_nulls=False):
+    anonymous = len(users) and str(users[0]).startswith(ANONYMOUS)
+    if anonymous and users.str.starts_with(ANONYMOUS).all(ignore_nulls=False):
         return users.str.slice(1).cast(pl.UInt32, strict=False).fill_null(0).cast(pl.UInt64)
-    blocks = np.column_stack([place_keys(users.fill_null(""), seed) for seed in (0, 1)])
+    ids = users.fill_null("") if users.has_nulls() else users
+    blocks = np.column_stack([part.to_numpy() for part in ids.to_frame("key").select(_DIGESTS)])
     cipher = Cipher(algorithms.AES(hashlib.sha256(secret.encode()).digest()), modes.ECB())
     hashes = np.frombuffer(cipher.encryptor().update(blocks.astype("<u8").tobytes()), "<u8")[::2]
-    return pl.Series(hashes).set(users.is_null(), None)
+    return pl.Series(hashes).set(users.is_null(), None) if users.has_nulls() else pl.Series(hashes)

@@ -109,13 +109,13 @@ class _DryRun:
         # Local times wait for a map's zone, which a file inspected alone may not give.
         converter = EventConverter(self.grid, self.timezone or "UTC", self.taxonomy, secret="")
         if "geometry" in batch.rows:
-            outcome = outcome_of(batch, *converter.distant(batch, points))
+            outcome = outcome_of(batch, converter.distant(batch, points))
         else:
             events = converter.events(batch, origin)
-            outcome = outcome_of(batch, events.rejected, events.left_out, events.unknown)
+            outcome = outcome_of(batch, events.verdict)
             self._places(events.places, origin)
             self._span(events.checkins["time"].cast(pl.Int64) * 1_000_000)
-            self.unknown.update(events.unknown)
+            self.unknown.update(events.verdict.unknown_counts())
             self.local |= batch.rows["local"].any()
         rows = kept_rows(batch, outcome)
         if batch.kind != "places":

@@ -2,15 +2,17 @@
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
 import msgspec
+import numpy as np
 import polars as pl
 import shapely
 
 from landpulse_ingest.loading.dead_letters import letters_of
-from landpulse_ingest.loading.events import EventConverter, Origin
+from landpulse_ingest.loading.events import EventConverter, Origin, Verdict
 from landpulse_ingest.loading.hashes import hashed_users
 from landpulse_ingest.records.batch import Batch
 from landpulse_ingest.state.identities import clash, id_prefix, marks
@@ -32,6 +34,7 @@ from landpulse_shared.taxonomy import Taxonomy
 from landpulse_shared.workers.status import Status, read_status
 
 __all__ = [
+    "MAX_LISTED",
     "Intake",
     "LoadTarget",
     "Outcome",
@@ -42,6 +45,7 @@ __all__ = [
 ]
 
 T = TypeVar("T")
+_Citing = Callable[[pl.DataFrame], pl.DataFrame]
 MAX_LISTED = 100  # errors and unknown categories in one receipt
 
 
@@ -63,13 +67,9 @@ class Outcome(Receipt):
     reasons: dict[str, int]  # for the rejections, without the values that they quote
     left_out: list[int]  # the positions of the batch's rows that were rejected or excluded
 
-    def receipt(self) -> Receipt:
-        return Receipt(self.accepted, self.rejected, self.errors, self.unknown_categories)
 
-
-def outcome_of(
-    batch: Batch, rejected: pl.DataFrame, left_out: list[int], unknown: dict[str, int] | None = None
-) -> Outcome:
+def outcome_of(batch: Batch, verdict: Verdict) -> Outcome:
+    rejected, left_out = verdict.rejected, verdict.left_out
     errors, reasons = [], {}
     if len(rejected):
         listed = rejected.sort("line").head(MAX_LISTED).select("line", "reason")
@@ -77,7 +77,7 @@ def outcome_of(
         general = rejected["reason"].str.replace(r" '.*' ", " ")
         general = general.str.replace(r"^lon \S+ lat \S+", "the position")
         reasons = dict(general.value_counts().iter_rows())
-    commonest = sorted((unknown or {}).items(), key=lambda item: (-item[1], item[0]))
+    commonest = sorted(verdict.unknown_counts().items(), key=lambda item: (-item[1], item[0]))
     accepted = len(batch.rows) - len(left_out)
     return Outcome(accepted, len(rejected), errors, dict(commonest[:MAX_LISTED]), reasons, left_out)
 
@@ -104,6 +104,8 @@ def positions(batch: Batch) -> Floats:
     if "geometry" in batch.rows:
         shapes = shapely.from_wkb(batch.rows["geometry"].drop_nulls().to_numpy())
         return shapely.bounds(shapes)[:, :2]
+    if not batch.rows["lon"].count():
+        return np.empty((0, 2))
     return batch.rows.select("lon", "lat").drop_nulls().to_numpy()
 
 
@@ -173,25 +175,40 @@ class Intake:
 
     def accept(self, batch: Batch, origin: Origin) -> Outcome:
         """Validate and publish. When this returns, the accepted events are durable."""
+        return outcome_of(batch, self.take(batch, origin))
+
+    def take(self, batch: Batch, origin: Origin, cited: _Citing | None = None) -> Verdict:
+        """The same, for a batch of several senders. `cited` says whose its rejected rows were."""
         self._store.check()
         if origin.load and origin.load in self._store.documents.undone():
             raise Conflict(f"load {origin.load} has been undone")
         self.placement.release_if_empty(positions(replace(batch, rows=batch.rows.head(100))))
         if origin.load or self.has_grid() or not len(positions(batch)):
-            return self._accept(batch, origin)
+            return self._take(batch, origin, cited)
         # The post that places a map is a load, so that a wrong one can be undone.
         facts = LoadFacts(time.time_ns() // 1000, [origin.name], [origin.source])
         load = self.loads.record(0, facts)
-        outcome = self._accept(batch, msgspec.structs.replace(origin, load=load))
-        counts: dict[str, int] = {batch.kind: outcome.accepted}
+        verdict = self._take(batch, msgspec.structs.replace(origin, load=load), cited)
+        counts: dict[str, int] = {batch.kind: len(batch.rows) - len(verdict.left_out)}
         self.loads.record(load, msgspec.structs.replace(facts, accepted=counts, finished=True))
-        return outcome
+        return verdict
 
-    def _accept(self, batch: Batch, origin: Origin) -> Outcome:
-        since, converter = time.time(), self._converter(batch, origin)
-        if batch.kind not in ("places", "checkins"):
-            return self._accept_shapes(batch, origin, converter)
-        events, partitions = converter.events(batch, origin), self._store.partitions
+    def _take(self, batch: Batch, origin: Origin, cited: _Citing | None) -> Verdict:
+        publish = self._publish if batch.kind in ("places", "checkins") else self._publish_shapes
+        verdict = publish(batch, origin, self._converter(batch, origin))
+        metrics.EVENTS.labels(batch.kind).inc(len(batch.rows) - len(verdict.left_out))
+        if len(verdict.rejected) and cited:
+            verdict = replace(verdict, rejected=cited(verdict.rejected))
+        if len(verdict.rejected) and not origin.hashed:  # if sent again, they have their letters
+            letters = letters_of(batch, verdict.rejected, origin, self.taxonomy(), self._secret)
+            erased = pl.Series(self._store.forgotten()).cast(pl.String).implode()
+            theirs = pl.col("visitor").is_in(erased).fill_null(False)
+            self._bus.reject(letters.filter(~theirs))
+        return verdict
+
+    def _publish(self, batch: Batch, origin: Origin, converter: EventConverter) -> Verdict:
+        since, partitions = time.time(), self._store.partitions
+        events = converter.events(batch, origin)
         if origin.guarded and batch.kind == "places":
             opened = marks(events.places.filter(~pl.col("closed")))
             if replaced := self._map_before(origin.load).known.replaced_by(opened):
@@ -212,7 +229,7 @@ class Intake:
                 )
             ]
         )
-        return self._receipt(batch, origin, events.rejected, events.left_out, events.unknown)
+        return events.verdict
 
     def set_rule(self, rule: Rule[T], value: T, load: int = 0) -> None:
         behind = documents_behind(self._store.offsets.read())
@@ -228,10 +245,10 @@ class Intake:
             before = self._before = MapBefore(self._store, self._bus, load)
         return before
 
-    def _accept_shapes(self, batch: Batch, origin: Origin, converter: EventConverter) -> Outcome:
+    def _publish_shapes(self, batch: Batch, origin: Origin, converter: EventConverter) -> Verdict:
         if not converter.grid:
-            return self._receipt(batch, origin, batch.rejected, list(range(len(batch.rows))))
-        rows, rejected, far = converter.shapes(batch)
+            return Verdict(batch.rejected, list(range(len(batch.rows))))
+        rows, verdict = converter.shapes(batch)
         content = to_arrow(rows, compressed=True)
         kind, name = DocumentKind(batch.kind), digest_of(content)
         if origin.label_part is not None:
@@ -241,24 +258,7 @@ class Intake:
         if len(rows):
             facts = ShapeFacts(source_key(origin.source))
             self._bus.publish_document(kind, name, content, facts, origin.stamp, origin.load)
-        return self._receipt(batch, origin, rejected, far)
-
-    def _receipt(
-        self,
-        batch: Batch,
-        origin: Origin,
-        rejected: pl.DataFrame,
-        left_out: list[int],
-        unknown: dict[str, int] | None = None,
-    ) -> Outcome:
-        outcome = outcome_of(batch, rejected, left_out, unknown)
-        metrics.EVENTS.labels(batch.kind).inc(outcome.accepted)
-        if len(rejected) and not origin.hashed:  # one that is sent again has its letter already
-            letters = letters_of(batch, rejected, origin, self.taxonomy(), self._secret)
-            erased = pl.Series(self._store.forgotten()).cast(pl.String).implode()
-            theirs = pl.col("visitor").is_in(erased).fill_null(False)
-            self._bus.reject(letters.filter(~theirs))
-        return outcome
+        return verdict
 
     def _converter(self, batch: Batch, origin: Origin) -> EventConverter:
         """The map's settings. The first batch that needs one sets it."""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from landpulse_ingest.formats.files import read, read_labels
 from landpulse_ingest.formats.sources import Input, Source, public_url, sources
-from landpulse_ingest.loading.events import Origin
+from landpulse_ingest.loading.events import Origin, Verdict
 from landpulse_ingest.loading.intake import LoadTarget, outcome_of, positions
 from landpulse_ingest.loading.listings import Listing, Numbering, prefixed
 from landpulse_ingest.loading.reports import Report
@@ -180,7 +180,7 @@ class Loader:
             held.append(batch)
             if len(batch.rows):
                 return report, batch, chain(held, batches)
-            trial.add(batch, outcome_of(batch, batch.rejected, []))
+            trial.add(batch, outcome_of(batch, Verdict(batch.rejected, [])))
             if trial.rejected >= _HOPELESS:
                 break
         _check_some_good(trial)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
+from statistics import mode
 
 import polars as pl
 
@@ -30,6 +31,7 @@ _FIXED = [
 _STUDY = re.compile(
     r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d \+0000 \d{4}"
 )  # Tue Apr 03 18:00:00 +0000 2012
+_STUDY_FORM = "%b %d %H:%M:%S +0000 %Y"  # after the day of the week
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _TIME_OF_DAY = (
@@ -83,12 +85,22 @@ def _stamped(time: pl.Series, local: bool) -> pl.DataFrame:
     return pl.DataFrame({"time": time, "local": pl.Series([local]).new_from_index(0, len(time))})
 
 
+def _form(text: str) -> tuple[str, bool]:
+    """The format of a fixed spelling, and whether it has a zone."""
+    if _STUDY.fullmatch(text):
+        return _STUDY_FORM, True
+    return next(
+        ((form, zoned) for shape, form, zoned in _FIXED if shape.fullmatch(text)), ("", True)
+    )
+
+
 def _fixed(text: pl.Series) -> pl.DataFrame:
-    """The values that are spelled like the first."""
-    first = str(text.drop_nulls().first())
-    form, zoned = next(((f, z) for shape, f, z in _FIXED if shape.fullmatch(first)), ("", True))
-    if _STUDY.fullmatch(first):
-        text, form = text.str.slice(4), "%b %d %H:%M:%S +0000 %Y"
+    """The values that are spelled like most of a few, so that no stray slows the others."""
+    said = text.drop_nulls() if text.has_nulls() else text
+    sample = [said[len(said) * n // 5] for n in range(5)] if len(said) else [""]
+    form, zoned = mode(map(_form, sample))
+    if form == _STUDY_FORM:
+        text = text.str.slice(4)
     if not form:
         return text.to_frame().select(**_count())
     times = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)

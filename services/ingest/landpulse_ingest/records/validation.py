@@ -41,7 +41,14 @@ def _plan(kind: RecordKind, given: frozenset[str]) -> tuple[list[pl.Expr], pl.Ex
             completion.append(pl.lit(False if dtype == pl.Boolean else None, dtype).alias(name))
         elif dtype == pl.Boolean:
             completion.append(pl.col(name).fill_null(False))
-    return completion, pl.any_horizontal(test for test, _ in _rules(kind)).fill_null(False)
+    # A rule on columns that are not given is broken by every row or by none.
+    blank = pl.DataFrame(schema=SCHEMAS[kind]).clear(1).with_columns(completion)
+    tests = [
+        test
+        for test, _ in _rules(kind)
+        if not given.isdisjoint(test.meta.root_names()) or blank.select(test).item()
+    ]
+    return completion, pl.any_horizontal(tests).fill_null(False)
 
 
 @cache

@@ -47,11 +47,12 @@ def texts(column: pl.Series, markers: bool = True) -> pl.Series:
         except pl.exceptions.ComputeError:
             return column.bin.encode("hex")
     column = column.cast(pl.String).str.strip_chars()
-    short = column.filter(column.str.len_bytes() <= 4)  # as every marker is
-    if not (short.is_in(_MISSING) if markers else short == "").any():
-        return column
+    if markers:
+        short = column.filter(column.str.len_bytes() <= 4)  # as every marker is
+        if not short.is_in(_MISSING).any():
+            return column
     missing = column.is_in(_MISSING) if markers else column == ""
-    return column.set(missing, None)
+    return column.set(missing, None) if missing.any() else column
 
 
 def numbers(column: pl.Series) -> pl.Series:

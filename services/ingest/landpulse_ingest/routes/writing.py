@@ -1,24 +1,17 @@
-"""The HTTP write routes."""
+"""The HTTP write routes, other than those for places and check-ins."""
 
-import time
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Protocol
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from landpulse_ingest.formats.json_bodies import parse_records
-from landpulse_ingest.loading.events import Origin
-from landpulse_ingest.loading.intake import Intake, Receipt
-from landpulse_ingest.loading.listings import prefixed
+from landpulse_ingest.loading.intake import Intake
 from landpulse_ingest.loading.remote import answer
 from landpulse_ingest.loading.resending import Resent, resend
-from landpulse_ingest.records.limits import MAX_BODY_BYTES
 from landpulse_ingest.routes import schemas
 from landpulse_shared.bus import Bus
 from landpulse_shared.errors import InputError
-from landpulse_shared.sources import OWN
 from landpulse_shared.store import DocumentKind, Store
-from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import ModelFacts, PatternFacts
 from landpulse_shared.store.rules import ModelKind
 from landpulse_shared.web import body_of, gives, json_of, json_reply, takes, writer_only
@@ -29,7 +22,6 @@ __all__ = ["Checks", "write_routes"]
 MAX_UPLOAD_BYTES = 512 << 20  # a model, or one batch of `landpulse ingest`
 MAX_PATTERN_BYTES = MAX_CHOICE_BYTES = 1 << 20
 _FILE = "application/octet-stream"
-_Source = Annotated[str, Query(min_length=1, max_length=200, description="Whose ids these are.")]
 
 
 class Checks(Protocol):
@@ -42,32 +34,6 @@ class Checks(Protocol):
 def write_routes(store: Store, bus: Bus, intake: Intake, checks: Checks) -> APIRouter:
     guards = [Depends(writer_only), Depends(store.check)]
     router = APIRouter(prefix="/v1", dependencies=guards, tags=["write"])
-    receipt = gives(Receipt, schemas.RECEIPT_EXAMPLE)
-
-    async def take(kind: Literal["places", "checkins"], source: str, request: Request) -> Response:
-        arrived = time.time_ns() // 1000
-        await run_in_threadpool(intake.check_room)
-        body = await body_of(request, MAX_BODY_BYTES)
-
-        def accept() -> Receipt:
-            batch = prefixed(parse_records(kind, body), intake.id_prefix(source))
-            digest = digest_of(body) if len(batch.rejected) else ""
-            return intake.accept(batch, Origin("http", arrived, source, digest=digest)).receipt()
-
-        return json_reply(await run_in_threadpool(accept))
-
-    @router.post("/places", responses=receipt, openapi_extra=schemas.PLACES)
-    async def post_places(request: Request, source: _Source = OWN) -> Response:
-        """Open, move, change or close places: a JSON array, one object, or NDJSON.
-
-        The answer comes once the accepted ones are durable.
-        """
-        return await take("places", source, request)
-
-    @router.post("/checkins", responses=receipt, openapi_extra=schemas.CHECKINS)
-    async def post_checkins(request: Request, source: _Source = OWN) -> Response:
-        """Add check-ins, sent like places. Sending one twice counts it once."""
-        return await take("checkins", source, request)
 
     @router.post("/load", include_in_schema=False)
     async def load(request: Request) -> Response:
