@@ -30,8 +30,8 @@ bench: .venv/installed-dev .venv-srai/installed  ## needs LANDPULSE_DATA
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: .venv/installed-dev
-	$(COMPILE) pyproject.toml --extra xgboost --group dev --group bench -o requirements/bench.txt
-	$(COMPILE) pyproject.toml --extra xgboost --group dev -c requirements/bench.txt -o requirements/dev.txt
+	$(COMPILE) pyproject.toml --all-extras --group dev --group bench -o requirements/bench.txt
+	$(COMPILE) pyproject.toml --all-extras --group dev -c requirements/bench.txt -o requirements/dev.txt
 	$(COMPILE) pyproject.toml -c requirements/bench.txt -o requirements/run.txt
 
 $(BIN)/python:

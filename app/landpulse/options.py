@@ -16,6 +16,7 @@ __all__ = [
     "LoadOptions",
     "MapOptions",
     "ReadingOptions",
+    "SummaryOptions",
     "checked",
     "files_named",
     "several",
@@ -47,6 +48,17 @@ class ReadingOptions(TypedDict, total=False):
     kinds: Collection[Holds]  # read only these; no command has it
     layer: str
     encoding: str
+
+
+class SummaryOptions(ReadingOptions, total=False):
+    """How areas are read, drawn and ranked."""
+
+    walk: str  # as in 10min or 800m
+    weights: Mapping[str, float] | Iterable[str]  # or as NAME=NUMBER
+    like: Data  # sites that do well
+    all_columns: bool  # in a ranked table too
+    catchments: bool  # each row's shape is the ground that was counted
+    h3: int  # the resolution of H3 cells to take as the areas
 
 
 class LoadOptions(ReadingOptions, total=False):

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -139,19 +138,15 @@ export_options = together(
         "--output",
         required=True,
         multiple=True,
-        type=Path,
         metavar="CELLS",
-        help="The file of cells: .geojson, .gpkg, .parquet, .csv, .png or .html. May be repeated.",
+        help="The cells: .geojson, .gpkg, .parquet, .csv, .png, .html or PostGIS URL. Repeatable.",
     ),
     click.option(
         "--regions",
-        type=Path,
         metavar="REGIONS",
         help="Write the regions too: .geojson, .gpkg, .parquet or .csv.",
     ),
-    click.option(
-        "--unusual", type=Path, metavar="FILE", help="Write unusual activity too, in one of those."
-    ),
+    click.option("--unusual", metavar="FILE", help="Write unusual activity too, in one of those."),
     click.option("--counts", is_flag=True, help="Add the places in each top category."),
     click.option("--probabilities", is_flag=True, help="Add each land use's probability."),
     click.option("--shares", is_flag=True, help="Add each land use's estimated share of a cell."),

@@ -12,10 +12,12 @@ import polars as pl
 import shapely
 
 from landpulse.maps.client import Client
-from landpulse.maps.summaries import Summaries
+from landpulse.maps.summaries.hexagons import hexagons
+from landpulse.maps.summaries.request import SummaryRequest
+from landpulse.maps.summaries.table import SummaryTable
 from landpulse.notes import counted, notes
-from landpulse.options import Data, File, ReadingOptions, checked, files_named
-from landpulse.outputs.destinations import check_outputs
+from landpulse.options import Data, File, SummaryOptions, several
+from landpulse.outputs.destinations import check_outputs, shown
 from landpulse.outputs.difference import Difference
 from landpulse.outputs.document import html_map
 from landpulse.outputs.export import Export
@@ -146,20 +148,31 @@ class MapView:
 
     def summarize(
         self,
-        areas: Data,
+        areas: Data | None = None,
         radius: float | None = None,
         categories: str | Iterable[str] = (),
         brands: str | Iterable[str] = (),
-        **options: Unpack[ReadingOptions],
+        **options: Unpack[SummaryOptions],
     ) -> "GeoDataFrame":
         """Your polygons or sites, each with land-use shares, scores, visits and counts of places.
 
-        A point stands for `radius` metres around it, else its own `radius` column's, else 500.
+        A point stands for a `walk` or `radius` metres around it, else its own `radius` column's,
+        else 500. With `weights` or sites that do well as `like`, the rows are ranked.
         """
-        found = Summaries(
-            self._client, self._noted_status(), areas, checked(options, ReadingOptions)
-        )
-        return found.frame(radius, categories, brands)
+        request = SummaryRequest(areas, radius, categories, brands, options)
+        return self.summary_table(request).frame()
+
+    def summary_table(self, request: SummaryRequest) -> SummaryTable:
+        """`summarize`, for a caller that has had its areas checked before making the map."""
+        status = self._noted_status()
+        if not status.grid:
+            raise TooLittleData("the map is empty; send it some places first")
+        if (areas := request.areas) is None:
+            cells, grid, _ = self._cells(False, False, False)
+            assert grid
+            areas = hexagons(grid, cells["cell"].to_numpy(), request.options["h3"])
+        cell_size = status.grid["cell_size"]
+        return SummaryTable(self._client, request, areas, cell_size, status.attribution)
 
     def show(self, column: str | None = None, height: int = 600) -> NotebookPage:
         """The map for a notebook, coloured by a column of `cells`."""
@@ -186,7 +199,7 @@ class MapView:
         if unusual:
             events = self._client.features("/v1/unusual")
             write_events(unusual, events, status.attribution)
-            notes.info(f"Wrote {counted(len(events), 'unusual event')} to {unusual}")
+            notes.info(f"Wrote {counted(len(events), 'unusual event')} to {shown(unusual)}")
         found = self._client.features("/v1/regions") if export.needs_regions else []
         export.write(*self._cells(counts, probabilities, shares), found)
 
@@ -195,23 +208,21 @@ class MapView:
         check_outputs([(file, "table")], self._inputs)
         rows, shapes, attribution = self._review()
         write_table(file, rows, shapes, attribution)
-        notes.info(f"Wrote {counted(len(rows), 'cell')} to review to {file}")
+        notes.info(f"Wrote {counted(len(rows), 'cell')} to review to {shown(file)}")
 
     def export_summary(
         self,
-        areas: Data,
-        file: File,
+        areas: Data | None,
+        file: File | Iterable[File],
         radius: float | None = None,
         categories: str | Iterable[str] = (),
         brands: str | Iterable[str] = (),
-        **options: Unpack[ReadingOptions],
+        **options: Unpack[SummaryOptions],
     ) -> None:
-        """Write what `summarize` gives."""
-        check_outputs([(file, "table")], [*self._inputs, *files_named([areas], options)])
-        found = Summaries(
-            self._client, self._noted_status(), areas, checked(options, ReadingOptions)
-        )
-        found.write(file, radius, categories, brands)
+        """Write what `summarize` gives to one file or several. An `.html` file is a report."""
+        request = SummaryRequest(areas, radius, categories, brands, options)
+        request.check_outputs(files := several(file), self._inputs)
+        self.summary_table(request).write(*files)
 
     def _repr_html_(self) -> str | None:
         return None if self._client.closed else self.show()._repr_html_()

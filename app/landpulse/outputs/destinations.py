@@ -9,10 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from landpulse.options import File
+from landpulse.outputs.postgis import PostgisTable, names_database
 from landpulse_ingest.formats.sources import folder_files
 from landpulse_shared.errors import InputError, LandpulseError
 
-__all__ = ["EXTENSIONS", "PICTURES", "atomically", "check_output", "check_outputs", "format_of"]
+__all__ = [
+    "EXTENSIONS",
+    "PICTURES",
+    "atomically",
+    "check_output",
+    "check_outputs",
+    "format_of",
+    "shown",
+]
 
 _DATA = (".geojson", ".gpkg", ".parquet", ".csv")
 PICTURES = (".png", ".html")
@@ -21,6 +30,7 @@ EXTENSIONS = {
     "regions": _DATA,
     "events": _DATA,
     "table": (*_DATA, ".xlsx"),
+    "summary": (*_DATA, ".xlsx", ".html"),
     "review list": _DATA,
     "pairs": (".csv", ".xlsx", ".parquet"),
     "report": (".html",),
@@ -35,8 +45,13 @@ def format_of(path: File) -> str:
     >>> format_of("Map.JSON")
     '.geojson'
     """
-    extension = Path(path).suffix.lower()
+    extension = "" if names_database(path) else Path(path).suffix.lower()
     return _SYNONYMS.get(extension, extension)
+
+
+def shown(path: File) -> str:
+    """An output as a message may name it: a database's URL may hold a password."""
+    return str(PostgisTable.parse(path) if names_database(path) else path)
 
 
 def check_outputs(outputs: Iterable[tuple[File | None, str]], inputs: Iterable[File] = ()) -> None:
@@ -44,7 +59,10 @@ def check_outputs(outputs: Iterable[tuple[File | None, str]], inputs: Iterable[F
     wanted = [(path, what) for path, what in outputs if path is not None]
     for path, what in wanted:
         check_output(path, what)
-    paths = [Path(path) for path, _ in wanted]
+    tables = [shown(path) for path, _ in wanted if names_database(path)]
+    if twice := [table for table in tables if tables.count(table) > 1]:
+        raise InputError(f"{twice[0]} is named for two outputs; give each its own table")
+    paths = [Path(path) for path, _ in wanted if not names_database(path)]
     for one, other in itertools.combinations(paths, 2):
         # Two spellings may be one file on Windows and macOS.
         if str(_target(one)).casefold() == str(_target(other)).casefold():
@@ -62,7 +80,11 @@ def _files_of(inputs: Iterable[File]) -> Iterator[Path]:
 
 def check_output(path: File, what: str) -> None:
     """Refuse a path that cannot take `what`, a key of `EXTENSIONS`."""
-    if problem := _problem(Path(path), EXTENSIONS[what]):
+    if names_database(path):
+        if ".gpkg" not in EXTENSIONS[what]:
+            raise InputError(f"cannot write the {what} to a database; name a file")
+        PostgisTable.parse(path).check()
+    elif problem := _problem(Path(path), EXTENSIONS[what]):
         raise InputError(f"cannot write the {what} to {path}: {problem}")
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from landpulse.notes import counted, notes
 from landpulse.options import File
-from landpulse.outputs.destinations import check_outputs
+from landpulse.outputs.destinations import check_outputs, shown
 from landpulse.outputs.frames import geo_frame
 from landpulse.outputs.geometry import Shapes
 from landpulse.outputs.writing import feature_rows, write_table
@@ -50,8 +50,8 @@ class Difference:
                 write_table(file, rows, outlined.shapes, self._attribution)
                 real = (rows["cause"] == "city").sum()
                 notes.info(
-                    f"Wrote {counted(len(rows), noun)} to {file}: {real:,} changed in the city, "
-                    f"and {len(rows) - real:,} only in how well it is mapped"
+                    f"Wrote {counted(len(rows), noun)} to {shown(file)}: {real:,} changed in the "
+                    f"city, and {len(rows) - real:,} only in how well it is mapped"
                 )
 
     @staticmethod

@@ -9,7 +9,7 @@ import polars as pl
 
 from landpulse.notes import counted, notes
 from landpulse.options import File
-from landpulse.outputs.destinations import PICTURES, check_outputs, format_of
+from landpulse.outputs.destinations import PICTURES, check_outputs, format_of, shown
 from landpulse.outputs.writing import write_cells, write_regions
 from landpulse_patterns.language.library import BUILTIN_NAMES
 from landpulse_shared.errors import InputError
@@ -81,10 +81,10 @@ class Export:
 
         if self.regions:
             write_regions(self.regions, regions, attribution)
-            notes.info(f"Wrote {counted(len(regions), 'region')} to {self.regions}")
+            notes.info(f"Wrote {counted(len(regions), 'region')} to {shown(self.regions)}")
         # Pictures come last, so that a mistaken --show costs no data.
         for path in sorted(self.cells, key=lambda path: format_of(path) in PICTURES):
             write_cells(path, cells, grid, attribution, regions, self.show)
-            notes.info(f"Wrote {counted(len(cells), 'cell')} to {path}")
+            notes.info(f"Wrote {counted(len(cells), 'cell')} to {shown(path)}")
         if self.probabilities and cells["land_use"].null_count() == len(cells):
             notes.warning("There are no class probabilities, as the map has no land use.")

@@ -13,7 +13,7 @@ from landpulse.outputs.geometry import Geometry, Shapes
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.results.columns import distinct
 
-__all__ = ["WRITERS", "Table"]
+__all__ = ["WRITERS", "Table", "flat"]
 
 _VALUES_AT_ONCE = 200_000
 _GEOPACKAGE_COLUMNS = 1998  # SQLite's limit, less the key and the geometry
@@ -82,7 +82,7 @@ def write_geopackage(path: Path, table: Table) -> None:
 
     if table.rows.width > _GEOPACKAGE_COLUMNS:
         raise TooLarge(f"a GeoPackage holds at most {_GEOPACKAGE_COLUMNS:,} columns; use .parquet")
-    rows = _flat(table.rows)
+    rows = flat(table.rows)
     key, shape = distinct(["fid", "geom"], taken=rows.columns)
     options, spatial = {"FID": key, "DESCRIPTION": table.credit}, {}
     if geometry := table.geometry:
@@ -162,7 +162,7 @@ WRITERS: dict[str, Callable[[Path, Table], None]] = {
 }
 
 
-def _flat(rows: pl.DataFrame) -> pl.DataFrame:
+def flat(rows: pl.DataFrame) -> pl.DataFrame:
     """Lists of names joined by commas, and anything else nested as JSON."""
     rows = rows.with_columns(cs.list(cs.string()).list.join(", "))
     return rows.with_columns(
@@ -176,7 +176,7 @@ def _flat(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_centres(table: Table) -> pl.DataFrame:
-    rows = _flat(table.rows)
+    rows = flat(table.rows)
     if not table.geometry:
         return rows
     names, centres = distinct(["lon", "lat"], rows.columns), table.geometry.centres().round(7).T

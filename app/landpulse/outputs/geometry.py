@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from landpulse_shared.grid import Cells, Floats, Grid
 
-__all__ = ["Geometry", "Shapes", "Squares", "outlines"]
+__all__ = ["Geometry", "Shapes", "Squares", "cut_at_antimeridian", "outlines"]
 
 _RING = np.array([0, 1, 2, 3, 0])
 
@@ -116,12 +116,12 @@ def outlines(grid: Grid | None, cells: Cells) -> Geometry:
         return Squares(np.empty((0, 4, 2)))
     corners = grid.corners_in_degrees(cells)
     if np.ptp(corners[..., 0]) > 180:
-        return Shapes.of(_cut_at_antimeridian(corners))
+        return Shapes.of(cut_at_antimeridian(corners))
     anticlockwise = shapely.is_ccw(shapely.linearrings(corners[0]))  # some CRSs are mirrored
     return Squares(corners if anticlockwise else corners[:, ::-1])
 
 
-def _cut_at_antimeridian(corners: Floats) -> NDArray[np.object_]:
+def cut_at_antimeridian(corners: Floats) -> NDArray[np.object_]:
     """RFC 7946, section 3.1.9: a cell that straddles 180° becomes a part on either side."""
     shapes = shapely.polygons(corners)
     for row in np.flatnonzero(np.ptp(corners[..., 0], axis=1) > 180):

@@ -13,6 +13,7 @@ from landpulse.outputs.document import html_map
 from landpulse.outputs.formats import WRITERS, Table
 from landpulse.outputs.geometry import Geometry, Shapes, outlines
 from landpulse.outputs.layout import Layout
+from landpulse.outputs.postgis import PostgisTable, names_database
 from landpulse_shared.grid import Grid
 from landpulse_shared.results.columns import distinct
 from landpulse_shared.week import FIGURES
@@ -144,5 +145,9 @@ def _write(
     rows = rows.with_columns(
         cs.float().fill_nan(None), textual.cast(pl.String), cs.binary().bin.encode("hex")
     )
+    table = Table(name, rows, geometry, list(attribution))
+    if names_database(path):
+        PostgisTable.parse(path).write(table)
+        return
     with atomically(path) as draft:
-        WRITERS[format_of(path)](draft, Table(name, rows, geometry, list(attribution)))
+        WRITERS[format_of(path)](draft, table)

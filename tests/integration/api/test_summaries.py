@@ -66,6 +66,8 @@ def test_odd_areas_get_an_answer_or_a_reason(live):
     shapes = bow, shapely.box(-180, -90, 180, 90), shapely.Point(100, 0), shapely.Polygon()
     crossed, world, *nowhere = summarise(live, *map(area, shapes), {"geometry": None})
     assert 0 < crossed["places"] < world["places"] == live.settled()["places"]
+    notes = [found.pop("note") for found in nowhere]
+    assert notes == ["outside the data", "no position", "no position"]
     assert {value for found in nowhere for value in found.values()} == {None}
     for wrong, reason in (
         (area(shapely.Point(500_000, 5_000_000)), "longitude and latitude"),
@@ -75,6 +77,41 @@ def test_odd_areas_get_an_answer_or_a_reason(live):
         assert (
             reason in live.http.post("/v1/summarize", json={"features": [wrong]}).json()["detail"]
         )
+
+
+def test_outside_the_data_no_count_is_zero(live):
+    east = WEST + WIDTH
+    sites = (
+        area(shapely.Point(lon, LAT)) for lon in (LON, east - 0.002, east + 0.004, east + 0.02)
+    )
+    inside, edge, fringe, beyond = summarise(live, *sites)
+    assert (inside["coverage"], inside["note"]) == (1, None)
+    assert 0.5 < edge["coverage"] < 0.95 and "too low" in edge["note"]
+    assert 0 < fringe["coverage"] < 0.5 and fringe["places"] > 0 and "only" in fringe["note"]
+    known = {name: value for name, value in beyond.items() if value is not None}
+    assert known.keys() == {"coverage", "note", "area_m2"} and known["coverage"] == 0
+
+
+def test_the_route_ranks_draws_and_reports(live):
+    shops = area(shapely.Point(LON, LAT), name="<b>Shops", rent=30)
+    homes = area(shapely.Point(WEST + 0.01, LAT), name="Homes", rent="10")
+    by_rent = summarise(live, shops, homes, query="?weight=rent=-2&weight=Shop&catchments=true")
+    assert [(one["rank"], one["score"]) for one in by_rent] == [(2, 33.3), (1, 66.7)]
+    assert shapely.geometry.shape(by_rent[0]["catchment"]).contains(shapely.Point(LON, LAT))
+    body = {"features": [homes, shops], "like": [area(shapely.Point(LON, LAT), store="Best")]}
+    alike = live.post("/v1/summarize", body)["features"][1]["properties"]
+    assert (alike["rank"], alike["score"], alike["most_like"]) == (1, 100, "Best")
+    report = live.http.post("/v1/summarize/report", json=body)
+    assert report.headers["content-type"].startswith("text/html")
+    assert 0 < report.text.index("&lt;b&gt;Shops") < report.text.index("Homes")
+    for query, status, reason in (
+        ("walk=10min", 409, "no streets"),
+        ("walk=10min&radius=5", 400, "not both"),
+        ("weight=name", 400, "must hold numbers"),
+        ("weight=zoo", 400, "nothing in these areas is called"),
+    ):
+        reply = live.http.post(f"/v1/summarize?{query}", json=body)
+        assert reply.status_code == status and reason in reply.json()["detail"]
 
 
 def test_the_command_widens_the_users_own_table(live, town, tmp_path):

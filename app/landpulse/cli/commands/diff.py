@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -22,11 +21,10 @@ from landpulse.options import files_named
     "-o",
     "--output",
     required=True,
-    type=Path,
     metavar="CELLS",
     help="The file of changed cells: .geojson, .gpkg, .parquet, .csv or .xlsx.",
 )
-@click.option("--regions", type=Path, metavar="REGIONS", help="Write the changed regions too.")
+@click.option("--regions", metavar="REGIONS", help="Write the changed regions too.")
 @click.option("--since", metavar="DATE", help="Ask a running map, in place of two files.")
 @url_options
 @labels_option
@@ -35,8 +33,8 @@ from landpulse.options import files_named
 @reading_options
 def command(
     files: tuple[str, ...],
-    output: Path,
-    regions: Path | None,
+    output: str,
+    regions: str | None,
     since: str | None,
     url: str,
     token: str | None,

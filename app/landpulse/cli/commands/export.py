@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,7 +12,7 @@ from landpulse.cli.options import (
 @click.command("export")
 @export_options
 @url_options
-def command(output: tuple[Path, ...], url: str, token: str | None, **options: Any) -> None:
+def command(output: tuple[str, ...], url: str, token: str | None, **options: Any) -> None:
     """Write a running system's map to a file."""
     with connected(url, token) as city:
         city.export(*output, **options)

@@ -26,7 +26,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @input_options
 def command(
     files: tuple[str, ...],
-    output: tuple[Path, ...],
+    output: tuple[str, ...],
     save_model: Path | None,
     save_topic_model: Path | None,
     **options: Any,

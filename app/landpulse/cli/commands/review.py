@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import click
 
 from landpulse.cli.options import (
@@ -13,12 +11,11 @@ from landpulse.cli.options import (
     "-o",
     "--output",
     required=True,
-    type=Path,
     metavar="FILE",
     help="The file to write: .geojson, .gpkg, .parquet, .csv or .xlsx.",
 )
 @url_options
-def command(output: Path, url: str, token: str | None) -> None:
+def command(output: str, url: str, token: str | None) -> None:
     """List the cells whose official label looks wrong.
 
     These are where the running system's model, predicting out of fold, confidently disagrees

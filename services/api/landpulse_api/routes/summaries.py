@@ -1,28 +1,43 @@
 """Results on the user's own geography: parcels, tracts, or sites with a radius."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 import shapely
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec import UNSET, Struct, UnsetType
 
 from landpulse_api.queries.backend import Backend
-from landpulse_api.queries.cell_table import by_class
 from landpulse_api.queries.limits import MAX_AREAS, MAX_AREAS_BYTES, MAX_RADIUS
 from landpulse_api.routes import schemas
 from landpulse_api.routes.replies import GEOJSON, Stamp
-from landpulse_api.summaries.ground import ground_of
-from landpulse_api.summaries.overlay import Overlay, Shapes, blurred_places, rows_under
-from landpulse_api.summaries.week import weeks_in
+from landpulse_api.summaries.criteria import Summary
+from landpulse_api.summaries.drawings import Drawing
+from landpulse_api.summaries.ground import Shapes
+from landpulse_api.summaries.ranking import (
+    Ranking,
+    check_ranking,
+    name_column,
+    parse_weights,
+    ranked,
+)
+from landpulse_api.summaries.report import Report
+from landpulse_api.summaries.summarizer import Summarizer
+from landpulse_api.summaries.walks import WALK, walk_metres
 from landpulse_shared.errors import InputError, TooLarge, TooLittleData
+from landpulse_shared.grid import Grid
+from landpulse_shared.results.columns import column_word
 from landpulse_shared.web import body_of, gives, json_of, takes
 
 __all__ = ["summary_routes"]
 
 
+_MOST_WITH_STREETS = 20
+_Number = Annotated[float, msgspec.Meta(gt=-1e15, lt=1e15)]
 _OWN_RADIUS = ("radius", "radius_m")
 _SITE = {"type": "Point", "coordinates": [24.94, 60.17]}
 _EXAMPLE = {
@@ -50,10 +65,40 @@ class Areas(Struct):
     """A GeoJSON FeatureCollection."""
 
     features: list[Area]
+    like: list[Area] = []  # sites that do well
+
+
+@dataclass
+class Wishes:
+    radius: Annotated[
+        float | None, Query(ge=1, le=MAX_RADIUS, description="Metres around every feature.")
+    ] = None
+    walk: Annotated[
+        str | None,
+        Query(
+            max_length=40,
+            description="A walk along the streets from every feature, as in 10min or 800m.",
+            json_schema_extra={"pattern": WALK},
+        ),
+    ] = None
+    weight: Annotated[
+        list[str] | None,
+        Query(description="NAME=NUMBER, as in Cafe=-1: rank by this figure, category or brand."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class _Results:
+    areas: list[Area]
+    shapes: Shapes
+    summaries: list[Summary]
+    ground: Shapes
+    ranking: Ranking | None
+    stamp: Stamp
 
 
 def summary_routes(backend: Backend) -> APIRouter:
-    router = APIRouter(tags=["map"])
+    router, summarizer, store = APIRouter(tags=["map"]), Summarizer(backend), backend.store
 
     @router.post(
         "/v1/summarize",
@@ -62,45 +107,115 @@ def summary_routes(backend: Backend) -> APIRouter:
     )
     async def summarize(
         request: Request,
-        radius: Annotated[
-            float | None, Query(ge=1, le=MAX_RADIUS, description="Metres around every feature.")
-        ] = None,
+        wishes: Annotated[Wishes, Depends()],
+        catchments: Annotated[bool, Query(description="Add the ground that was counted.")] = False,
+        streets: Annotated[bool, Query(description="Add the streets around it, to draw.")] = False,
     ) -> Response:
         """The same features, with land-use shares, scores, visits, categories and brands.
 
-        With no `radius`, a polygon stands for itself. A point or a line stands for what lies within
-        its own `radius` property, or else within 500 m.
+        With no `radius` or `walk`, a polygon stands for itself. A point or a line stands for what
+        lies within its own `radius` property, or else within 500 m. `coverage` is the share of
+        that within the data; outside it, figures are null and `note` says so. With a `weight`, or
+        features that do well as `like`, each has a `rank`, and what `lifts` and `lowers` it.
         """
-        body = await body_of(request, MAX_AREAS_BYTES)
-        return await run_in_threadpool(_summarise, backend, body, radius)
+
+        def reply(body: bytes) -> Response:
+            most = _MOST_WITH_STREETS if streets else MAX_AREAS
+            found = _results(backend, summarizer, body, wishes, most)
+            drawn = {"catchment": found.ground} if catchments else {}
+            if streets:
+                drawn["streets"] = summarizer.streets_around(found.ground)
+            return _collection(found, {n: _geojson(store.grid, s) for n, s in drawn.items()})
+
+        return await run_in_threadpool(reply, await body_of(request, MAX_AREAS_BYTES))
+
+    @router.post(
+        "/v1/summarize/report",
+        response_class=Response,
+        responses={200: {"description": "The report.", "content": {"text/html": {}}}},
+        openapi_extra=takes(Areas, _EXAMPLE),
+    )
+    async def report(request: Request, wishes: Annotated[Wishes, Depends()]) -> Response:
+        """The same sites side by side, as one HTML page that needs no script and no network."""
+
+        def reply(body: bytes) -> Response:
+            found = _results(backend, summarizer, body, wishes, MAX_AREAS)
+            reach = wishes.radius, walk_metres(wishes.walk)
+            credit = store.documents.rules().attribution()
+            page = Report(_names(found.areas), found.summaries, found.ranking, *reach, credit)
+            ground = found.ground[page.shown]
+            drawn = map(store.grid.unproject_shapes, (ground, summarizer.streets_around(ground)))
+            drawings = list(map(Drawing, found.shapes[page.shown], *drawn))
+            return Response(page.html(drawings), 200, found.stamp.headers, "text/html")
+
+        return await run_in_threadpool(reply, await body_of(request, MAX_AREAS_BYTES))
 
     return router
 
 
-def _summarise(backend: Backend, body: bytes, radius: float | None) -> Response:
-    store, areas = backend.store, json_of(body, Areas).features
-    if len(areas) > MAX_AREAS:
-        raise TooLarge(f"one request takes up to {MAX_AREAS:,} areas; send them in parts")
-    if not store.has_grid():
+def _results(
+    backend: Backend, summarizer: Summarizer, body: bytes, wishes: Wishes, most: int
+) -> _Results:
+    given, weights = json_of(body, Areas), parse_weights(wishes.weight or ())
+    areas, own = given.features + given.like, slice(len(given.features))
+    if len(areas) > most:
+        raise TooLarge(f"one request takes up to {most:,} areas; send them in parts")
+    check_ranking(weights, len(given.like))
+    walk = walk_metres(wishes.walk, wishes.radius)
+    if not backend.store.has_grid():
         raise TooLittleData("the map is empty; send it some places first")
-    grid, edition = store.grid, backend.reader.edition()
-    radii = np.array([radius or _radius(number, area) for number, area in enumerate(areas, 1)])
-    shapes = ground_of(grid, _shapes(areas), radii)
-    rows = rows_under(grid, edition.ids, shapes)
-    visits = store.features.read("visits", np.unique(grid.tiles_of(edition.ids[rows])))
-    places = blurred_places(grid, backend.city_reader.around(edition.ids[rows], 0).places, visits)
-    cells = edition.take(rows)
-    overlay = Overlay(
-        grid, cells, places, list(edition.overview.classes), by_class(store, cells, "shares")
-    )
-    found, summaries = [], list(overlay.summaries(shapes))
-    for area, summary, week in zip(areas, summaries, weeks_in(store, shapes), strict=True):
-        properties = dict(area.properties or {})
-        for name, value in (summary | week).items():
-            properties[f"landpulse_{name}" if name in properties else name] = value
-        feature = {"type": "Feature", "geometry": area.geometry, "properties": properties}
-        found.append(feature if area.id is UNSET else feature | {"id": area.id})
-    return Stamp(edition.overview, edition.updated).collection(found, len(found))
+    edition, shapes, ranking = backend.reader.edition(), _shapes(areas), None
+    radii = np.array([walk or wishes.radius or _radius(n, a) for n, a in enumerate(areas, 1)])
+    summaries, ground = summarizer.summarize(edition, shapes, radii, walk)
+    if weights or given.like:
+        ranking = ranked(summaries, _own_numbers(areas, weights), weights, _names(given.like))
+    stamp = Stamp(edition.overview, edition.updated)
+    return _Results(given.features, shapes[own], summaries[own], ground[own], ranking, stamp)
+
+
+def _collection(found: _Results, drawn: dict[str, list[str | None]]) -> Response:
+    features = []
+    for row, (area, summary) in enumerate(zip(found.areas, found.summaries, strict=True)):
+        shapes = {name: (text := texts[row]) and msgspec.Raw(text) for name, texts in drawn.items()}
+        rank = found.ranking.rows[row] if found.ranking else {}
+        features.append(_feature(area, rank | summary | shapes))
+    return found.stamp.collection(features, len(features))
+
+
+def _feature(area: Area, summary: Summary) -> dict[str, Any]:
+    properties = dict(area.properties or {})
+    for name, value in summary.items():
+        properties[f"landpulse_{name}" if name in properties else name] = value
+    feature = {"type": "Feature", "geometry": area.geometry, "properties": properties}
+    return feature if area.id is UNSET else feature | {"id": area.id}
+
+
+def _geojson(grid: Grid, shapes: Shapes) -> list[str | None]:
+    degrees = shapely.transform(grid.unproject_shapes(shapes), lambda points: points.round(7))
+    return shapely.to_geojson(shapely.orient_polygons(degrees)).tolist()
+
+
+def _names(areas: list[Area]) -> list[str]:
+    every = [area.properties or {} for area in areas]
+    column = name_column(dict.fromkeys(name for properties in every for name in properties))
+    return [
+        str(properties.get(column or "") or area.id or f"Site {number}")[:200]
+        for number, (area, properties) in enumerate(zip(areas, every, strict=True), 1)
+    ]
+
+
+def _own_numbers(areas: list[Area], weights: Iterable[str]) -> dict[str, list[float | None]]:
+    """The features' own properties that have a weight."""
+    every, wanted = [area.properties or {} for area in areas], set(map(column_word, weights))
+    found = {}
+    for name in {name for properties in every for name in properties}:
+        if column_word(name) in wanted:
+            try:
+                values = [properties.get(name) for properties in every]
+                found[name] = msgspec.convert(values, list[_Number | None], strict=False)
+            except msgspec.ValidationError:
+                raise InputError(f"{name} has a weight, so it must hold numbers") from None
+    return found
 
 
 def _radius(number: int, area: Area) -> float:

@@ -7,26 +7,30 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 import shapely
-from numpy.typing import NDArray
 
 from landpulse_api.queries.limits import MAX_COVERED_CELLS, MAX_COVERED_PLACES
+from landpulse_api.summaries.ground import Shapes
+from landpulse_api.summaries.overlaps import overlaps
 from landpulse_shared.categories import node_counts
 from landpulse_shared.errors import TooLarge
-from landpulse_shared.grid import Cells, Floats, Grid
+from landpulse_shared.grid import Cells, Grid
 from landpulse_shared.land_uses import mix_of
 from landpulse_shared.results.scores import COUNTS, LAND_USE
 from landpulse_shared.tree import with_property
 from landpulse_shared.week import WEEK
 
-__all__ = ["Overlay", "Shapes", "blurred_places", "rows_under"]
+__all__ = ["Overlay", "blurred_places", "rows_under"]
 
-Shapes = NDArray[np.object_]
 _PLAIN = ("cell", "cell_id", *COUNTS, *LAND_USE, *WEEK)
-_DIRECT_WORK = 50_000  # vertices times squares, above which a shape is cut up first
+_MAX_OUTLINES = 5_000_000  # cells long, in all
 
 
 def rows_under(grid: Grid, cells: Cells, shapes: Shapes) -> Cells:
     """Positions in sorted `cells` of those in the bounding box of any shape."""
+    if np.nansum(shapely.length(shapes)) / grid.size > _MAX_OUTLINES:
+        raise TooLarge(
+            f"the areas' outlines cross over {_MAX_OUTLINES:,} cells; send them in parts"
+        )
     under, total = np.zeros(len(cells), bool), 0
     for bounds in shapely.bounds(shapes[~shapely.is_missing(shapes)]):
         under[rows := grid.rows_near(cells, bounds)] = True
@@ -105,8 +109,8 @@ class Overlay:
     def _by_area(self, shape: shapely.Geometry) -> dict[str, Any]:
         """Shares and means count each cell by its overlap, and only where it has a value."""
         rows = self._grid.rows_near(self._cells, shape.bounds)
-        overlaps = _overlaps(shape, self._grid.squares(self._cells[rows]))
-        by_class = overlaps @ self._shares[rows, :-1]
+        areas = overlaps(self._grid, shape, self._cells[rows])
+        by_class = areas @ self._shares[rows, :-1]
         labelled = round(float(by_class.sum() / shape.area), 4)
         found: dict[str, Any] = {"area_m2": round(shape.area), "labelled": labelled}
         if by_class.any():
@@ -115,7 +119,7 @@ class Overlay:
             found["land_use"] = self._classes[by_class.argmax()]
             found["land_use_mix"] = round(float(mix_of(by_class / by_class.sum())), 4)
         values = self._values[rows]
-        weights, totals = overlaps @ ~np.isnan(values), overlaps @ np.nan_to_num(values)
+        weights, totals = areas @ ~np.isnan(values), areas @ np.nan_to_num(values)
         for name, total, weight in zip(self._scores, totals, weights, strict=True):
             found[name] = round(float(total / weight), 4) + 0.0 if weight else None
         return found
@@ -145,18 +149,3 @@ def _counted(names: list[str], codes: Cells, rows: Cells) -> dict[str, int]:
     order = np.argsort(-counts, kind="stable")
     pairs = zip(found[order].tolist(), counts[order].tolist(), strict=True)
     return {names[code]: count for code, count in pairs if code < len(names)}
-
-
-def _overlaps(shape: shapely.Geometry, squares: Shapes) -> Floats:
-    """The area that a shape has in each square."""
-    shapely.prepare(shape)
-    areas = shapely.area(squares) * shapely.contains_properly(shape, squares)
-    cut = np.flatnonzero((areas == 0) & shapely.intersects(shape, squares))
-    if len(cut) < 2 or len(cut) * shapely.get_num_coordinates(shape) <= _DIRECT_WORK:
-        areas[cut] = shapely.area(shapely.intersection(shape, squares[cut]))
-        return areas
-    for half in np.array_split(cut, 2):
-        piece = shape.intersection(shapely.box(*shapely.total_bounds(squares[half])))
-        polygons = [part for part in shapely.get_parts(piece) if part.area]
-        areas[half] = _overlaps(shapely.MultiPolygon(polygons), squares[half])
-    return areas

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import shapely
 
-from landpulse_api.summaries.overlay import Shapes
+from landpulse_api.summaries.ground import Shapes
 from landpulse_shared.grid import distinct
 from landpulse_shared.store import Store
 from landpulse_shared.week import FIGURES, figures, rhythm_of

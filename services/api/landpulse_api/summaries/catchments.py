@@ -1,0 +1,121 @@
+"""The ground within a walk of a site.
+
+Ground is reached by way of its own nearest street. So the far bank of a river, or the far side of
+a motorway, is inside only if the walk gets to the streets there.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import shapely
+from contourpy import contour_generator
+
+from landpulse_api.summaries.ground import Shapes
+from landpulse_api.summaries.network import OFF_STREET, PIXEL, TILE, Network
+from landpulse_api.summaries.paths import fill_slack, settle
+from landpulse_shared.errors import TooLarge
+from landpulse_shared.grid import Floats
+
+__all__ = ["MAX_GAP", "Catchment", "catchments"]
+
+MAX_GAP = 250.0  # metres from a site to a street
+_DOORS = 25.0  # metres between the points of an outline at which a walk may start
+_MAX_OUTLINE = 20_000  # metres
+_MAX_GROUND = 1e11  # square metres in one request's boxes: 1,000 walks of an hour
+_BLOCK = 40_000  # square metres; a smaller hole is the middle of a block, and is filled
+
+
+@dataclass(frozen=True)
+class Catchment:
+    shape: shapely.Geometry
+    dead_ends: Floats  # x, y and the metres left at each
+
+
+def catchments(network: Network, sites: Shapes, budget: float) -> list[Catchment | None]:
+    """For sites in grid metres; None for one with no street near. A polygon or line is left at
+    any point of its outline, and a polygon is part of its catchment."""
+    west, south, east, north = np.nan_to_num(shapely.bounds(sites)).T
+    if (shapely.length(sites) > _MAX_OUTLINE).any():
+        raise TooLarge(f"a walk starts from an outline of up to {_MAX_OUTLINE // 1000} km")
+    if ((east - west + 2 * budget) * (north - south + 2 * budget)).sum() > _MAX_GROUND:
+        raise TooLarge(f"the walks span over {_MAX_GROUND / 1e6:,.0f} km²; send them in parts")
+    doors, owner = shapely.get_coordinates(shapely.segmentize(sites, _DOORS), return_index=True)
+    near, entries = network.entries(shapely.points(doors), min(MAX_GAP, budget))
+    order = np.lexsort([entries[:, 0], owner[near]])
+    cuts = owner[near][order].searchsorted(np.arange(1, len(sites)))
+    walker = _Walker(network, budget, len(entries))
+    return [
+        walker.catchment(site, own, doors[rows]) if len(own) else None
+        for site, own, rows in zip(
+            sites, np.split(entries[order], cuts), np.split(near[order], cuts), strict=False
+        )
+    ]
+
+
+class _Walker:
+    """Keeps its arrays from one site to the next, so that a walk costs only what it reaches."""
+
+    def __init__(self, network: Network, budget: float, entries: int) -> None:
+        self._network, self._budget = network, budget
+        nodes, room = len(network.points), 2 * (len(network.lengths) + entries)
+        self._walked, self._reached = np.full(nodes, np.inf), np.empty(nodes, np.int64)
+        self._queue, self._keys = np.empty(room, np.int64), np.empty(room)
+
+    def catchment(self, site: shapely.Geometry, entries: Floats, doors: Floats) -> Catchment | None:
+        network, walked, budget = self._network, self._walked, self._budget
+        segments, along, gaps = entries[:, 0].astype(np.int64), entries[:, 1], entries[:, 2]
+        keys = np.concatenate([gaps + along, gaps + network.lengths[segments] - along])
+        order, size = keys.argsort(), len(keys)
+        self._queue[:size], self._keys[:size] = (
+            network.nodes[segments].T.ravel()[order],
+            keys[order],
+        )
+        count = settle(*network.links, budget, walked, self._queue, self._keys, size, self._reached)
+        reached = self._reached[:count]
+        ends = reached[network.degrees[reached] == 1]
+        dead_ends = np.column_stack([network.points[ends], budget - walked[ends]])
+        shape = _outline(*self._slack(entries, doors))
+        walked[reached] = np.inf
+        if site.area:
+            shape = shape.union(site)
+        return Catchment(shape, dead_ends) if shape.area else None
+
+    def _slack(self, entries: Floats, doors: Floats) -> tuple[Floats, Floats]:
+        """The metres to spare at each pixel that may be reached, and the first pixel's place."""
+        network, reach = self._network, self._budget + 3 * PIXEL
+        left, bottom = ((doors.min(axis=0) - reach) // PIXEL).astype(int).tolist()
+        right, top = ((doors.max(axis=0) + reach) // PIXEL + 1).astype(int).tolist()
+        slack = np.full((top - bottom + 1, right - left + 1), -PIXEL)
+        walk = network.nodes, network.lengths, self._walked, entries, self._budget, OFF_STREET
+        for column, row in product(
+            range(left // TILE, right // TILE + 1), range(bottom // TILE, top // TILE + 1)
+        ):
+            corner = column * TILE - left, row * TILE - bottom
+            fill_slack(slack, *corner, *network.tile(column, row), *walk)
+        # Where a reached street's ground meets another's, the edge then lies halfway.
+        return slack.clip(-PIXEL, PIXEL, out=slack), np.array([left, bottom])
+
+
+def _outline(slack: Floats, corner: Floats) -> shapely.Geometry:
+    rows, columns = (np.flatnonzero((slack > 0).any(axis=axis)) for axis in (1, 0))
+    if not len(rows):
+        return shapely.Polygon()
+    bottom, left = max(rows[0] - 1, 0), max(columns[0] - 1, 0)
+    tracer = contour_generator(
+        z=slack[bottom : rows[-1] + 2, left : columns[-1] + 2], line_type="ChunkCombinedOffset"
+    )
+    traced: Any = tracer.lines(0)
+    (points,), (offsets,) = traced
+    ring = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    rings = shapely.linearrings((points + corner + (left, bottom)) * PIXEL, indices=ring)
+    filled, outer = shapely.polygons(rings), shapely.is_ccw(rings)
+    areas = shapely.area(filled)
+    shells = filled[outer & (areas >= min(4 * PIXEL**2, areas.max()))]
+    # Simplifying also mends an island that lies in a hole that was filled.
+    shape = shapely.simplify(shapely.multipolygons(shells), PIXEL / 4, preserve_topology=False)
+    for hole in filled[~outer & (areas > _BLOCK)]:
+        islands = shapely.multipolygons(shells[shapely.contains(hole, shells)])
+        shape = shape.difference(hole.buffer(0).difference(islands.buffer(0)))
+    return shape
