@@ -55,7 +55,7 @@ def city(town, streets):
 
 def test_a_river_cuts_a_walk_and_a_bridge_carries_it(city, town):
     sites = geopandas.GeoDataFrame(geometry=shapely.points(LONS[14], LATS[[6, -1]]), crs=4326)
-    walks = city.summarize(sites.to_crs(3857), walk="10min", catchments=True)
+    walks = city.summarize(sites.to_crs(3857), walk="10min", categories="Shop", catchments=True)
     assert walks.crs == 3857
     cut, carried = walks.to_crs(4326).geometry
     assert cut.bounds[2] < RIVER + 0.0002 and carried.bounds[2] > RIVER + 0.008

@@ -118,7 +118,15 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["é\n", "id,name\n1,\xa0½ §§§\n", "€ id,name\n1,Café\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "é\n",
+        "id,name\n1,\xa0½ §§§\n",
+        "€ id,name\n1,Café\n",
+        'site,lat,rent\nHomes,50.0054,"€1,100"\nShops,50.0054,€900\n',
+    ],
+)
 def test_odd_text_is_decoded_as_it_was_saved(tmp_path, text, encoding):
     (path := tmp_path / "a.csv").write_bytes(text.encode(encoding))
     assert path.read_bytes().decode(encoding_of(Source("a.csv", path))) == text

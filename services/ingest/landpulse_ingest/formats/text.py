@@ -23,10 +23,12 @@ def encoding_of(source: Source, start: int = 0) -> str:
     sample = source.head(start + _SAMPLE_BYTES)[start:]
     if len(sample) == _SAMPLE_BYTES and b"\0" not in sample:
         sample = sample.rstrip(bytes(range(128, 256)))  # the sample may end inside a character
-    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
-    if found is None:
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS)
+    if not found:
         raise InputError(f"the text is not UTF-8, UTF-16 or Windows-1252; {_NAME_IT}")
-    return found.encoding.replace("utf_8", "utf_8_sig")
+    # Accents hardly ever pass for UTF-8 by chance, whichever reading looks tidier.
+    unicode = any(match.encoding == "utf_8" and match.multi_byte_usage for match in found)
+    return "utf_8_sig" if unicode else found[0].encoding.replace("utf_8", "utf_8_sig")
 
 
 @contextmanager
