@@ -88,8 +88,10 @@ def test_outside_the_data_no_count_is_zero(live):
     assert (inside["coverage"], inside["note"]) == (1, None)
     assert 0.5 < edge["coverage"] < 0.95 and "too low" in edge["note"]
     assert 0 < fringe["coverage"] < 0.5 and fringe["places"] > 0 and "only" in fringe["note"]
+    corner = area(shapely.Point(WEST + 0.001, SOUTH + 0.001), radius=1500)
+    assert not fringe["covered"] and summarise(live, corner)[0]["covered"]
     known = {name: value for name, value in beyond.items() if value is not None}
-    assert known.keys() == {"coverage", "note", "area_m2"} and known["coverage"] == 0
+    assert known.keys() == {"coverage", "covered", "note", "area_m2"} and known["coverage"] == 0
 
 
 def test_the_route_ranks_draws_and_reports(live):

@@ -5,10 +5,10 @@ from landpulse_api.summaries.ranking import check_ranking, parse_weights, ranked
 from landpulse_shared.errors import InputError
 
 
-def site(cafes=0, shops=0, checkins=0, plaza=0.0, coverage=1.0):
+def site(cafes=0, shops=0, checkins=0, plaza=0.0, covered=True):
     counts = {"Food and Drink": cafes, "Food and Drink > Cafe": cafes, "Shop": shops}
     return {
-        "coverage": coverage,
+        "covered": covered,
         "places": cafes + shops,
         "checkins": checkins,
         "shopping_plaza_score": plaza,
@@ -17,7 +17,7 @@ def site(cafes=0, shops=0, checkins=0, plaza=0.0, coverage=1.0):
     }
 
 
-OUTSIDE = dict.fromkeys(site()) | {"coverage": 0.0}
+OUTSIDE = dict.fromkeys(site()) | {"covered": False}
 
 
 def column(ranking, name):
@@ -25,7 +25,7 @@ def column(ranking, name):
 
 
 def test_weights_rank_and_say_why():
-    sites = [site(15, 63), site(0, 63), site(3, 0), OUTSIDE, site(0, 99, coverage=0.2)]
+    sites = [site(15, 63), site(0, 63), site(3, 0), OUTSIDE, site(0, 99, covered=False)]
     ranking = ranked(sites, {}, {"shop": 3, "Café": -1})
     assert column(ranking, "rank") == [2, 1, 3, None, None]
     assert column(ranking, "score") == [75, 100, 12.5, None, None]

@@ -43,7 +43,9 @@ def summary_columns(
     columns += map(_criterion_column, asked)
     if every or not ranking:
         known, names = Criteria(summaries), dict.fromkeys(n for one in summaries for n in one)
-        rest = [name for name in names if name not in (*_LEADING, "categories", "brands")]
+        rest = [
+            name for name in names if name not in (*_LEADING, "covered", "categories", "brands")
+        ]
         scores = [name for name in rest if name.endswith("_score")]
         shares = [name for name in rest if name.startswith(SHARE)]
         columns += _counts(known, "categories", _MOST_CATEGORIES)

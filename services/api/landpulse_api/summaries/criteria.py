@@ -15,27 +15,14 @@ from landpulse_shared.results.columns import COUNT, SHARE, column_word
 from landpulse_shared.tree import has_property
 from landpulse_shared.week import FIGURES
 
-__all__ = [
-    "ENOUGH_COVERAGE",
-    "Counted",
-    "Criteria",
-    "Criterion",
-    "Summary",
-    "is_covered",
-    "top_brands",
-]
+__all__ = ["Counted", "Criteria", "Criterion", "Summary", "top_brands"]
 
 Summary = dict[str, Any]
 Counted = Literal["categories", "brands"]
 
-ENOUGH_COVERAGE = 0.5  # with less of an area in the data, a count of none says nothing
 _BRAND = "brand_"
 _COUNTS = ("area_m2", "places", "checkins", *FIGURES)
 _PREFIXES: dict[Counted, str] = {"categories": COUNT, "brands": _BRAND}
-
-
-def is_covered(summary: Summary) -> bool:
-    return (summary["coverage"] or 0) >= ENOUGH_COVERAGE
 
 
 def top_brands(summary: Summary, most: int) -> str | None:
@@ -68,7 +55,7 @@ class Criteria:
     ) -> None:
         self._summaries = summaries
         self._own = {column_word(name): (name, values) for name, values in (own or {}).items()}
-        numbers = (n for s in summaries for n, v in s.items() if isinstance(v, int | float))
+        numbers = (n for s in summaries for n, v in s.items() if type(v) in (int, float))
         self._figures = {column_word(name): name for name in dict.fromkeys(numbers)}
         self.totals: dict[Counted, Counter[str]] = {kind: Counter() for kind in _PREFIXES}
         for kind, totals in self.totals.items():
@@ -134,7 +121,7 @@ class Criteria:
         for row, summary in enumerate(self._summaries):
             if (counts := summary[kind]) is not None:
                 total = sum(counts.get(name, 0) for name in names)
-                values[row] = total if total or is_covered(summary) else np.nan
+                values[row] = total if total or summary["covered"] else np.nan
         title = split_path(names[0])[-1] if names else wish
         return Criterion(title, _PREFIXES[kind] + column_word(wish), "count", values)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from landpulse_api.summaries.criteria import Criteria, Criterion, Summary, is_covered
+from landpulse_api.summaries.criteria import Criteria, Criterion, Summary
 from landpulse_shared.errors import InputError, TooLarge
 from landpulse_shared.grid import Floats
 from landpulse_shared.results.columns import column_word
@@ -84,7 +84,7 @@ def ranked(
     Each criterion gives a site a merit from 0 to 1, or 0 if it is not known there. The score is
     their weighted mean, out of 100. Points are its parts, above or below the average site's.
     """
-    count, known = len(summaries) - len(like), np.array([is_covered(s) for s in summaries], bool)
+    count, known = len(summaries) - len(like), np.array([s["covered"] for s in summaries], bool)
     rows, models = np.flatnonzero(known[:count]), count + np.flatnonzero(known[count:])
     names = ["rank", "score", "lifts", "lowers", "points", *["most_like"] * bool(like)]
     found: list[dict[str, Any]] = [dict.fromkeys(names) for _ in range(count)]

@@ -8,7 +8,7 @@ import shapely
 from landpulse_api.queries.backend import Backend, Edition
 from landpulse_api.queries.cell_table import by_class
 from landpulse_api.summaries.coverage import Extent, coverage_of
-from landpulse_api.summaries.criteria import ENOUGH_COVERAGE, Summary, is_covered
+from landpulse_api.summaries.criteria import Summary
 from landpulse_api.summaries.ground import Shapes, projected, widened
 from landpulse_api.summaries.overlay import Overlay, blurred_places, rows_under
 from landpulse_api.summaries.week import weeks_in
@@ -24,6 +24,7 @@ __all__ = ["Summarizer"]
 
 _OF_THE_GROUND = ("land_use", "labelled", SHARE)  # how the figures that need no places begin
 _MOST_STREETS = 3000
+_MOSTLY = 0.5
 
 
 class Summarizer:
@@ -47,13 +48,17 @@ class Summarizer:
             ground = widened(sites, radii)
         extent, summaries = self._extent(edition), []
         whole = shapely.contains(extent, ground)
+        centred = shapely.contains(extent, shapely.centroid(sites))
         for n, figures in enumerate(self._figures(edition, ground)):
             if ground[n] is not None:
                 coverage = 1.0 if whole[n] else coverage_of(extent, ground[n], dead_ends[n])
-                summaries.append(_as_known({"coverage": coverage, "note": None, **figures}))
+                # On a shore, most of a circle may be sea though the data is complete.
+                covered = coverage >= _MOSTLY or bool(figures["places"] and centred[n])
+                about = {"coverage": coverage, "covered": covered, "note": None}
+                summaries.append(_as_known(about | figures))
             else:
                 why = _why_none(shapes[n], sites[n], extent, walk)
-                summaries.append({"coverage": None, "note": why, **figures})
+                summaries.append({"coverage": None, "covered": None, "note": why, **figures})
         return summaries, ground
 
     def streets_around(self, ground: Shapes) -> Shapes:
@@ -88,17 +93,17 @@ class Summarizer:
 
 
 def _as_known(summary: Summary) -> Summary:
-    """With most of an area outside the data, what is found there stands, but no zero does."""
+    """Where an area is not `covered`, what is found there stands, but no zero does."""
     coverage = summary["coverage"]
     share = f"{coverage:.0%}" if coverage >= 0.01 else "under 1%"
-    if is_covered(summary):
+    if summary["covered"]:
         partly = f"{share} of the area is within the data, so counts may be too low"
         return summary | {"note": partly if coverage < 0.95 else None}
     if summary["places"]:
         unknown = dict.fromkeys(name for name in ("checkins", *FIGURES) if not summary[name])
         return summary | unknown | {"note": f"only {share} of the area is within the data"}
-    kept = ["coverage", "area_m2"]
-    if summary["labelled"] >= ENOUGH_COVERAGE:
+    kept = ["coverage", "covered", "area_m2"]
+    if summary["labelled"] >= _MOSTLY:
         kept += [name for name in summary if name.startswith(_OF_THE_GROUND)]
     note = "mostly outside the data" if coverage else "outside the data"
     return {name: summary[name] if name in kept else None for name in summary} | {"note": note}
