@@ -92,10 +92,11 @@ class Change(IntFlag):
     """The `change` column of the cells topic: what is new in a cell."""
 
     COUNTS = 1
-    RHYTHM = 2
-    VISITORS = 4
+    RHYTHM = 2  # the step of a place's check-ins in a part of the week
+    VISITORS = 4  # the step of a place's visitors
     PLACES = 8
-    ALL = 15
+    HOURS = 16  # who came when, and each place's own counts
+    ALL = 31
 
 
 MAX_ROWS = 8192

@@ -24,4 +24,6 @@ def upgrade(system: System) -> None:
     kept = as_rows(store.letters.newest())
     changed = without_homes(kept, system.intake.taxonomy()).filter("final")
     store.letters.replace([Letter(**row) for row in changed.iter_rows(named=True)])
+    for key in store.redis.scan_iter(store.keys.activity, count=1000):
+        store.redis.unlink(key)
     store.mark_upgraded()

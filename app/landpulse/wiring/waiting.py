@@ -35,7 +35,8 @@ def wait_until_settled(
                 if busy and min(status.silent_for.get(name, inf), answered - started) > _SILENCE:
                     raise Unavailable(f"the {name} service has work to do, but is down or failing")
             progress(_doing(status))
-        time.sleep(0.1)
+        # Reading the status takes time from the services, if they are in this process.
+        time.sleep(min(0.05 + (time.monotonic() - started) / 50, 0.5))
 
 
 def _doing(status: Status) -> str:

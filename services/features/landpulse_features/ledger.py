@@ -6,7 +6,6 @@ and remembers what it last showed, so that it can say which cells have changed s
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -16,24 +15,33 @@ from landpulse_features.activity import Checkins, Visits
 from landpulse_features.columns import Columns, Slots
 from landpulse_features.hashing import KeyIndex, Keys
 from landpulse_features.places import FeatureRules, Places
+from landpulse_features.shown import Shown
 from landpulse_features.slices import facet_rows, record_rows, runs, sliced
-from landpulse_shared.activity import DAYPARTS
-from landpulse_shared.grid import Cells, distinct
+from landpulse_shared.grid import Cells, Grid, distinct
 from landpulse_shared.messages import Change
 from landpulse_shared.sources import among
 from landpulse_shared.store.features import Facet
 
 __all__ = ["Ledger", "Update"]
 
+ByCell = dict[int, bytes | None]
+
 _NO_SLOTS = np.empty(0, np.int32)
+_REWRITTEN_BY: dict[Facet, Change] = {
+    "places": Change.PLACES | Change.VISITORS | Change.RHYTHM,
+    "trees": Change.PLACES,
+    "visits": Change.HOURS,
+}
 
 
 @dataclass(frozen=True)
 class Update:
-    """New slices by facet and tile (None where a slice is now empty), and the changed cells."""
+    """What to store, with None for what is now empty, and the changed cells."""
 
-    slices: dict[Facet, dict[int, pl.DataFrame | None]]
-    hours: dict[int, tuple[bytes, bytes] | None]  # by cell: its summaries by hour and by part
+    slices: dict[Facet, dict[int, pl.DataFrame | None]]  # by tile
+    counts: ByCell
+    hours: ByCell
+    parts: ByCell
     changes: pl.DataFrame
 
 
@@ -41,32 +49,20 @@ class Ledger:
     def __init__(self, feature_rules: FeatureRules, horizon: int = 0) -> None:
         self.feature_rules, self.horizon = feature_rules, horizon
         self.places, self.visits = Places(), Visits(feature_rules.timezone)
-        self.open_places = self.unplaced = self.newest = 0
-        # Tiles whose slices are out of date: by a change of place, by activity, or who knows how.
-        self.moved: set[int] = set()
-        self.visited: dict[int, None] = {}  # the longest waiting first
-        self.doubted: set[int] = set()
+        self.shown, self.unplaced, self.newest, self._at_homes = Shown(), 0, 0, 0
+        self._touched: set[int] = set()  # every tile that is out of date, and perhaps others
         self._rerecorded: set[int] = set()  # tiles whose own records have changed
-        self._recounted: set[int] = set()  # tiles in which equal counts may be other people's
         self._links: dict[int, pl.DataFrame] = {}  # by the tile of the records' own positions
         self._index = KeyIndex(numbered=True)
         self._members: dict[int, Slots] = {}  # by tile: the places in it, and those just gone
-        self._shown = Columns(
-            cell=np.int64,  # 0 for a place that does not count
-            digest=np.uint64,
-            counted=np.bool_,  # as a place, and not as part of another
-            checkins=np.uint32,
-            visitor_step=np.uint8,
-            rhythm=(np.uint8, len(DAYPARTS)),
-        )
+        self._unnoted = Columns(moved=np.bool_, visited=np.bool_)  # since `shown` last saw them
 
     def __len__(self) -> int:
         return len(self._index)
 
     def checkins(self) -> int:
         """How many count, which those at a home do not."""
-        at_homes = self.visits.of["checkins"][: len(self)][self.places.of["dwelling"][: len(self)]]
-        return len(self.visits) - int(at_homes.sum())
+        return len(self.visits) - self._at_homes
 
     def needed(self) -> int:
         """How many of its place ids have a record or a check-in that still counts."""
@@ -79,7 +75,7 @@ class Ledger:
         every, of = self._slots(events["key"].to_numpy()), self.places.of
         was_known, digests = self.places.known(every, self.horizon), of["digest"][every]
         won = self.places.winners(events, every)
-        winners, slots, was_known = events[won], every[won], was_known[won]
+        slots, was_known = every[won], was_known[won]
         now_known = self.places.known(slots, self.horizon)
         self.unplaced -= int(self.visits.of["checkins"][slots[now_known & ~was_known]].sum())
         # Most winners only repeat a place with a later time, which a snapshot alone can tell.
@@ -87,22 +83,23 @@ class Ledger:
             (digests[won] != of["digest"][slots]) | ~was_known | bool(self.feature_rules.snapshots)
         )
         slots = slots[differ]
-        self._rerecorded.update(self._tiles(slots, "home"))
-        self.places.put(winners.filter(differ), slots, self.feature_rules.grid)
-        self._rerecorded.update(self._tiles(slots, "home"))
+        self._rerecord(slots)
+        self._at_homes -= self._checkins_at_homes(slots)
+        self.places.put(events[won[differ]], slots, self.feature_rules.grid)
+        self._at_homes += self._checkins_at_homes(slots)
+        self._rerecord(slots)
         self._locate(slots)
         load = of["load"][every]
         final = (load <= self.feature_rules.withdrawn.sealed) | (load == events["load"].to_numpy())
         needed = ~(final & of["recorded"][every])
         needed |= events["recorded"].to_numpy() & (events["time"].to_numpy() < of["time"][every])
         needed[won] = True
-        return events.filter(needed)
+        return events if needed.all() else events.filter(needed)
 
     def replace_places(self, events: Iterable[pl.DataFrame]) -> None:
         """Start again from other place events."""
-        self._rerecorded.update(self._tiles(self._every_slot(), "home"))
-        self.moved.update(self._members)
-        self.places = Places()
+        self._review()
+        self.places, self._at_homes = Places(), 0
         self.places.reserve(len(self))
         for part in events:
             self.add_places(part)
@@ -125,7 +122,9 @@ class Ledger:
         new = self.visits.add(checkins, slots)
         slots = slots[new]
         self.unplaced += int(np.count_nonzero(~self.places.known(slots, self.horizon)))
-        self.visited.update(dict.fromkeys(self._tiles(slots)))
+        self._at_homes += int(np.count_nonzero(self.places.of["dwelling"][slots]))
+        self._unnoted["visited"][slots] = True
+        self._touched.update(self._tiles(slots))
         return checkins, new
 
     def recount(
@@ -137,88 +136,109 @@ class Ledger:
         )
         self.feature_rules, self.horizon = feature_rules, horizon
         if afresh:
-            self.visits, self.newest = Visits(feature_rules.timezone), 0
+            self.visits, self.newest, self._at_homes = Visits(feature_rules.timezone), 0, 0
             self.visits.of.reserve(len(self))
-            self._recounted.update(self._members)
+            self.shown.flag_visited()
             for part in checkins:
                 self.add_checkins(part)
         slots = self._every_slot()
         self.unplaced = int(
             self.visits.of["checkins"][slots[~self.places.known(slots, horizon)]].sum()
         )
-        self.visited.update(dict.fromkeys(self._members))
-        self._rerecorded.update(self._tiles(slots, "home"))
+        self._review()
 
     def owed(self) -> set[int]:
-        """The tiles that `update` has yet to bring up to date."""
-        if not self.feature_rules.grid:  # the map was empty when it let go of the last
-            return set()
-        return self.moved.union(self.visited, self.doubted, self._unmatched())
+        """The tiles that `update` has yet to bring up to date, and perhaps others."""
+        # Without a grid, the map was empty when it let go of the last.
+        return self._touched if self.feature_rules.grid else set()
 
-    def pressing(self) -> bool:
-        """Whether more than activity is out of date."""
-        return bool(self.feature_rules.grid and (self.moved or self.doubted or self._unmatched()))
+    def moves(self) -> int:
+        """About how many places have changed, in more than their activity, and are yet to show."""
+        if not self.feature_rules.grid:
+            return 0
+        left = len(self.shown.changed(Change.PLACES)) + len(self._unmatched())
+        return left + int(np.count_nonzero(self._unnoted["moved"]))
+
+    def uncounted(self) -> bool:
+        return bool(self.feature_rules.grid) and bool(
+            self._unnoted["visited"].any() or len(self.shown.changed(Change.COUNTS))
+        )
 
     def assume_shown(self) -> None:
         """After replaying a journal: what it implies is already in the store."""
-        slots = self._every_slot()
-        self._show(slots)
+        self._note(slots := self._every_slot())
+        self.shown.forget_changes()
         self._members = dict.fromkeys(self._members, _NO_SLOTS) | dict(self._by_tile(slots))
-        self.moved, self.visited, self._rerecorded = set(), {}, set()
+        self._touched, self._rerecorded = set(), set()
 
     def doubt(self, tiles: Iterable[int]) -> None:
         """The store may hold anything for these tiles."""
-        self.doubted.update(tiles)
-        self._rerecorded.update(self.doubted)
+        if (grid := self.feature_rules.grid) and (doubted := set(tiles)):
+            self.shown.flag(grid.cells_of(np.fromiter(doubted, np.int64)), Change.ALL)
+            self._touched |= doubted
+            self._rerecorded |= doubted
 
     def tiles(self) -> set[int]:
         return {*self._members, *self._tiles(self._every_slot(), "home")}
 
-    def update(self, visited: int) -> Update:
-        """Bring the moved and doubted tiles up to date, and up to `visited` of the others."""
-        grid, of = self.feature_rules.grid, self.places.of
+    def update(self, counts: bool, effort: int) -> Update:
+        """Bring places up to date, with `counts` those too, and activity as `Shown.take` does."""
+        grid, unnoted = self.feature_rules.grid, self._unnoted
         assert grid, "there are tiles only once there is a grid"
-        tiles = self.moved | self.doubted | set(islice(self.visited, visited))
-        slots = distinct(_NO_SLOTS, *(self._members.get(tile, _NO_SLOTS) for tile in tiles))
-        doubted = grid.cells_of(np.array(list(self.doubted), dtype=np.int64))
-        recounted = grid.cells_of(np.array(list(self._recounted & tiles), dtype=np.int64))
-        self._recounted -= tiles
-        changes = pl.concat(
-            [self._show(slots), _changes(doubted, Change.ALL), _changes(recounted, Change.COUNTS)]
-        )
-        changes = changes.group_by("cell").agg(pl.col("change").bitwise_or())
-        self.moved, self.doubted = set(), set()
-        for tile in tiles:
-            self.visited.pop(tile, None)
-        self._members.update(dict.fromkeys(tiles, _NO_SLOTS) | dict(self._by_tile(slots)))
+        chosen = unnoted["moved"] | unnoted["visited"] if counts else unnoted["moved"]
+        self._note(np.flatnonzero(chosen).astype(np.int32))
+        cells, change = self.shown.take(grid, counts, effort)
 
-        def tiles_with(kinds: Change) -> set[int]:
-            cells = changes.filter(pl.col("change") & int(kinds) != 0)["cell"].to_numpy()
-            return set(grid.tiles_of(cells).tolist())
+        def having(kinds: Change) -> Cells:
+            return cells[change & kinds.value != 0]
 
-        slots = slots[self._shown["cell"][slots] != 0]
-        slots = slots[np.lexsort((of["key"][slots], of["cell"][slots], of["tile"][slots]))]
-        wanted: dict[Facet, set[int]] = {
-            "places": tiles_with(Change.PLACES | Change.VISITORS | Change.RHYTHM),
-            "trees": tiles_with(Change.PLACES),
-            "activity": tiles,
-            "visits": tiles,
+        slices: dict[Facet, dict[int, pl.DataFrame | None]] = {
+            "records": self._records(self._unmatched())
         }
-        slices: dict[Facet, dict[int, pl.DataFrame | None]] = {}
-        for facet, chosen in wanted.items():
-            within = slots[np.isin(of["tile"][slots], list(chosen))]
-            rows = facet_rows(facet, within, self.places, self.visits, self._shown)
-            slices[facet] = sliced(rows, grid.tiles_of(rows["cell"].to_numpy()), chosen)
-        slices["records"] = self._records(self._unmatched())
         self._rerecorded = set()
-        counted = changes.filter(pl.col("change") & Change.COUNTS.value != 0)["cell"].to_numpy()
-        return Update(slices, self._hours(slots, counted), changes)
+        for facet, kinds in _REWRITTEN_BY.items():
+            if tiles := set(grid.tiles_of(having(kinds)).tolist()):
+                slots = self._shown_in(tiles)
+                slots = slots[
+                    np.lexsort([self.places.of[n][slots] for n in ("key", "cell", "tile")])
+                ]
+                rows = facet_rows(facet, slots, self.places, self.visits, self.shown.places)
+                slices[facet] = sliced(rows, grid.tiles_of(rows["cell"].to_numpy()), tiles)
+        counted = having(Change.COUNTS)
+        pairs = zip(*(totals.tolist() for totals in self.shown.counts(counted)), strict=True)
+        totals = [b"%d %d" % pair if any(pair) else None for pair in pairs]
+        return Update(
+            slices,
+            dict(zip(counted.tolist(), totals, strict=True)),
+            *self._hours(having(Change.HOURS), grid),
+            pl.DataFrame({"cell": cells, "change": change}),
+        )
 
-    def _hours(self, slots: Slots, cells: Cells) -> dict[int, tuple[bytes, bytes] | None]:
-        slots = slots[self._shown["checkins"][slots] > 0]
-        slots = slots[np.isin(self._shown["cell"][slots], cells)]
-        found = self.visits.hours(slots, self._shown["cell"][slots])
-        return dict.fromkeys(cells.tolist()) | dict(found)
+    def stop_owing(self) -> None:
+        """After an update is stored and published: let go of the tiles that are up to date."""
+        if (grid := self.feature_rules.grid) and not self.shown.midway():
+            slots = np.flatnonzero(self._unnoted["visited"]).astype(np.int32)
+            tiles = distinct(grid.tiles_of(self.shown.changed()))
+            self._touched = {*tiles.tolist(), *self._tiles(slots)}
+
+    def _shown_in(self, tiles: set[int]) -> Slots:
+        """The places that count in some tiles."""
+        of, found = self.places.of, [_NO_SLOTS]
+        for tile in tiles & self._members.keys():
+            slots = self._members[tile]
+            found.append(slots[of["tile"][slots] == tile])
+            self._members[tile] = found[-1]
+        slots = np.concatenate(found)
+        return slots[self.shown.places["cell"][slots] != 0]
+
+    def _hours(self, cells: Cells, grid: Grid) -> tuple[ByCell, ByCell]:
+        hours, parts = (dict.fromkeys(cells.tolist()) for _ in range(2))
+        if len(cells):
+            shown, slots = self.shown.places, self._shown_in(set(grid.tiles_of(cells).tolist()))
+            slots = slots[(shown["checkins"][slots] > 0) & among(shown["cell"][slots], cells)]
+            for cell, both in self.visits.hours(slots, shown["cell"][slots]):
+                hours[cell], parts[cell] = both
+        return hours, parts
 
     def _unmatched(self) -> set[int]:
         return self._rerecorded if self.feature_rules.several_sources else set()
@@ -232,8 +252,10 @@ class Ledger:
         rows = record_rows(slots, self.places)
         return sliced(rows, of["home"][slots], tiles)
 
-    def _show(self, slots: Slots) -> pl.DataFrame:
-        """Note the present state of some places as shown, and give the changes that makes."""
+    def _note(self, slots: Slots) -> None:
+        """Tell `shown` the present state of some places."""
+        if not len(slots):
+            return
         of = self.places.of
         counting = self.places.counting(slots, self.feature_rules, self.horizon)
         visitor_step, rhythm = self.visits.steps(slots, of["visitors"][slots])
@@ -247,23 +269,25 @@ class Ledger:
             "visitor_step": visitor_step * public,
             "rhythm": rhythm * public[:, None],
         }
-        was = {name: shown[slots] for name, shown in self._shown.items()}
-        differs = {name: now[name] != was[name] for name in now}
-        change = (
-            (differs["cell"] | differs["digest"]) * Change.ALL.value
-            | differs["checkins"] * Change.COUNTS.value
-            | differs["visitor_step"] * Change.VISITORS.value
-            | differs["rhythm"].any(axis=1) * Change.RHYTHM.value
-        )
-        for name, shown in self._shown.items():
-            shown[slots] = now[name]
-        self.open_places += int(now["counted"].sum()) - int(was["counted"].sum())
-        both = pl.concat(_changes(state["cell"], change) for state in (was, now))
-        return both.filter((pl.col("cell") != 0) & (pl.col("change") != 0))
+        self.shown.note(slots, now)
+        self._unnoted["moved"][slots] = self._unnoted["visited"][slots] = False
+
+    def _review(self) -> None:
+        """Any place may have changed."""
+        self._unnoted["moved"][: len(self)] = True
+        self._touched.update(self._members)
+        self._rerecord(self._every_slot())
+
+    def _rerecord(self, slots: Slots) -> None:
+        self._rerecorded.update(homes := self._tiles(slots, "home"))
+        self._touched.update(homes)
+
+    def _checkins_at_homes(self, slots: Slots) -> int:
+        return int(self.visits.of["checkins"][slots[self.places.of["dwelling"][slots]]].sum())
 
     def _slots(self, keys: Keys) -> Slots:
         _, slots = self._index.add(keys)
-        for columns in (self.places, self.visits.of, self._shown):
+        for columns in (self.places, self.visits.of, self.shown.places, self._unnoted):
             columns.reserve(len(self._index))
         return slots
 
@@ -277,22 +301,18 @@ class Ledger:
     def _locate(self, slots: Slots) -> None:
         homes = self._tiles(slots, "home") if self._links else []
         links = [self._links[tile] for tile in homes if tile in self._links]
-        self.moved.update(self._tiles(slots))
+        self._touched.update(self._tiles(slots))
+        self._unnoted["moved"][slots] = True
         self.places.locate(slots, links, self.feature_rules.grid)
         for tile, arrivals in self._by_tile(slots):
-            self.moved.add(tile)
+            self._touched.add(tile)
             self._members[tile] = distinct(self._members.get(tile, _NO_SLOTS), arrivals)
 
     def _tiles(self, slots: Slots, column: str = "tile") -> list[int]:
-        tiles = pl.Series(self.places.of[column][slots]).unique().to_numpy()
+        tiles = distinct(self.places.of[column][slots])
         return tiles[tiles != 0].tolist()
 
     def _by_tile(self, slots: Slots) -> list[tuple[int, Slots]]:
         slots = slots[np.argsort(self.places.of["tile"][slots], kind="stable")]
         found = zip(*runs(self.places.of["tile"][slots]), strict=True)
         return [(tile, slots[start : start + count]) for tile, start, count in found if tile]
-
-
-def _changes(cells: Cells, change: NDArray[np.int64] | int) -> pl.DataFrame:
-    flags = np.broadcast_to(change, len(cells)).astype(np.uint8)
-    return pl.DataFrame({"cell": cells, "change": flags})

@@ -1,5 +1,6 @@
 """The standing version of every place, and the rules that say which of them count."""
 
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,12 +68,15 @@ class Places:
         return won[np.unique(slots[won], return_index=True)[1]]
 
     def put(self, events: pl.DataFrame, slots: Slots, grid: Grid | None) -> None:
-        for name in PLACE_RECORDS:
+        for name in PLACE_RECORDS.keys() - {"category"}:
             self.of[name][slots] = events[name].to_numpy()
-        homes = [
-            path for path in events["category"].unique() if path and has_property(path, "home")
-        ]
-        self.of["dwelling"][slots] = events["category"].is_in(homes).fill_null(False).to_numpy()
+        # Places share their category's string, which is larger than all their numbers.
+        encoded = events["category"].to_arrow().dictionary_encode(null_encoding="encode")
+        paths = [path and sys.intern(path) for path in encoded.dictionary.to_pylist()]
+        codes = encoded.indices.to_numpy()
+        self.of["category"][slots] = np.array(paths, object)[codes]
+        homes = [bool(path) and has_property(path, "home") for path in paths]
+        self.of["dwelling"][slots] = np.array(homes, bool)[codes]
         self.of["home"][slots] = 0
         if grid:  # without one, there can only be closures
             slots = slots[~self.of["closed"][slots]]
@@ -82,7 +86,9 @@ class Places:
     def locate(self, slots: Slots, links: list[pl.DataFrame], grid: Grid | None) -> None:
         """Put records where they show. A link holds only for the version that was matched."""
         of, linked = self.of, self.linked
-        linked["host"][slots] = linked["digest"][slots] = of["cell"][slots] = of["tile"][slots] = 0
+        matched = slots[linked["host"][slots] != 0]  # memory that is never written costs nothing
+        linked["host"][matched] = linked["digest"][matched] = 0
+        of["cell"][slots] = of["tile"][slots] = 0
         if links:
             versions = {"slot": slots, "key": of["key"][slots], "digest": of["digest"][slots]}
             found = pl.DataFrame(versions).join(pl.concat(links), ["key", "digest"])
@@ -96,8 +102,9 @@ class Places:
 
     def shown(self, name: str, slots: Slots) -> NDArray[Any]:
         """The `x`, `y` or `category` of the places that some records are part of."""
-        matched = self.linked["host"][slots] != 0
-        return np.where(matched, self.linked[name][slots], self.of[name][slots])
+        values, matched = self.of[name][slots], self.linked["host"][slots] != 0
+        values[matched] = self.linked[name][slots[matched]]
+        return values
 
     def hosts(self, slots: Slots) -> NDArray[np.bool_]:
         """Which records count as a place: one of each that are matched, and all the others."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import msgspec
@@ -19,15 +19,19 @@ from landpulse_shared.messages import CHECKIN, Message, Topic, decode, encode, f
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import UndoFacts
-from landpulse_shared.store.features import horizon
+from landpulse_shared.store.features import FACETS, horizon
 from landpulse_shared.store.journals import place_events
 from landpulse_shared.store.rules import MIX_SOURCES, WINDOW
 from landpulse_shared.workers.pace import Pace
+from landpulse_shared.workers.urgency import hurrying
 
 __all__ = ["FeatureService"]
 
 _LULL = 0.3  # seconds without a message after which nothing is put off
-_TILES_AT_ONCE, _TILES_IN_A_LULL = 24, 400  # of activity; place changes wait for them
+# How much activity is written at once, as `Shown.take` has it. Place changes wait for that.
+_EFFORT, _EFFORT_IN_A_LULL = 25_000, 400_000
+_FEW_MOVES = 1000  # are written at once; more are a load, which gathers
+_COUNTING, _COUNTED_A_SECOND = 0.8, 8000  # seconds between writes of counts; cells
 _KEPT_UNOWNED = 30  # seconds: a partition often comes straight back after a rebalance
 
 
@@ -41,8 +45,9 @@ class FeatureService:
         self._revision: str | None = None
         self._feature_rules, self._window = FeatureRules(), WINDOW.default
         self._heard = 0.0
-        # While events flow, activity is written a few tiles at a time, for a sixth of the time.
-        self._moves, self._activity = Pace(rest=1), Pace(rest=5, least=0.05)
+        # While events flow, activity is written a few cells at a time, for a tenth of the time.
+        self._moves, self._activity = Pace(rest=3), Pace(rest=9, least=0.05)
+        self._next_count = 0.0
         self._matcher, self._matching = Matcher(store), Pace(rest=3)
         self._checkpoints, self._purge = Checkpoints(store, bus), Purge(store)
         self._upkeep = Pace(rest=0, least=0.2)
@@ -57,7 +62,9 @@ class FeatureService:
         self._drop_outdated()  # a ledger that is ahead of Redis would take events for repeats
         with self._partition(messages[0].partition) as partition:
             if lane := [(h["since"], rows) for h, rows in decoded if h.get("kind") == "places"]:
-                partition.add_places(pl.concat(place_events(rows) for _, rows in lane), lane[0][0])
+                events = pl.concat(place_events(rows) for _, rows in lane)
+                with hurrying() if len(events) <= _FEW_MOVES else nullcontext():
+                    partition.add_places(events, lane[0][0])
             checkins = [(h, rows) for h, rows in decoded if h.get("kind") == "checkins"]
             for load in {header.get("load", 0) for header, _ in checkins}:
                 lane = [(h["since"], rows) for h, rows in checkins if h.get("load", 0) == load]
@@ -70,14 +77,7 @@ class FeatureService:
         if loading := self._store.loading():
             self._heard = 0  # the lull begins as soon as the load ends
         lull = time.monotonic() - self._heard > _LULL and not loading
-        if lull or self._moves.ready():
-            with self._moves.working():
-                for number in partitions:
-                    with self._partition(number) as partition:
-                        if self._feature_rules.several_sources:
-                            partition.relink()
-                        if partition.ledger.pressing():
-                            partition.show(visited=0)
+        moved = self._show_moves(partitions, lull)
         matched = False
         if self._feature_rules.several_sources and not loading and (lull or self._matching.ready()):
             with self._matching.working():
@@ -85,11 +85,38 @@ class FeatureService:
         if self._upkeep.ready():
             with self._upkeep.working():
                 self._keep_up(partitions)
+        if moved:  # the other services are waiting to take it from here
+            return True
+        if not loading and (lull or time.monotonic() > self._next_count):
+            self._show_counts(partitions)
         if not (lull or self._activity.ready()):
             return matched
         with self._activity.working():
-            share = (_TILES_IN_A_LULL if lull else _TILES_AT_ONCE) // max(len(partitions), 1)
-            return (self._catch_up(partitions, 0 if loading else max(share, 1)) and lull) or matched
+            effort = (_EFFORT_IN_A_LULL if lull else _EFFORT) // max(len(partitions), 1)
+            return (self._catch_up(partitions, 0 if loading else effort) and lull) or matched
+
+    def _show_moves(self, partitions: Collection[int], lull: bool) -> bool:
+        """True if there were a few, and it is not yet long since anything else was shown."""
+        few, ready = False, lull or self._moves.ready()
+        for number in partitions:
+            with self._partition(number) as partition:
+                if self._feature_rules.several_sources:
+                    partition.relink()
+                if 0 < (moves := partition.ledger.moves()) <= _FEW_MOVES:
+                    with hurrying():
+                        few |= bool(partition.show())
+                elif moves and ready:
+                    with self._moves.working():
+                        partition.show()
+        return few and not self._activity.overdue()
+
+    def _show_counts(self, partitions: Collection[int]) -> None:
+        cells = 0
+        for number in partitions:
+            with self._partition(number) as partition:
+                cells += partition.show(counts=True) if partition.ledger.uncounted() else 0
+        if cells:
+            self._next_count = time.monotonic() + max(_COUNTING, cells / _COUNTED_A_SECOND)
 
     def _keep_up(self, partitions: Collection[int]) -> None:
         for number in partitions:
@@ -98,7 +125,7 @@ class FeatureService:
         if 0 in partitions:
             self._purge.tick(self._feature_rules.withdrawn)
 
-    def _catch_up(self, partitions: Collection[int], tiles: int) -> bool:
+    def _catch_up(self, partitions: Collection[int], effort: int) -> bool:
         """Follow the rules and show some activity. True if there is more to show."""
         rules = str(self._revision), horizon(self._store.features.tallies().values(), self._window)
         more = False
@@ -106,8 +133,8 @@ class FeatureService:
             with self._partition(number) as partition:
                 if behind := (partition.tally.revision, partition.tally.horizon) != rules:
                     partition.follow(rules[0], self._feature_rules, rules[1])
-                if tiles and partition.tally.owing:
-                    partition.show(visited=tiles)
+                if effort and partition.tally.owing:
+                    partition.show(effort=effort)
                 more |= partition.tally.owing
             if behind and partition.outgrown():
                 del self._partitions[number]
@@ -136,7 +163,7 @@ class FeatureService:
         grid, timezone = store.grid if store.has_grid() else None, store.timezone() or "UTC"
         sources, gone = frozenset(store.features.sources()), withdrawn(store)
         matching = len(sources) > 1, rules[MIX_SOURCES]
-        basis = [grid, timezone, matching, documents.of(DocumentKind.SNAPSHOT)]
+        basis = [grid, timezone, matching, documents.of(DocumentKind.SNAPSHOT), list(FACETS)]
         digest = digest_of(msgspec.json.encode(basis))
         snapshots = held.snapshots if digest == held.digest else tuple(store.snapshots())
         self._feature_rules = FeatureRules(grid, timezone, sources, snapshots, gone, digest)

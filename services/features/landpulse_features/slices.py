@@ -29,16 +29,10 @@ def facet_rows(
         given["key"] = np.where(host, host, of["key"][slots])
         given["visitors"] = np.maximum(visits.of["visitors"][slots], of["visitors"][slots])
         return places.rows(slots, FACETS[facet], checkins=shown["checkins"][slots], **given)
-    if facet == "trees":
-        slots = slots[shown["counted"][slots]]
-        schema = pl.Schema({"cell": pl.Int64, "category": pl.String})
-        rows = places.rows(slots, schema, category=places.shown("category", slots))
-        return rows.group_by("cell", "category", maintain_order=True).len("places")
-    cells, _, records = runs(places.of["cell"][slots])
-    groups = np.repeat(np.arange(len(cells)), np.array(records, dtype=np.int64))
-    counts = np.bincount(groups[shown["counted"][slots]], minlength=len(cells))
-    checkins = np.bincount(groups, shown["checkins"][slots], len(cells)).astype(np.int64)
-    return pl.DataFrame({"cell": cells, "places": counts, "checkins": checkins}, FACETS[facet])
+    slots = slots[shown["counted"][slots]]
+    schema = pl.Schema({"cell": pl.Int64, "category": pl.String})
+    rows = places.rows(slots, schema, category=places.shown("category", slots))
+    return rows.group_by("cell", "category", maintain_order=True).len("places")
 
 
 def record_rows(slots: Slots, places: Places) -> pl.DataFrame:

@@ -9,18 +9,20 @@ import msgspec
 from landpulse_shared.store import Store
 from landpulse_shared.store.keys import Keys
 
-__all__ = ["advance_sequence", "record_changes"]
+__all__ = ["ADVANCE", "advance_sequence", "record_changes"]
 
 LABELS_KEPT = 20  # for each cell
 RECENT_KEPT = 1000
 
 # The sequence is the clock in microseconds, so it keeps growing after a rebuild.
-_SEQUENCE = """
-local now = redis.call('TIME')
-local sequence = math.max(now[1] * 1000000 + now[2], (redis.call('GET', KEYS[1]) or 0) + 1)
-sequence = string.format('%.0f', sequence)
-redis.call('SET', KEYS[1], sequence)
-for _, cell in ipairs(ARGV) do redis.call('ZADD', KEYS[2], sequence, cell) end
+ADVANCE = """
+local function advance(members)
+  local now = redis.call('TIME')
+  local sequence = math.max(now[1] * 1000000 + now[2], (redis.call('GET', KEYS[1]) or 0) + 1)
+  sequence = string.format('%.0f', sequence)
+  redis.call('SET', KEYS[1], sequence)
+  for _, member in ipairs(members) do redis.call('ZADD', KEYS[2], sequence, member) end
+end
 """
 
 
@@ -31,7 +33,7 @@ class _Label(msgspec.Struct):
 
 def advance_sequence(pipe: Any, keys: Keys, changed: str, members: Iterable[int | str]) -> None:
     """Give some members of the sorted set `changed` the map's next sequence."""
-    pipe.eval(_SEQUENCE, 2, keys.sequence, changed, *members)
+    pipe.eval(f"{ADVANCE} advance(ARGV)", 2, keys.sequence, changed, *members)
 
 
 def record_changes(

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from landpulse_fusion.counts import recount
 from landpulse_fusion.history import record_changes
 from landpulse_fusion.map_wide import MapWideJob
 from landpulse_fusion.reader import MapReader
@@ -17,7 +18,7 @@ from landpulse_fusion.weeks import WeekJob
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus
 from landpulse_shared.grid import Cells, cell_names, distinct
-from landpulse_shared.messages import Change, Message, Topic, decode
+from landpulse_shared.messages import Change, Message, Topic, decode, from_arrow
 from landpulse_shared.results.scores import COUNTS, LAND_USE, Score, score_columns
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader
@@ -46,10 +47,13 @@ class FusionService(Rescoring):
 
     def handle(self, messages: Sequence[Message]) -> None:
         super().handle(messages)
+        decoded = [decode(message.body) for message in messages]
         if messages[0].topic is Topic.CELLS:
+            if batches := [from_arrow(rows) for _, rows in decoded if rows]:
+                self._recount(pl.concat(batches))
             self._weeks.handle(messages)
             self._unusual.request()
-        if any("document" in decode(message.body)[0] for message in messages):
+        if any("document" in header for header, _ in decoded):
             self._map_wide.due.request()
 
     def work(self, partitions: Collection[int]) -> bool:
@@ -62,9 +66,7 @@ class FusionService(Rescoring):
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
         if topic is Topic.CELLS:
-            return cells_with(
-                changed, Change.COUNTS | Change.PLACES | Change.VISITORS
-            )  # regions show both
+            return cells_with(changed, Change.PLACES)
         cells = changed["cell"].to_numpy()
         return (
             cells if topic is Topic.LABELS else self._store.grid.within_reach(cells, self._window())
@@ -79,8 +81,7 @@ class FusionService(Rescoring):
         schema = record_schema(functions)
         scored = score_columns(functions, Score.PATTERN, Score.TOPIC, Score.AMOUNT)
         around = store.scores.read(grid.within_reach(cells, window), scored)
-        activity = store.features.read("activity", distinct(grid.tiles_of(cells)))
-        counts = activity.group_by("cell").agg(pl.col(*COUNTS).sum())
+        counts = store.features.counts(cells)
         labels = store.labels.read(cells, LAND_USE)
         parts = counts, labels, around
         present = cells[
@@ -101,11 +102,21 @@ class FusionService(Rescoring):
             with self._due.writing(claim) as pipe:
                 self._results.write(pipe, differences)
                 history(pipe)
+                recount(pipe, self._store, list(differences))  # they may have moved on meanwhile
             lane = "urgent" if claim.urgent else "bulk"
             metrics.EVENT_TO_MAP_SECONDS.labels(lane).observe(time.time() - claim.since)
         cells = claim.cells if claim.retaken else np.array(list(differences), dtype=np.int64)
         self._bus.announce(Topic.CHANGES, self._announcements(cells))
         self._map_wide.due.request()
+
+    def _recount(self, changed: pl.DataFrame) -> None:
+        """Those whose places have changed are worked out afresh instead."""
+        counted, moved = (cells_with(changed, kind) for kind in (Change.COUNTS, Change.PLACES))
+        if len(cells := distinct(counted[~np.isin(counted, moved)])):
+            with self._store.redis.pipeline(transaction=False) as pipe:
+                recount(pipe, self._store, cells.tolist())
+                pipe.execute()
+            self._bus.announce(Topic.CHANGES, self._announcements(cells))
 
     def _window(self) -> float:
         """The topic window, in which section 3.1 looks for the best pattern score."""

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from landpulse_fusion.giving_way import GivingWay
+from landpulse_fusion.history import advance_sequence
 from landpulse_fusion.rhythm import cell_weeks, neighbours
 from landpulse_shared.bus import Bus
 from landpulse_shared.grid import Cells, distinct
@@ -37,7 +38,7 @@ class WeekJob(Rescoring):
         store, self._heard = self._store, time.monotonic()
         if not (store.features.visited() or store.redis.exists(store.keys.weeks)):
             return np.empty(0, np.int64)
-        return neighbours(store.grid, cells_with(changed, Change.COUNTS))
+        return neighbours(store.grid, cells_with(changed, Change.PLACES | Change.HOURS))
 
     def occupied_cells(self) -> Cells:
         return np.empty(0, np.int64)
@@ -50,14 +51,14 @@ class WeekJob(Rescoring):
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         grid, features = self._store.grid, self._store.features
-        activity = features.read("activity", distinct(grid.tiles_of(cells)))
-        visited = np.intersect1d(cells, activity.filter(pl.col("checkins") > 0)["cell"])
+        visited = features.counts(cells).filter(pl.col("checkins") > 0)["cell"].to_numpy()
         trees = features.read("trees", distinct(grid.tiles_of(visited)))
         return cell_weeks(grid, visited, features.parts(neighbours(grid, visited)), trees)
 
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
-        if differences:
-            with self._due.writing(claim) as pipe:
-                self._results.write(pipe, differences)
+        with self._due.writing(claim) as pipe:
+            self._results.write(pipe, differences)
+            # Tiles show the hours, which can change though the parts of the week do not.
+            advance_sequence(pipe, self._store.keys, self._store.keys.changed, ())
         cells = claim.cells if claim.retaken else np.array(list(differences), dtype=np.int64)
         self._fusion.mark(self._store.grid, cells, claim.since, claim.urgent)

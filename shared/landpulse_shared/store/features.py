@@ -15,7 +15,7 @@ import polars as pl
 
 from landpulse_shared.activity import DAYPARTS
 from landpulse_shared.city import PLACES
-from landpulse_shared.grid import Cells
+from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.hours import public_hours, public_parts
 from landpulse_shared.messages import PLACE_RECORDS, conformed, from_arrow
 from landpulse_shared.store.connection import Connection
@@ -23,7 +23,7 @@ from landpulse_shared.store.connection import Connection
 __all__ = ["FACETS", "Facet", "Features", "Tally", "horizon", "merged", "up_to_date"]
 
 
-Facet = Literal["places", "trees", "activity", "visits", "records"]
+Facet = Literal["places", "trees", "visits", "records"]
 _MATCHED_ON = ("key", "digest", "source", "x", "y", "category", "name", "address")
 FACETS: dict[Facet, pl.Schema] = {
     # A row for each record. Those of one place share a position and category, and have as their
@@ -40,7 +40,6 @@ FACETS: dict[Facet, pl.Schema] = {
         {name: PLACES[name] for name in ("cell", "x", "y", "key")}
         | {"checkins": pl.UInt32(), "visitors": pl.UInt32()}
     ),
-    "activity": pl.Schema({"cell": pl.Int64, "places": pl.Int64, "checkins": pl.Int64}),
 }
 
 
@@ -119,6 +118,15 @@ class Features:
     def versions(self, tiles: Cells) -> dict[int, bytes]:
         found = self._redis.hmget(self._keys.tiles, tiles.tolist()) if len(tiles) else []
         return {t: version for t, version in zip(tiles.tolist(), found, strict=True) if version}
+
+    def counts(self, cells: Cells) -> pl.DataFrame:
+        """`cell`, `places` and `checkins`, sorted, for those distinct cells that have any."""
+        found = self._summaries(self._keys.counts, cells)
+        owners = np.array([cell for cell, _ in found], np.int64)
+        numbers = np.fromstring(b" ".join(pair for _, pair in found), np.int64, sep=" ")
+        totals = np.zeros((len(cells := distinct(owners)), 2), np.int64)
+        np.add.at(totals, cells.searchsorted(owners), numbers.reshape(-1, 2))
+        return pl.DataFrame({"cell": cells, "places": totals[:, 0], "checkins": totals[:, 1]})
 
     def hours(self, cells: Cells) -> dict[int, list[int]]:
         """Check-ins by hour of the week, for those cells that may show any."""

@@ -6,6 +6,7 @@ __all__ = ["Keys"]
 class Keys:
     def __init__(self, prefix: str) -> None:
         self.everything = f"{prefix}:*"
+        self.activity = f"{prefix}:activity:*"  # where format 1 had its `counts`
         self._prefix = prefix
         self.identity = self._key("identity")  # JSON; missing when Redis has lost the map
         self.rebuilding = self._key("rebuilding")  # the identity, until a rebuild has finished
@@ -56,12 +57,16 @@ class Keys:
         return self._key("fence", partition)
 
     def owed(self, partition: int) -> str:
-        """Tiles whose features the journal is ahead of."""
+        """The tiles whose features the journal may be ahead of."""
         return self._key("owed", partition)
 
     def facet(self, name: str, tile: int) -> str:
         """Partition -> its Arrow rows for the tile. `name` is a `features.Facet`."""
         return self._key(name, tile)
+
+    def counts(self, partition: int) -> str:
+        """Cell -> the partition's places and check-ins there, with a space between."""
+        return self._key("counts", partition)
 
     def hours(self, partition: int) -> str:
         """Cell -> the partition's summary of its hours."""

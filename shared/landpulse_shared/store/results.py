@@ -8,7 +8,7 @@ import polars.selectors as cs
 from landpulse_shared.grid import Cells
 from landpulse_shared.store.connection import Connection
 
-__all__ = ["Results"]
+__all__ = ["Results", "write_fields"]
 
 _AT_ONCE = 5000
 
@@ -43,7 +43,12 @@ class Results:
         return {cell: wanted.get(cell) for cell, record in stored if record != wanted.get(cell)}
 
     def write(self, pipe: Any, differences: dict[int, bytes | None]) -> None:
-        if kept := {cell: record for cell, record in differences.items() if record}:
-            pipe.hset(self.key, mapping=kept)
-        if gone := [cell for cell, record in differences.items() if not record]:
-            pipe.hdel(self.key, *gone)
+        write_fields(pipe, self.key, differences)
+
+
+def write_fields(pipe: Any, key: str, values: dict[int, bytes | None]) -> None:
+    """Set some cells of a hash; None deletes."""
+    if kept := {cell: value for cell, value in values.items() if value}:
+        pipe.hset(key, mapping=kept)
+    if gone := [cell for cell, value in values.items() if not value]:
+        pipe.hdel(key, *gone)

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 __all__ = ["Pace"]
 
+_PATIENCE = 1.0  # seconds
+
 
 class Pace:
     """After working for t seconds, rest for `rest` times t, and for at least `least` seconds."""
@@ -16,6 +18,10 @@ class Pace:
 
     def ready(self) -> bool:
         return time.monotonic() >= self._until
+
+    def overdue(self) -> bool:
+        """Whether the job has been ready for so long that more urgent work must let it go first."""
+        return time.monotonic() >= self._until + _PATIENCE
 
     @contextmanager
     def working(self) -> Iterator[None]:

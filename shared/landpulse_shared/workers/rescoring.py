@@ -4,7 +4,6 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -18,14 +17,17 @@ from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
 from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.store.results import Results
 from landpulse_shared.workers.pace import Pace
+from landpulse_shared.workers.urgency import hurrying
 
 __all__ = ["Rescoring", "cells_with"]
 
 log = logging.getLogger(__name__)
 
-# While places are changing, bulk work goes in small slices with rests, to keep out of their way:
+_SLICE = 2500  # cells
+# While places are changing, bulk work goes in short slices with rests, to keep out of their way:
 # it then takes a thirteenth of a worker's time.
-_SLICE, _SMALL_SLICE, _REST, _HURRY_SECONDS = 2500, 150, 12, 1.0
+_HURRY, _SHORT_SLICE, _REST = 1.0, 0.02, 12  # seconds, seconds, slices
+_FEWEST = 25  # cells in a short slice, which costs little more than one
 
 
 class Rescoring(ABC):
@@ -35,7 +37,7 @@ class Rescoring(ABC):
     def __init__(self, store: Store, bus: Bus, results: Results) -> None:
         self._store, self._bus, self._results = store, bus, results
         self._due = Due(store, self.name)
-        self._hurried, self._bulk = 0.0, Pace(_REST)
+        self._hurried, self._bulk, self._short = 0.0, Pace(_REST), _FEWEST
 
     @abstractmethod
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
@@ -75,25 +77,33 @@ class Rescoring(ABC):
 
     def work(self, partitions: Collection[int]) -> bool:
         claim = self._rescore(partitions)
-        if claim and claim.urgent and self._bulk.ready():  # or a stream of changes would starve it
+        if (
+            claim and claim.urgent and self._bulk.overdue()
+        ):  # or a stream of changes would starve it
             self._rescore(partitions)
         return claim is not None
 
     def _rescore(self, partitions: Collection[int]) -> Claim | None:
         if not (waiting := self._due.waiting(partitions)):
             return None
-        hurried = time.monotonic() - self._hurried < _HURRY_SECONDS
-        held = (hurried and not self._bulk.ready()) or self._store.loading() or self.can_wait()
-        claim = self._due.claim(waiting[0], 0 if held else _SMALL_SLICE if hurried else _SLICE)
-        if claim is None:
+        if not (claim := self._due.claim(waiting[0], 0) or self._bulk_claim(waiting[0])):
             return None
-        pace = nullcontext() if claim.urgent else self._bulk.working()
+        pace = hurrying() if claim.urgent else self._bulk.working()
         with pace, metrics.BATCH_SECONDS.labels(self.name).time():
             self.commit(claim, self._results.differences(claim.cells, self._compute(claim.cells)))
             self._due.finish(claim)
         if claim.urgent:
             self._hurried = time.monotonic()
+        else:
+            fitting = int(len(claim.cells) * _SHORT_SLICE / max(self._bulk.took, 1e-3))
+            self._short = max(min(fitting, 2 * self._short, _SLICE), _FEWEST)
         return claim
+
+    def _bulk_claim(self, partition: int) -> Claim | None:
+        hurried = time.monotonic() - self._hurried < _HURRY
+        if (hurried and not self._bulk.ready()) or self._store.loading() or self.can_wait():
+            return None
+        return self._due.claim(partition, self._short if hurried else _SLICE)
 
     def _pass_on(self, topic: Topic, claim: Claim, differences: dict[int, bytes | None]) -> None:
         """The usual `commit`: tell fusion which cells changed."""

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 
 import numpy as np
-import polars as pl
 
 from landpulse.wiring.system import System
 from landpulse_ingest.formats.json_bodies import parse_records
@@ -81,5 +80,7 @@ class Bench(System):
         return found
 
     def checkins_by_cell(self):
-        counts = self.facet("activity").group_by("cell").agg(pl.col("checkins").sum())
-        return dict(counts.iter_rows())
+        return dict(self.counts().select("cell", "checkins").iter_rows())
+
+    def counts(self):
+        return self.store.features.counts(self.store.grid.cells_of(self.store.features.tiles()))

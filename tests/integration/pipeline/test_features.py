@@ -62,6 +62,10 @@ def recount(bench, events, horizon):
     return {
         "trees": Counter((cell, standing[id]["category"]) for id, cell in cells.items()),
         "hours": hours,
+        "counts": sorted(
+            (cell, places, sum(n for (at, _), n in hours.items() if at == cell))
+            for cell, places in Counter(cells.values()).items()
+        ),
         "visitors": sorted((cell, int(steps(len(visitors[id])))) for id, cell in cells.items()),
         "totals": (len(cells), len(checkins), sum(r["place_id"] not in standing for r in checkins)),
     }
@@ -74,6 +78,7 @@ def stored(bench):
     return {
         "trees": trees,
         "hours": bench.hours(),
+        "counts": bench.counts().rows(),
         "visitors": sorted(bench.facet("places").select("cell", "visitor_step").rows()),
         "totals": tuple(map(bench.total, ("places", "checkins", "unplaced"))),
     }
@@ -148,7 +153,7 @@ def test_most_check_ins_mark_only_counts(new_map):
     bench.send("checkins", [checkin("a", f"u{n}") for n in range(10)])
     marks(bench.settle())
     bench.send("checkins", [checkin("a", "one more")])
-    assert marks(bench.settle()) == {bench.cell_of(10, 50): Change.COUNTS}
+    assert marks(bench.settle()) == {bench.cell_of(10, 50): Change.COUNTS | Change.HOURS}
 
 
 def test_a_stale_worker_overwrites_nothing(new_map):
@@ -206,7 +211,7 @@ def test_a_restart_after_moves_across_tiles_forgets_no_place(new_map):
     for id in ("p148", "p149"):
         bench.send("checkins", [checkin(id)])
         bench.settle()
-    assert bench.facet("activity").select("places", "checkins").sum().row(0) == (150, 2)
+    assert bench.counts().select("places", "checkins").sum().row(0) == (150, 2)
 
 
 def test_a_worker_that_is_ahead_of_a_restored_redis_applies_its_events_again(new_map):

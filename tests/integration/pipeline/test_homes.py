@@ -21,7 +21,9 @@ HOMES = [
 def traces(bench):
     """All that the other services and the routes can read."""
     bench.settle()
-    facets = [bench.facet(name).rows() for name in ("places", "activity", "visits")]
+    facets = [
+        rows.rows() for rows in (bench.facet("places"), bench.counts(), bench.facet("visits"))
+    ]
     hours = bench.store.features.hours(np.array([cell := bench.cell_of(10, 50)])).get(cell)
     return facets, hours, bench.total("checkins"), len(bench.bus.unread("fusion"))
 

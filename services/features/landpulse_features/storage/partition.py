@@ -16,15 +16,18 @@ from landpulse_features.places import FeatureRules
 from landpulse_features.storage.journal import Journal
 from landpulse_features.storage.links import Matcher, parse_links, tiles_near
 from landpulse_shared.bus import Bus
+from landpulse_shared.grid import distinct
 from landpulse_shared.messages import Change, Topic, to_arrow
 from landpulse_shared.store import Store
 from landpulse_shared.store.features import Tally
 from landpulse_shared.store.journals import without
+from landpulse_shared.store.results import write_fields
 
 __all__ = ["Partition"]
 
 _URGENT_CELLS = 100  # a larger change is a bulk load
 _FEW_IDS = 10_000
+_SWEEPING = 1_000_000  # the effort of one write, as in `Shown.take`
 
 
 class Partition:
@@ -41,7 +44,7 @@ class Partition:
             self.fence, owed, links, relinked = pipe.lrange(keys.relinked(number), 0, -1).execute()
         self.tally = store.features.tallies().get(number, Tally())
         ledger = self.ledger = Ledger(feature_rules, self.tally.horizon)
-        self.journal, self._unshown = Journal(store, number, self._writing), 0
+        self.journal = Journal(store, number, self._writing)
         self._since: dict[str, float] = {}  # by lane: when its oldest unshown event was accepted
         self._sources: set[int] = set()
         ledger.relink(parse_links(links))
@@ -52,7 +55,8 @@ class Partition:
             ledger.add_checkins(checkins)
         ledger.assume_shown()
         self._least_ids = len(ledger)
-        ledger.doubt(np.frombuffer(owed or b"", "<i8").tolist())
+        self._owed = set(np.frombuffer(owed or b"", "<i8").tolist())  # as stored
+        ledger.doubt(self._owed)
         if relinked:  # their records still show where the links before these put them
             ledger.doubt(tiles_near(store.grid, map(int, relinked)).tolist())
         if self.fence and not self.follows(feature_rules):
@@ -99,8 +103,8 @@ class Partition:
         ledger.feature_rules = feature_rules
         if sweeping:
             self.tally.newest = ledger.newest
-            if owed := ledger.owed():  # so that no slice is left with a trace of what has gone
-                self.show(visited=len(owed))
+            while ledger.owed():  # so that no slice is left with a trace of what has gone
+                self.show(counts=True, effort=_SWEEPING)
         self.tally.revision, self.tally.swept = revision, withdrawn.digest
         with self._writing() as pipe:
             if aged:
@@ -116,57 +120,57 @@ class Partition:
             with self._writing() as pipe:
                 pipe.ltrim(queue, len(queued), -1)
 
-    def show(self, visited: int) -> None:
-        """Write slices, publish the changed cells, and only then stop owing them."""
-        ledger, owed = self.ledger, self.ledger.owed()
-        update = ledger.update(visited)
-        with self._writing(owed) as pipe:
+    def show(self, counts: bool = False, effort: int = 0) -> int:
+        """Write an update, publish its changed cells, and only then stop owing them. Gives how
+        many there were."""
+        ledger, keys, number = self.ledger, self._keys, self.number
+        update = ledger.update(counts, effort)
+        with self._writing() as pipe:
             for facet, tiles in update.slices.items():
                 for tile, rows in tiles.items():
                     if rows is None:
-                        pipe.hdel(self._keys.facet(facet, tile), self.number)
+                        pipe.hdel(keys.facet(facet, tile), number)
                     else:
-                        pipe.hset(self._keys.facet(facet, tile), self.number, to_arrow(rows))
-            hours = {cell: summaries for cell, summaries in update.hours.items() if summaries}
-            for n, key in enumerate((self._keys.hours(self.number), self._keys.parts(self.number))):
-                if hours:
-                    pipe.hset(key, mapping={cell: both[n] for cell, both in hours.items()})
-                if unvisited := update.hours.keys() - hours.keys():
-                    pipe.hdel(key, *unvisited)
-            if changed := update.slices["places"] | update.slices["records"]:
-                pipe.hset(self._keys.tiles, mapping=dict.fromkeys(changed, secrets.token_hex(8)))
-        moves = since = self._since.pop("places", time.time())
+                        pipe.hset(keys.facet(facet, tile), number, to_arrow(rows))
+            write_fields(pipe, keys.counts(number), update.counts)
+            write_fields(pipe, keys.hours(number), update.hours)
+            write_fields(pipe, keys.parts(number), update.parts)
+            if changed := update.slices.get("places", {}) | update.slices["records"]:
+                pipe.hset(keys.tiles, mapping=dict.fromkeys(changed, secrets.token_hex(8)))
+        moves = self._since.pop("places", time.time())
+        since = min(moves, self._since.get("activity", moves))
+        if effort and not ledger.shown.midway():
+            self._since.pop("activity", None)
         self._matcher.mark(update.slices["records"], moves)
-        if visited:
-            since = min(moves, self._since.get("activity", moves))
-            self._unshown -= visited
-            if self._unshown <= 0 or not ledger.visited:  # a round of the visited tiles is complete
-                self._since.pop("activity", None)
-                self._unshown = len(ledger.visited)
-        moved = pl.col("change") & Change.PLACES.value != 0
-        few = len(update.changes.filter(moved)) <= _URGENT_CELLS
-        urgent = moved if few and not self._store.loading() else pl.lit(False)
-        self._bus.publish_cells(Topic.CELLS, update.changes.filter(urgent), moves, urgent=True)
-        self._bus.publish_cells(Topic.CELLS, update.changes.filter(~urgent), since, urgent=False)
-        with self._writing():
-            pass
+        changes = update.changes
+        moved = changes["change"].to_numpy() & Change.PLACES.value != 0
+        urgent = moved & (0 < moved.sum() <= _URGENT_CELLS and not self._store.loading())
+        for rows, when, lane in ((urgent, moves, True), (~urgent, since, False)):
+            if rows.any():
+                chosen = changes if rows.all() else changes.filter(rows)
+                self._bus.publish_cells(Topic.CELLS, chosen, when, urgent=lane)
+        ledger.stop_owing()
+        if ledger.owed() != self._owed:
+            with self._writing():
+                pass
+        return len(changes)
 
     def _note(self, lane: str, accepted: float) -> None:
         self._since.setdefault(lane, accepted)
         self.tally.accepted = max(self.tally.accepted, accepted)
 
     def _note_sources(self, events: pl.DataFrame) -> None:
-        found = set(events.filter(~pl.col("closed"))["source"].unique())
+        found = set(distinct(events["source"].to_numpy()[~events["closed"].to_numpy()]).tolist())
         if new := found - self._sources - self.ledger.feature_rules.sources:
             self._store.features.add_sources(new)
             self._sources |= new
 
     @contextmanager
-    def _writing(self, owed: set[int] | None = None) -> Iterator[Any]:
+    def _writing(self) -> Iterator[Any]:
         """One atomic write, which also records the totals and the work that is still owed."""
         ledger, number, tally = self.ledger, self.number, self.tally
-        owed = ledger.owed() if owed is None else owed
-        tally.places, tally.checkins = ledger.open_places, ledger.checkins()
+        owed = ledger.owed()
+        tally.places, tally.checkins = ledger.shown.open_places, ledger.checkins()
         tally.unplaced, tally.newest = ledger.unplaced, max(ledger.newest, tally.newest)
         tally.horizon, tally.rules_digest, tally.owing = (
             ledger.horizon,
@@ -177,6 +181,7 @@ class Partition:
         with self._store.fenced(self._keys.fence(number), self.fence) as pipe:
             yield pipe
             pipe.set(self._keys.fence(number), fence)
-            pipe.set(self._keys.owed(number), np.array(list(owed), "<i8").tobytes())
+            if differs := owed != self._owed:
+                pipe.set(self._keys.owed(number), np.fromiter(owed, "<i8").tobytes())
             pipe.hset(self._keys.tallies, number, msgspec.json.encode(tally))
-        self.fence = fence
+        self.fence, self._owed = fence, set(owed) if differs else self._owed
