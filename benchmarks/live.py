@@ -1,8 +1,9 @@
-"""The 200,000-place city in `landpulse up`: loading, memory, delay under load, and restarting."""
+"""The 200,000-place city, live: loading, memory, the delay of a change, and restarting."""
 
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,44 +11,63 @@ import polars as pl
 
 from benchmarks.cities import PLACES, big_city
 from benchmarks.harness import PeakMemory, Row, gigabytes, timed
-from benchmarks.load import Load
+from benchmarks.load import Load, embedded_store
+from landpulse_shared.store import Store
 from tests.running import Running, landpulse
 
-_SECONDS = 40
+__all__ = ["delays", "run"]
+
+_QUIET, _LOADED = 12, 40  # seconds
+_RATE = 10_000
 
 
 def run(data: Path, times: int = 1) -> Iterator[Row]:
     city, size = big_city(data, times), f"{PLACES * times:,} places"
     inputs = city.places, city.checkins, "--taxonomy", city.taxonomy, "--labels", city.labels
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        with Running("up", *inputs, "--data-dir", folder) as live:
-            with PeakMemory(live.process.pid) as memory:
-                cells = live.settled(3600)["cells"]
-                yield Row(
-                    f"`up`, {size}: files to {cells:,} settled cells", time.perf_counter() - started
-                )
-                whole = timed(lambda: _rescore(live))
-                with Load(live, folder, pl.read_csv(city.places), 10_000) as load:
-                    time.sleep(_SECONDS)
-            under = f"{load.sent / _SECONDS:,.0f} check-ins/s; {load.unseen} changes never seen"
-            median, worst = np.percentile(load.delays, [50, 99])
-            what = f"Event to map, {size}, 99th percentile of {len(load.delays)} ({under})"
-            yield Row(what, worst, whole, "recomputing the map", "s", 20)
-            yield Row("The same, median", median)
+        started, live = time.perf_counter(), Running("up", *inputs, "--data-dir", folder)
+        with live, PeakMemory(live.process.pid) as memory:
+            cells = live.settled(3600)["cells"]
+            yield Row(f"`up`, {size}: to {cells:,} settled cells", time.perf_counter() - started)
+            yield from delays(size, live, live, embedded_store(folder), pl.read_csv(city.places))
             yield Row(f"Memory with Valkey, {size}, peak", memory.gigabytes, unit="GB")
             yield Row("The same, after the load", gigabytes(live.process.pid), unit="GB")
             if times == 1:
-                yield Row(
-                    "`train`, both models", timed(lambda: landpulse("train", "--url", live.url))
-                )
+                live.settled(3600)
+                train = partial(landpulse, "train", "--url", live.url)
+                yield Row("`train`, both models", timed(train))
         started = time.perf_counter()
-        with Running("up", "--data-dir", folder) as live:
+        with Running("up", "--data-dir", folder):
             yield Row(f"Restart, {size}, to the first answer", time.perf_counter() - started)
 
 
-def _rescore(live: Running) -> None:
+def delays(
+    name: str, api: Running, ingest: Running, store: Store, places: pl.DataFrame
+) -> Iterator[Row]:
+    """How soon a settled map shows a change, when it is quiet and under load."""
+    whole = timed(lambda: _rescore(api, ingest))
+    with Load(ingest.url, store, places, rate=0, changes=4) as load:
+        time.sleep(_QUIET)
+    change, write = (float(np.median(seconds)) * 1000 for seconds in (load.delays, load.writes))
+    what = f"Place change to map, {name}, quiet: median of {_counted(load)}"
+    yield Row(what, change, write, "its durable write", "ms", 0.2)
+    with Load(ingest.url, store, places, _RATE) as load:
+        time.sleep(_LOADED)
+    median, worst = np.percentile(load.delays, [50, 99]) * 1000
+    what = f"Under {load.sent / _LOADED:,.0f} check-ins/s: 99th percentile of {_counted(load)}"
+    yield Row(what, worst, whole * 1000, "rescoring the map", "ms", 50)
+    yield Row("The same, median", median, unit="ms")
+    yield Row(f"Check-in to its cell's count, the longest of {len(load.trails)}", max(load.trails))
+
+
+def _counted(load: Load) -> str:
+    unseen = "".join(f"; {count} with no new {what}" for what, count in load.unseen.items())
+    return f"{len(load.delays)}{unseen}"
+
+
+def _rescore(api: Running, ingest: Running) -> None:
     """Serving the same models anew makes every cell due."""
     for path in ("/v1/models/land_use", "/v1/models/topics"):
-        live.http.put(path, content=live.http.get(path).content).raise_for_status()
-    live.settled(3600)
+        model = ingest.http.get(path).raise_for_status().content
+        ingest.http.put(path, content=model).raise_for_status()
+    api.settled(3600)

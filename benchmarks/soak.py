@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.harness import Row, gigabytes
-from benchmarks.load import Load
+from benchmarks.load import Load, embedded_store
 from tests.running import Running
 
 _RATE = 2000
@@ -25,7 +25,7 @@ def run(data: Path) -> Iterator[Row]:
         Running("up", *inputs, *labels, "--data-dir", kept) as live,
     ):
         live.settled(600)
-        with Load(live, kept, places, _RATE, churn=True):
+        with Load(live.url, embedded_store(kept), places, _RATE, churn=True):
             for quarter in range(_QUARTERS):
                 memory, lags = [], []
                 for _ in range(_SAMPLES):

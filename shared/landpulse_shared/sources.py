@@ -49,7 +49,7 @@ class Snapshot(msgspec.Struct):
         return beside | np.isin(places["load"], self.spared)
 
 
-def among(values: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> NDArray[np.bool_]:
+def among(values: NDArray[np.integer], ordered: NDArray[np.integer]) -> NDArray[np.bool_]:
     """`np.isin` for a sorted second array.
 
     >>> among(np.array([1, 5, 9]), np.array([2, 5])).tolist()

@@ -89,3 +89,21 @@ def test_a_regions_visitors_are_those_of_its_places_and_never_a_homes():
     with landpulse.build(places, visits) as city:
         plaza = city.regions("shopping_plaza").iloc[0]
     assert (plaza["visitors"], plaza["checkins"]) == (7, 14)
+
+
+def test_a_region_on_the_border_of_two_districts_is_drawn_whole_and_once(tmp_path):
+    def stalls(name, east, count=40):
+        points = [shapely.Point(500_000 + east + 15 * n, 5_540_000) for n in range(count)]
+        rows = {"id": [f"{name}{n}" for n in range(count)], "category": "Bakery"}
+        return geopandas.GeoDataFrame(rows, geometry=points, crs=32632)
+
+    # The median place is the map's home, and the first district ends 25 km from it.
+    rows = stalls("home", -1500, 200), stalls("border", 25_000), stalls("far", 80_000)
+    (market := tmp_path / "market").write_text(CAFES.format("market", "Bakery"))
+    with landpulse.build(pd.concat(rows)) as city:
+        city.add_pattern(market)
+        city.wait()
+        regions = city.regions("market")
+    by_start = regions.to_crs(32632).bounds["minx"].round(-3) - 500_000
+    assert regions["places"][by_start > 10_000].tolist() == [40, 40]
+    assert sorted(regions["rank"]) == list(range(1, len(regions) + 1))

@@ -1,4 +1,4 @@
-"""A job for the whole map, which runs in a thread so that no cell waits for it."""
+"""A job for a large part of the map, which runs in a thread so that no cell waits for it."""
 
 import logging
 import threading
@@ -16,19 +16,17 @@ log = logging.getLogger(__name__)
 
 
 class BackgroundJob:
-    """`subject` is the kind of its dead letters, if that is not the name of its queue."""
-
-    def __init__(self, store: Store, bus: Bus, queue: str, subject: str | None = None) -> None:
-        self._store, self._bus, self._subject = store, bus, subject or queue
+    def __init__(self, store: Store, bus: Bus, queue: str) -> None:
+        self._store, self._bus, self._subject = store, bus, queue
         self.due = Due(store, queue)
         self._thread: threading.Thread | None = None
 
     def running(self) -> bool:
         return bool(self._thread and self._thread.is_alive())
 
-    def start(self, job: Callable[[Claim], None]) -> bool:
+    def start(self, job: Callable[[Claim], None], partition: int = 0) -> bool:
         """Run `job` if it is due, and say so. Until it finishes its claim, it stays due."""
-        if claim := self.due.claim(0, 1):
+        if claim := self.due.claim(partition, 1):
             self._thread = threading.Thread(
                 target=self._guarded, args=[job, claim], name=self._subject, daemon=True
             )

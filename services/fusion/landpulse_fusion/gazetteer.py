@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from landpulse_shared.city import Layer
 from landpulse_shared.grid import Floats
 
-__all__ = ["Gazetteer"]
+__all__ = ["STREET_REACH", "Gazetteer"]
 
 # How far each kind of street or neighbourhood lends its name, in metres. A place takes the name
 # that is nearest as a share of that, so a shop behind its car park is still on the main road.
@@ -20,6 +20,8 @@ _STREETS = {
     0.0: ("motorway", "motorway_link", "cycleway", "platform", "proposed", "construction"),
 }
 _SIDE_STREET = 75.0
+_NEARBY = 2  # times those distances
+STREET_REACH = _NEARBY * max(_STREETS)
 _FRONT = 0.33  # of those distances
 _LOCALITIES = {
     400.0: ("neighbourhood",),
@@ -69,6 +71,7 @@ class Gazetteer:
 
     def addresses(self, points: Floats) -> pl.Series:
         """A street nearby and the neighbourhood, or whichever is known."""
-        parts = pl.DataFrame({"a": self._streets.at(points, 2), "b": self.neighbourhoods(points)})
+        streets = self._streets.at(points, _NEARBY)
+        parts = pl.DataFrame({"a": streets, "b": self.neighbourhoods(points)})
         joined = pl.concat_str("a", "b", separator=", ", ignore_nulls=True).replace("", None)
         return parts.select(name=joined).to_series()

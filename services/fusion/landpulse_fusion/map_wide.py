@@ -1,81 +1,63 @@
-"""The map-wide job: R and the extremes of disagreement, class shares, and regions."""
+"""The map-wide job: R and the extremes of disagreement, class shares, and the regions' ranks."""
 
 import time
-from functools import partial
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from landpulse_fusion.agreement import figures, moments
 from landpulse_fusion.background import BackgroundJob
-from landpulse_fusion.gazetteer import Gazetteer
 from landpulse_fusion.reader import MapReader
-from landpulse_fusion.records import Function, Overview, flat_cells, record_schema
-from landpulse_fusion.regions.finding import find_regions
-from landpulse_fusion.regions.grouping import LINK
-from landpulse_fusion.regions.naming import Namer
+from landpulse_fusion.records import Function, Overview, record_schema
+from landpulse_fusion.regions.districts import districts_near
+from landpulse_fusion.regions.job import DRAWN, basis_of, drawn_regions
 from landpulse_fusion.regions.notes import note_on, too_thin
-from landpulse_fusion.regions.region import Region
+from landpulse_fusion.regions.ranking import ranked
 from landpulse_shared.bus import Bus
-from landpulse_shared.grid import distinct
+from landpulse_shared.grid import Cells
 from landpulse_shared.messages import Topic
-from landpulse_shared.results.scores import PUBLIC, Score, score_columns
-from landpulse_shared.store import DocumentKind, Store
-from landpulse_shared.store.city_reader import CityReader, Loaded
-from landpulse_shared.store.documents import LAYERS, digest_of
+from landpulse_shared.results.scores import Score
+from landpulse_shared.store import Store
+from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.due import Claim, Due
-from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.status import read_status
 from landpulse_shared.workers.training import MODELS
 
 __all__ = ["MapWideJob"]
 
-_LULL, _LONG_LULL = 0.3, 1.5  # seconds; the dearer regions are, the longer the lull they wait for
-_DRAFT, _LOOK = "draft", 0.1  # a field of the map; seconds between looks at it
+_LULL, _LOOK = 0.1, 0.1  # seconds: without work, and between looks at a draft
+# Fields of the map: whether its regions are a draft, the `basis_of` that the districts were last
+# marked for, and what the ranks were made from.
+_DRAFT, _BASIS, _RANKED = "draft", "basis", "ranked"
 _COMPARED = Score.PATTERN, Score.TOPIC, Score.PATTERN_MAX
 
 
 class MapWideJob(BackgroundJob):
     """Runs in the background and at a gentle pace, so that no cell waits for the whole map."""
 
-    def __init__(self, store: Store, bus: Bus, reader: MapReader, city_reader: CityReader) -> None:
-        super().__init__(store, bus, "overview", "regions")
-        self._reader, self._city_reader = reader, city_reader
-        self.gazetteer = Loaded(
-            store,
-            [DocumentKind.STREETS, DocumentKind.LOCALITIES],
-            lambda _: Gazetteer(city_reader.streets(), city_reader.localities()),
-        )
-        self._looked, self._scoring = 0.0, Due(store, "patterns")
-        self._drawn: tuple[object, dict[str, list[Region]]] = None, {}
-        # On a map that never pauses, the figures get a tenth of the time and regions a fortieth.
-        self._figures, self._drawing = Pace(rest=9, least=0.3), Pace(rest=40, least=2)
+    def __init__(self, store: Store, bus: Bus, reader: MapReader) -> None:
+        super().__init__(store, bus, "overview")
+        self._reader, self._districts, self._looked = reader, Due(store, "regions"), 0.0
+        # On a map that never pauses, each gets a twentieth of the time.
+        self._figures, self._ranking = Pace(rest=19, least=0.3), Pace(rest=19)
 
     def tick(self, idle_for: float) -> None:
-        """Regions cost the most, so on a busy map they wait far longer than the figures."""
-        lull = idle_for > min(max(_LULL, self._drawing.took / 2), _LONG_LULL)
-        # While cells wait to be scored, a lull here is only a gap between their batches.
-        lull = lull and not self._scoring.waiting(range(self._store.partitions))
-        if self.running() or not (lull or self._figures.ready()):
-            return
-        if not self.start(partial(self._run, draw=lull or self._drawing.ready())):
+        rested = idle_for > max(_LULL, min(self._figures.took, 1)) or self._figures.ready()
+        if rested and not self.running() and not self.start(self._run):
             self._end_drafts()
 
-    def _run(self, claim: Claim, draw: bool) -> None:
+    def _run(self, claim: Claim) -> None:
         with self._figures.working():
-            overview = self._summarise(claim)
-        if draw:
-            with self._drawing.working():
-                self._draw(claim, overview)
-        else:
-            self.due.request()
+            titles = self._reader.titles()
+            _, records = self._reader.records(record_schema(titles))
+            overview = self._summarise(claim, titles, records)
+        self._follow_districts(claim, overview, records)
         self.due.finish(claim)
 
-    def _summarise(self, claim: Claim) -> Overview:
-        store, titles, before = self._store, self._reader.titles(), self._reader.overview()
-        _, records = self._reader.records(record_schema(titles))
-        functions = {}
+    def _summarise(self, claim: Claim, titles: dict[str, str], records: pl.DataFrame) -> Overview:
+        store, before, functions = self._store, self._reader.overview(), {}
         for name, title in titles.items():
             scores = (records[score.of(name)].to_numpy() for score in _COMPARED)
             functions[name] = Function(title, figures(moments(*scores)))
@@ -92,24 +74,55 @@ class MapWideJob(BackgroundJob):
             self._bus.announce(Topic.CHANGES, [(0, msgspec.json.encode({"figures": told}))])
         return overview
 
-    def _draw(self, claim: Claim, overview: Overview) -> None:
+    def _follow_districts(self, claim: Claim, overview: Overview, records: pl.DataFrame) -> None:
+        """Have them drawn if need be, and rank their regions. Each that is done asks again."""
+        store, keys = self._store, self._store.keys
+        # Asked first: whatever is drawn after this is followed by another request.
+        waiting = bool(self._districts.waiting(range(store.partitions)))
+        marked, drawn, done = store.redis.hmget(keys.map, _BASIS, DRAWN, _RANKED)
+        basis = basis_of(store, overview).encode()
+        made_from = basis + (drawn or b"")
+        if marked == basis and (done == made_from or (waiting and not self._ranking.ready())):
+            return
+        cells = records["cell"].to_numpy()
+        districts = districts_near(store.grid, cells) if len(cells) else cells
+        known = np.array(store.redis.hkeys(keys.districts), np.int64)
+        due = districts if marked != basis else np.setdiff1d(districts, known)
+        if len(due) and (marked != basis or not waiting):
+            self._districts.mark(store.grid, due, None, urgent=False)
+        with self.due.writing(claim) as pipe:
+            pipe.hset(keys.map, _BASIS, basis)
+            if not waiting and (emptied := np.setdiff1d(known, districts).tolist()):
+                pipe.hdel(keys.districts, *emptied)
+        if not len(due):
+            with self._ranking.working():
+                self._rank(claim, overview, records, districts, made_from)
+
+    def _rank(
+        self,
+        claim: Claim,
+        overview: Overview,
+        records: pl.DataFrame,
+        districts: Cells,
+        made_from: bytes,
+    ) -> None:
         keys, redis = self._store.keys, self._store.redis
         # Which drafts a first load happens to get depends on timing, so they hand on no ids.
         draft = bool(not redis.exists(keys.regions) or redis.hexists(keys.map, _DRAFT))
-        _, records = self._reader.records(record_schema(overview.functions))
-        cells = flat_cells(records, overview)
-        regions = self._regions(cells, list(overview.functions), inherit=not draft)
-        places, notes = cells["places"].to_numpy(), {}
-        for name, found in regions.items():
-            if note := note_on(found, cells[Score.PATTERN.of(name)].to_numpy(), places):
+        drawn, places = list(drawn_regions(self._store, districts)), records["places"].to_numpy()
+        encoded, notes = {}, {}
+        for name in overview.functions:
+            regions = [region for district in drawn for region in district.get(name, ())]
+            regions = ranked(regions, () if draft else self._reader.regions(name))
+            if note := note_on(regions, records[Score.PATTERN.of(name)].to_numpy(), places):
                 notes[name] = note
-            regions[name] = [] if too_thin(found, places.sum()) else found
+            encoded[name] = msgspec.json.encode([] if too_thin(regions, places.sum()) else regions)
         with self.due.writing(claim) as pipe:
-            encoded = {name: msgspec.json.encode(found) for name, found in regions.items()}
             pipe.delete(keys.regions)  # a function may have been removed
             pipe.hset(keys.regions, mapping=encoded)
             pipe.hset(keys.map, "regions", digest_of(b"".join(encoded.values())))
             pipe.hset(keys.map, "notes", msgspec.json.encode(notes))
+            pipe.hset(keys.map, _RANKED, made_from)
             if draft:
                 pipe.hset(keys.map, _DRAFT, 1)
 
@@ -121,43 +134,3 @@ class MapWideJob(BackgroundJob):
             drafted = store.redis.hexists(store.keys.map, _DRAFT)
             if drafted and (status := read_status(store)).settled and status.places:
                 store.redis.hdel(store.keys.map, _DRAFT)
-
-    def _regions(
-        self, cells: pl.DataFrame, functions: list[str], inherit: bool
-    ) -> dict[str, list[Region]]:
-        if cells.is_empty():
-            return {name: [] for name in functions}
-        store, threshold = self._store, self._store.documents.rules()[THRESHOLD]
-        scoring = cells.filter(
-            pl.any_horizontal(pl.col(Score.PATTERN.of(f)) > 0 for f in functions)
-        )["cell"].to_numpy()
-        scoring = store.grid.within_reach(scoring, LINK + store.grid.size / 2)
-        scores = store.scores.read(scoring, score_columns(functions, Score.HOLDS, Score.MEMBERS))
-        cells = cells.select("cell", *score_columns(functions, *PUBLIC)).join(
-            scores, "cell", "left"
-        )
-        cells = cells.filter(
-            pl.any_horizontal(pl.col(*map(Score.PATTERN.of, functions)).is_not_null())
-        )
-        records = store.features.read("visits", distinct(store.grid.tiles_of(scoring)))
-        # The sources of a matched place may well count the same people.
-        visits = records.group_by("key").agg(pl.col("checkins").sum(), pl.col("visitors").max())
-        # A new label changes the map, but none of what regions are drawn from.
-        inputs = (
-            [rows.hash_rows().sum() for rows in (cells, visits)],
-            store.features.versions(store.features.tiles()),
-            store.documents.of(*LAYERS, DocumentKind.LABELS),
-            (functions, threshold, inherit),
-        )
-        if inputs != self._drawn[0]:
-            namer = Namer(self._city_reader.city(), self.gazetteer())
-            self._drawn = (
-                inputs,
-                {
-                    name: find_regions(
-                        name, cells, namer, self._reader.regions(name), threshold, visits, inherit
-                    )
-                    for name in functions
-                },
-            )
-        return dict(self._drawn[1])

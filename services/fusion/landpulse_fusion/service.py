@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 
 from landpulse_fusion.counts import recount
+from landpulse_fusion.gazetteer import STREET_REACH, Gazetteer
 from landpulse_fusion.history import record_changes
 from landpulse_fusion.map_wide import MapWideJob
 from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import best_patterns, flat_cells, record_schema
+from landpulse_fusion.regions.job import RegionJob
 from landpulse_fusion.unusual.job import UnusualJob
 from landpulse_fusion.weeks import WeekJob
 from landpulse_shared import metrics
@@ -21,7 +23,7 @@ from landpulse_shared.grid import Cells, cell_names, distinct
 from landpulse_shared.messages import Change, Message, Topic, decode, from_arrow
 from landpulse_shared.results.scores import COUNTS, LAND_USE, Score, score_columns
 from landpulse_shared.store import DocumentKind, Store
-from landpulse_shared.store.city_reader import CityReader
+from landpulse_shared.store.city_reader import CityReader, Loaded
 from landpulse_shared.store.due import Claim
 from landpulse_shared.week import WEEK
 from landpulse_shared.workers.rescoring import Rescoring, cells_with
@@ -41,16 +43,28 @@ class FusionService(Rescoring):
 
     def __init__(self, store: Store, bus: Bus, reader: MapReader, city_reader: CityReader) -> None:
         super().__init__(store, bus, store.map)
-        self._reader, self._map_wide = reader, MapWideJob(store, bus, reader, city_reader)
+        self._reader, self._city_reader = reader, city_reader
+        self._gazetteer = Loaded(
+            store,
+            [DocumentKind.STREETS, DocumentKind.LOCALITIES],
+            lambda _: Gazetteer(city_reader.streets(), city_reader.localities()),
+            city_reader.part,
+        )
+        self._map_wide = MapWideJob(store, bus, reader)
+        self._regions = RegionJob(store, bus, reader.overview, city_reader, self._gazetteer)
         self._weeks, self._unusual = WeekJob(store, bus), UnusualJob(store, bus)
         self._busy = 0.0
 
     def handle(self, messages: Sequence[Message]) -> None:
         super().handle(messages)
         decoded = [decode(message.body) for message in messages]
-        if messages[0].topic is Topic.CELLS:
-            if batches := [from_arrow(rows) for _, rows in decoded if rows]:
-                self._recount(pl.concat(batches))
+        topic, batches = messages[0].topic, [from_arrow(rows) for _, rows in decoded if rows]
+        if batches and topic is Topic.SCORES:
+            self._regions.mark(pl.concat(batches)["cell"].to_numpy())
+        if batches and topic is Topic.CELLS:
+            self._recount(changed := pl.concat(batches))
+            self._regions.mark(cells_with(changed, Change.PLACES | Change.HOURS))
+        if topic is Topic.CELLS:
             self._weeks.handle(messages)
             self._unusual.request()
         if any("document" in header for header, _ in decoded):
@@ -59,9 +73,13 @@ class FusionService(Rescoring):
     def work(self, partitions: Collection[int]) -> bool:
         if more := super().work(partitions) | self._weeks.work(partitions):
             self._busy = time.monotonic()
+        idle_for = time.monotonic() - self._busy
+        self._regions.tick(partitions, idle_for)
+        # The two jobs for the whole map go to different workers, if there are several.
         if 0 in partitions:
-            for job in (self._map_wide, self._unusual):
-                job.tick(idle_for=time.monotonic() - self._busy)
+            self._map_wide.tick(idle_for)
+        if self._store.partitions - 1 in partitions:
+            self._unusual.tick(idle_for)
         return more
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
@@ -77,6 +95,7 @@ class FusionService(Rescoring):
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         store, grid, window = self._store, self._store.grid, self._window()
+        self._city_reader.confine(self._owned, STREET_REACH)
         functions = list(self._reader.titles())
         schema = record_schema(functions)
         scored = score_columns(functions, Score.PATTERN, Score.TOPIC, Score.AMOUNT)
@@ -88,9 +107,7 @@ class FusionService(Rescoring):
             np.isin(cells, distinct(*(part["cell"].to_numpy() for part in parts)), True)
         ]
         centres = np.column_stack(grid.centres(present))
-        rows = pl.DataFrame(
-            {"cell": present, "name": self._map_wide.gazetteer().addresses(centres)}
-        )
+        rows = pl.DataFrame({"cell": present, "name": self._gazetteer().addresses(centres)})
         for part in (*parts, store.weeks.read(present, WEEK)):
             rows = rows.join(part, "cell", "left", maintain_order="left")
         best = best_patterns(grid, present, around, functions, window)

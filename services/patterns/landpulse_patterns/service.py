@@ -75,6 +75,7 @@ class PatternService(Rescoring):
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         scorer, version = self.scorer()
+        self._city_reader.confine(self._owned, scorer.reach)
         scores = scorer.score(self._large.around(cells, scorer.reach), cells)
         return scores.with_columns(model=pl.lit(version, pl.String))
 

@@ -108,6 +108,11 @@ class Grid:
         """Cells along the side of a tile, which is about a kilometre."""
         return max(round(TILE_METRES / self.size), 1)
 
+    @property
+    def block_side(self) -> int:
+        """Cells along the side of a square that is all in one partition."""
+        return 4 * self.tile_side
+
     def resized(self, size: float) -> Self:
         return replace(self, size=float(size))
 
@@ -227,7 +232,7 @@ class Grid:
 
     def partitions_of(self, cells: Cells, partitions: int) -> Cells:
         """Four tiles by four share a partition, so one change seldom wakes many workers."""
-        columns, rows = unpack(self.blocks_of(cells, 4 * self.tile_side))
+        columns, rows = unpack(self.blocks_of(cells, self.block_side))
         return (columns * 7919 + rows) % partitions
 
     def cells_of(self, tiles: Cells) -> Cells:

@@ -1,58 +1,80 @@
 """Reads the stored city for the science, fetching only what has changed."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
+import numpy as np
 import polars as pl
 import shapely
 
 from landpulse_shared.city import BUILDINGS, LABELS, LOCALITIES, PLACES, STREETS, City, Layer
 from landpulse_shared.grid import Cells, distinct
-from landpulse_shared.messages import from_arrow
+from landpulse_shared.messages import from_arrow, to_arrow
 from landpulse_shared.store import Document, DocumentKind, Store
 from landpulse_shared.store.facts import ShapeFacts
 from landpulse_shared.store.features import merged
+from landpulse_shared.store.territory import Box, Territory
 
 __all__ = ["CityReader", "Loaded"]
 
 T = TypeVar("T")
 
+_SHAPES_AT_ONCE = 50_000
+_SPARE = 300.0  # metres: a shape's measures may depend on the shapes beside it
+
 
 class Loaded(Generic[T]):
-    """A value built from the documents of some kinds, and built again when they change."""
+    """A value built from the documents of some kinds, and built again when they change,
+    or when what `within` gives does."""
 
     def __init__(
-        self, store: Store, kinds: list[DocumentKind], build: Callable[[list[Document]], T]
+        self,
+        store: Store,
+        kinds: list[DocumentKind],
+        build: Callable[[list[Document]], T],
+        within: Callable[[], object] = lambda: None,
     ):
-        self._store, self._kinds, self._build = store, kinds, build
+        self._store, self._kinds, self._build, self._within = store, kinds, build, within
         self._held: tuple[object, T] | None = None
         self._lock = threading.Lock()
 
     def __call__(self) -> T:
         with self._lock:
             documents = self._store.documents.of(*self._kinds)
-            basis = documents, self._store.has_grid() and self._store.grid
+            basis = documents, self._store.has_grid() and self._store.grid, self._within()
             if self._held is None or self._held[0] != basis:
                 self._held = basis, self._build(documents)
             return self._held[1]
 
 
 class CityReader:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, part: Box | None = None) -> None:
         self._store = store
+        self._part: Box | Territory | None = part  # whose streets and buildings it has
         self._tiles: dict[int, tuple[bytes, pl.DataFrame]] = {}
-        self.streets = Loaded(
-            store, [DocumentKind.STREETS], lambda parts: self._layer(parts, STREETS)
-        )
-        self.buildings = Loaded(
-            store, [DocumentKind.BUILDINGS], lambda parts: self._layer(parts, BUILDINGS)
-        )
+        self.streets = self._confined(DocumentKind.STREETS, STREETS)
+        self.buildings = self._confined(DocumentKind.BUILDINGS, BUILDINGS)
         self.localities = Loaded(
             store, [DocumentKind.LOCALITIES], lambda parts: self._layer(parts, LOCALITIES)
         )
         kinds = [DocumentKind.LABELS, DocumentKind.INPUT_LABELS]
         self._areas = Loaded(store, kinds, self._labels_and_ground)
+
+    def confine(self, partitions: Collection[int], reach: float) -> None:
+        """Hold only what lies within `reach` metres of the cells of these partitions."""
+        store, part = self._store, None
+        if len(partitions) < store.partitions:
+            part = Territory(store.grid, frozenset(partitions), store.partitions, reach + _SPARE)
+        if part != self._part:
+            self._part, self._tiles = part, {}
+
+    def part(self) -> object:
+        return self._part
+
+    def beyond(self, box: Box | None = None) -> "CityReader":
+        """A reader of all in a box, or of everything. Let go of it after use."""
+        return CityReader(self._store, box) if self._part else self
 
     def labels(self) -> Layer:
         """The latest file of labels, else the user's own among the other inputs, else OSM's."""
@@ -62,9 +84,12 @@ class CityReader:
         """The areas that OSM maps, whatever the labels are."""
         return self._areas()[1]
 
-    def city(self) -> City:
-        """The whole city, its places sorted."""
-        return self._city(self._places(self._store.features.tiles()).sort("key"))
+    def city(self, tiles: Cells | None = None) -> City:
+        """The whole city with its places sorted, or the places of some tiles."""
+        if tiles is not None:
+            return self._city(self._places(tiles))
+        whole = self.beyond()
+        return whole._city(whole._places(self._store.features.tiles()).sort("key"))
 
     def around(self, cells: Cells, reach: float) -> City:
         """All that lies within `reach` metres of the centres of `cells`."""
@@ -78,7 +103,7 @@ class CityReader:
     def occupied_cells(self) -> Cells:
         features = self._store.features
         cells = features.read("trees", features.tiles()).select("cell")
-        return City(self._store.grid, cells, buildings=self.buildings()).occupied_cells()
+        return City(self._store.grid, cells, buildings=self.beyond().buildings()).occupied_cells()
 
     def _city(self, places: pl.DataFrame) -> City:
         layers = self.streets(), self.buildings(), self.ground(), self.localities()
@@ -105,9 +130,17 @@ class CityReader:
             held[tile] = self._tiles[tile] = versions[tile], places
         return pl.concat([_NO_PLACES, *(places for _, places in held.values())])
 
-    def _layer(self, parts: list[Document], schema: pl.Schema) -> Layer:
+    def _confined(self, kind: DocumentKind, schema: pl.Schema) -> Loaded[Layer]:
+        return Loaded(
+            self._store, [kind], lambda parts: self._layer(parts, schema, self._part), self.part
+        )
+
+    def _layer(
+        self, parts: list[Document], schema: pl.Schema, within: Box | Territory | None = None
+    ) -> Layer:
         snapshots = [part for part in parts if part.facts(ShapeFacts).replaces]
-        if not (stored := [self._rows(part, snapshots) for part in parts if part not in snapshots]):
+        found = (self._rows(part, snapshots) for part in parts if part not in snapshots)
+        if not (stored := [_closed_outside(within, rows) if within else rows for rows in found]):
             return Layer.empty(schema)
         rows = pl.concat([*stored, pl.DataFrame(schema=schema)], how="diagonal")
         rows = (
@@ -131,6 +164,21 @@ class CityReader:
             return rows
         shapely.prepare(area := shapely.union_all(areas))
         return rows.filter(~shapely.intersects(area, shapely.from_wkb(rows["geometry"].to_numpy())))
+
+
+def _closed_outside(part: Box | Territory, rows: pl.DataFrame) -> pl.DataFrame:
+    """A shape elsewhere still ends its earlier versions, which may have been here."""
+    slices = (some["geometry"].to_numpy() for some in rows.iter_slices(_SHAPES_AT_ONCE))
+    met = (part.meets(shapely.bounds(shapely.from_wkb(shapes))) for shapes in slices)
+    here = np.concatenate([np.empty(0, bool), *met])
+    elsewhere = (
+        rows.filter(~here)
+        .select("key", "time", closed=True)
+        .with_columns(row=np.flatnonzero(~here))
+    )
+    # Through Arrow, since a filter alone would keep the bytes of every shape.
+    kept = from_arrow(to_arrow(rows.filter(here))).with_columns(row=np.flatnonzero(here))
+    return pl.concat([kept, elsewhere], how="diagonal").sort("row").drop("row")
 
 
 _NO_PLACES = pl.DataFrame(schema=PLACES)

@@ -16,7 +16,7 @@ from landpulse_shared.store.connection import Connection
 
 __all__ = ["QUEUES", "Claim", "Due"]
 
-QUEUES = ("matching", "classifier", "patterns", "weeks", "fusion", "overview", "unusual")
+QUEUES = ("matching", "classifier", "patterns", "weeks", "fusion", "regions", "overview", "unusual")
 # A score is when the cell's oldest unserved event was accepted; unhurried cells add this.
 _LATER = 1e10
 # Members are digits that sort by tile, so that cells marked together are claimed as neighbours.
@@ -64,9 +64,11 @@ class Due:
                 pipe.zadd(self._connection.keys.due(self._queue, partition), marks, lt=True)
             pipe.execute()
 
-    def request(self) -> None:
+    def request(self, pipe: Any = None) -> None:
         """Mark a queue that stands for one job and has no cells."""
-        self._redis.zadd(self._connection.keys.due(self._queue, 0), {"0" * 32: 0})
+        (self._redis if pipe is None else pipe).zadd(
+            self._connection.keys.due(self._queue, 0), {"0" * 32: 0}
+        )
 
     def waiting(self, partitions: Iterable[int]) -> list[int]:
         """The partitions that have work, the most pressing first."""

@@ -27,12 +27,13 @@ class Keys:
         self.weeks = self._key("weeks")  # cell -> JSON: its parts of the week and its rhythm
         self.unusual = self._key("unusual")  # id -> an event, as a GeoJSON Feature
         self.unusual_changed = self._key("unusual-changed")  # ids by the sequence of their change
-        self.map = self._key("map")  # cell -> JSON, and the fields overview, updated, born
+        self.map = self._key("map")  # cell -> JSON, and a few fields for the whole map
         self.sequence = self._key("sequence")  # grows with every write to the map
         self.changed = self._key("changed")  # cells by the sequence of their last change
         self.history = self._key("history")  # cell -> JSON list of its labels
         self.relabelled = self._key("relabelled")  # cells by when their label last changed
         self.regions = self._key("regions")  # function -> JSON
+        self.districts = self._key("districts")  # district -> its regions, before they are ranked
         self.extents = self._key("extents")  # "cell metres": how far a large place there reached
         self.letters = self._key("letters")  # id -> JSON
         self.letter_order = self._key("letter-order")  # ids by time

@@ -38,6 +38,7 @@ class Rescoring(ABC):
         self._store, self._bus, self._results = store, bus, results
         self._due = Due(store, self.name)
         self._hurried, self._bulk, self._short = 0.0, Pace(_REST), _FEWEST
+        self._owned: Collection[int] = range(store.partitions)
 
     @abstractmethod
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
@@ -76,10 +77,9 @@ class Rescoring(ABC):
                 self._due.mark(grid, self.affected(topic, changed), since, urgent)
 
     def work(self, partitions: Collection[int]) -> bool:
+        self._owned = partitions
         claim = self._rescore(partitions)
-        if (
-            claim and claim.urgent and self._bulk.overdue()
-        ):  # or a stream of changes would starve it
+        if claim and claim.urgent and self._bulk.overdue():  # or changes would starve it
             self._rescore(partitions)
         return claim is not None
 

@@ -9,6 +9,7 @@ import pytest
 
 from landpulse_shared.store.due import Due
 from tests.crowds import DAY, FRIDAY_NIGHT, PLACES, crowd, steady
+from tests.integration.pipeline.bench import checkin
 
 
 def pulse(bench, fusion=None):
@@ -93,3 +94,20 @@ def test_nothing_is_judged_while_features_is_behind(new_map):
         time.sleep(0.02)
     assert bench.store.unusual.events() == []
     assert pulse(bench, fusion)[0][0]["observed"] == 20
+
+
+def test_a_count_reaches_the_map_with_nothing_else_worked_out_again(new_map):
+    bench = filled(new_map(partitions=3), steady())
+    fusion = bench.worker("fusion")
+    pulse(bench, fusion)
+    cell = bench.cell_of(PLACES[0]["lon"], PLACES[0]["lat"])
+    (before,), sequence = (
+        bench.store.map.read(np.r_[cell]).to_dicts(),
+        bench.reader.edition().sequence,
+    )
+    bench.send("checkins", [checkin(PLACES[0]["id"], user) for user in ("x", "y")])
+    fusion.deliver(bench.settle().bus.unread("fusion") * 2)
+    assert bench.store.map.read(np.r_[cell]).to_dicts() == [
+        before | {"checkins": before["checkins"] + 2}
+    ]
+    assert bench.reader.changed_since(sequence)[1].tolist() == [cell]

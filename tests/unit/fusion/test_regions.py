@@ -102,10 +102,9 @@ def test_a_map_with_no_scores_has_no_regions():
     assert find_regions(F, pl.DataFrame({"cell": np.arange(3)}), namer_of(city_of([]))) == []
 
 
-def test_a_first_drawing_has_the_same_ids_whatever_drafts_came_before():
+def test_a_region_keeps_its_id_when_it_gains_the_place_that_would_name_it():
     draft = regions([place("Hotel"), *shops(0, 30)[1:]])
     assert regions(shops(0, 30), draft)[0].id == draft[0].id != regions(shops(0, 30))[0].id
-    assert regions(shops(0, 30), draft, inherit=False) == regions(shops(0, 30))
 
 
 def test_a_dense_centre_divides_along_its_streets_and_malls():

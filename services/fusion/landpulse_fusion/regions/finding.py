@@ -18,8 +18,9 @@ from landpulse_fusion.regions.ranking import ranked
 from landpulse_fusion.regions.region import Region
 from landpulse_shared.grid import distinct
 from landpulse_shared.results.scores import PART, Score
+from landpulse_shared.workers.urgency import yielding
 
-__all__ = ["VISITS", "find_regions"]
+__all__ = ["VISITS", "draw_regions", "find_regions"]
 
 VISITS = pl.Schema({"key": pl.UInt64, "checkins": pl.Int64, "visitors": pl.Int64})
 
@@ -34,13 +35,28 @@ def find_regions(
     previous: Sequence[Region] = (),
     threshold: float = 0.5,
     visits: pl.DataFrame | None = None,
-    inherit: bool = True,
 ) -> list[Region]:
-    """The regions of a function F, best first.
+    """`draw_regions` of a whole city, best first, with the ids of the `previous` ones."""
+    counted = visits is not None and visits["checkins"].sum() > 0
+    previous = [region for region in previous if region.function == function]
+    found = draw_regions(function, cells, namer, previous, threshold, visits, counted)
+    return ranked(found, previous)
+
+
+def draw_regions(
+    function: str,
+    cells: pl.DataFrame,
+    namer: Namer,
+    previous: Sequence[Region],
+    threshold: float,
+    visits: pl.DataFrame | None,
+    counted: bool,
+) -> list[Region]:
+    """The regions of a function F, which reuse the shapes of `previous` ones.
 
     `cells` has `cell`, the scorer's columns, and `F_fused_pattern` and `F_fused_topic`. A cell
-    passes if both fused values reach `threshold`. `visits` is for the places that have any.
-    Shapes are reused from `previous` regions and, with `inherit`, so are ids.
+    passes if both fused values reach `threshold`. `visits` is for the places that have any, and
+    the map has `counted` check-ins or not.
     """
     columns = {s.of(function): str(s) for s in (*_SCORES, Score.HOLDS, Score.MEMBERS)}
     if not {"cell", *columns} <= set(cells.columns):
@@ -79,16 +95,16 @@ def find_regions(
         places=(pl.col("needed") != PART).sum(),
     )
 
-    holds, topical = cells[Score.HOLDS].to_list(), np.append(ids[fused[1] >= threshold], -1)
-    has_checkins = visited["checkins"].sum() > 0
-    previous = [region for region in previous if region.function == function]
+    holding = np.flatnonzero(passing)
+    holds = dict(zip(holding.tolist(), cells[Score.HOLDS][holding].to_list(), strict=True))
+    topical = np.append(ids[fused[1] >= threshold], -1)
     drawn = {
         digest: shape
         for region in previous
         for digest, shape in zip(region.digests, (region.core, region.area), strict=True)
     }
     room, keys, found = members["room"], members["key"], []
-    for number, inside, amount, checkins, visitors, places in totals.iter_rows():
+    for number, inside, amount, checkins, visitors, places in yielding(totals.iter_rows()):
         own = distinct(*(lying_in[row] for row in rows[inside]))
         own = own[passing[own]]
         top = own[merit[own].argmax()]
@@ -103,7 +119,7 @@ def find_regions(
             function=function,
             confidence=round(float(overall(pattern[top], topic[top], amount)), 4),
             rank=0,
-            satisfies=sorted({name for row in own for name in holds[row] or ()}),
+            satisfies=sorted({name for row in own.tolist() for name in holds[row] or ()}),
             places=places,
             core=core,
             area=drawn.get(of_area) or egg(shapely.from_wkb(core), grid.squares(around)).wkb,
@@ -112,12 +128,12 @@ def find_regions(
             size=round(float(members.shares[inside].sum()), 4),
             alone=bool((members.shares[inside] == 1).any()),
             scores=(cells[Score.PATTERN][int(top)], cells[Score.TOPIC][int(top)]),
-            checkins=checkins if has_checkins else None,
-            visitors=visitors if len(visited) else None,
+            checkins=checkins if counted else None,
+            visitors=visitors if counted or len(visited) else None,
             **descriptions[number]._asdict(),
         )
         found.append(region)
-    return ranked(found, previous if inherit else ())
+    return found
 
 
 def _digest(text: str, numbers: NDArray[Any]) -> str:

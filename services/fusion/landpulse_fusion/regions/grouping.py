@@ -1,6 +1,7 @@
 """Which places make one region: a park with all that is in it, a mall, a stretch of a street."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import shapely
@@ -16,6 +17,7 @@ from landpulse_fusion.regions.links import (
 from landpulse_fusion.regions.members import Indices, Mask, Members
 from landpulse_shared.grid import Floats
 from landpulse_shared.results.scores import PART
+from landpulse_shared.workers.urgency import yielding
 
 __all__ = ["LINK", "groups"]
 
@@ -96,6 +98,10 @@ def _landmarks(members: Members, grounds: Indices, linked: Indices, streets: Ind
     return found
 
 
+def _pairs(links: Links) -> Iterator[tuple[int, int]]:
+    return yielding(zip(links.a.tolist(), links.b.tolist(), strict=True))
+
+
 class _Pieces:
     """Places merged link by link. A piece has the label that most of its amount has."""
 
@@ -110,14 +116,14 @@ class _Pieces:
 
     def merge(self, links: Links, widest: float) -> None:
         """Follow every link that leaves its piece no wider than this."""
-        for a, b in zip(links.a.tolist(), links.b.tolist(), strict=True):
+        for a, b in _pairs(links):
             a, b = self._root(a), self._root(b)
             if a != b and self._width(a, b) <= widest:
                 self._join(a, b)
 
     def absorb(self, links: Links) -> None:
         """Follow every link, but for those between two regions that people would tell apart."""
-        for a, b in zip(links.a.tolist(), links.b.tolist(), strict=True):
+        for a, b in _pairs(links):
             a, b = self._root(a), self._root(b)
             if a != b and not (self._stands(a) and self._stands(b) and self._differ(a, b)):
                 self._join(a, b)

@@ -6,7 +6,9 @@ import msgspec
 import numpy as np
 import shapely
 
+from landpulse_fusion.regions.members import Shapes
 from landpulse_fusion.regions.region import Region
+from landpulse_shared.workers.urgency import yielding
 
 __all__ = ["ranked"]
 
@@ -14,16 +16,20 @@ __all__ = ["ranked"]
 def ranked(regions: Sequence[Region], previous: Sequence[Region]) -> list[Region]:
     """Best first, each with its rank and why, and the id of the `previous` one it overlaps most."""
     regions = sorted(regions, key=lambda region: (-region.confidence, -region.amount, region.id))
-    ids = _ids(regions, previous)
+    cores = _cores(regions)
+    ids, hectares = _ids(regions, cores, previous), (shapely.area(cores) / 10_000).tolist()
     return [
-        msgspec.structs.replace(region, id=ids[i], rank=i + 1, why=_why(regions, i))
-        for i, region in enumerate(regions)
+        msgspec.structs.replace(region, id=ids[i], rank=i + 1, why=_why(regions, i, hectares[i]))
+        for i, region in yielding(enumerate(regions))
     ]
 
 
-def _why(regions: Sequence[Region], position: int) -> str:
+def _cores(regions: Sequence[Region]) -> Shapes:
+    return shapely.from_wkb(np.array([region.core for region in regions], object))
+
+
+def _why(regions: Sequence[Region], position: int, hectares: float) -> str:
     region, (pattern, topic) = regions[position], regions[position].scores
-    hectares = shapely.from_wkb(region.core).area / 10_000
     said = (
         f"Ranks {position + 1} of {len(regions)} with {region.places:,} "
         f"place{'s' * (region.places != 1)} on {hectares:,.{int(hectares < 10)}f} ha, which is "
@@ -39,11 +45,9 @@ def _why(regions: Sequence[Region], position: int) -> str:
     return f"{said}; {above.name} {edge}."
 
 
-def _ids(regions: Sequence[Region], previous: Sequence[Region]) -> list[str]:
+def _ids(regions: Sequence[Region], new: Shapes, previous: Sequence[Region]) -> list[str]:
     """Each old id goes to one region at most, largest overlaps first."""
-    new, old = (
-        shapely.from_wkb(np.array([r.core for r in rs], object)) for rs in (regions, previous)
-    )
+    old = _cores(previous)
     i, j = shapely.STRtree(old).query(new, "intersects")
     # An overlap needs measuring only between regions that have both changed.
     same = np.array([regions[a].core == previous[b].core for a, b in zip(i, j, strict=True)], bool)
@@ -52,7 +56,7 @@ def _ids(regions: Sequence[Region], previous: Sequence[Region]) -> list[str]:
     overlaps[changed] = shapely.area(shapely.intersection(new[i[changed]], old[j[changed]]))
     heirs: dict[int, str] = {}
     taken = set()
-    for pair in np.lexsort((j, i, -overlaps)):
+    for pair in yielding(np.lexsort((j, i, -overlaps))):
         if i[pair] not in heirs and previous[j[pair]].id not in taken:
             heirs[i[pair]] = previous[j[pair]].id
             taken.add(heirs[i[pair]])

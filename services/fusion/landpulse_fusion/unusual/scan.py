@@ -15,6 +15,7 @@ from landpulse_fusion.unusual.windows import SPANS, standing_out
 from landpulse_shared.activity import HOURS
 from landpulse_shared.grid import Cells, Floats, distinct
 from landpulse_shared.hours import WITNESSES
+from landpulse_shared.workers.urgency import yielding
 
 __all__ = ["THRESHOLD", "Direction", "Finding", "scan"]
 
@@ -74,7 +75,7 @@ def scan(
     }
     runs: dict[tuple[Direction, int, int], list[_Run]] = defaultdict(list)
     for direction, squares in possible.items():
-        for first in range(0, len(squares), _SQUARES_AT_ONCE):
+        for first in yielding(range(0, len(squares), _SQUARES_AT_ONCE)):
             some = squares[first : first + _SQUARES_AT_ONCE]
             tables = baseline(some, week, earlier, quiet=direction == "down")
             for span, run in _runs(direction, some, tables, threshold):

@@ -1,0 +1,46 @@
+"""A worker with some of the partitions holds less, and gives the same results."""
+
+import numpy as np
+import polars as pl
+import pytest
+import shapely
+from polars.testing import assert_frame_equal
+
+from landpulse_patterns.service import PatternService
+from landpulse_shared.messages import Change, Topic
+from landpulse_shared.store.city_reader import CityReader
+
+
+@pytest.fixture(scope="module")
+def tempe(new_map, data):
+    bench = new_map(partitions=4)
+    bench.load(data / "osm/tempe.osm.pbf")
+    return bench
+
+
+def test_a_worker_holds_only_the_shapes_near_its_cells(tempe):
+    whole, part, grid = tempe.city_reader, CityReader(tempe.store), tempe.store.grid
+    part.confine([1], 500)
+    cells = whole.occupied_cells()
+    own = grid.squares(cells[grid.partitions_of(cells, 4) == 1])
+    for name in ("streets", "buildings"):
+        every, held = getattr(whole, name)(), getattr(part, name)()
+        needed = every.near(shapely.buffer(own, 400, quad_segs=1))
+        assert needed.rows["key"].is_in(held.rows["key"].implode()).all()
+        assert 0 < len(held) < 0.6 * len(every)
+    assert len(part.city().buildings) == len(whole.buildings())
+    assert np.array_equal(part.occupied_cells(), cells)
+
+
+def test_each_workers_scores_are_those_of_one_that_holds_everything(tempe):
+    def scores(partitions):
+        service = PatternService(tempe.store, tempe.bus, CityReader(tempe.store), frozen=True)
+        service.affected(Topic.CELLS, changed)  # which finds the large places
+        service.work(partitions)
+        owned = np.isin(tempe.store.grid.partitions_of(cells, 4), partitions)
+        return service.compute(cells[owned])
+
+    cells = tempe.city_reader.occupied_cells()
+    changed = pl.DataFrame({"cell": cells, "change": int(Change.ALL)})
+    shared = pl.concat(scores(partitions) for partitions in ([0, 2], [1], [3]))
+    assert_frame_equal(shared.sort("cell"), scores([0, 1, 2, 3]), check_exact=True)
