@@ -26,9 +26,9 @@ def pack_model(kind: str, facts: Mapping[str, Any], arrays: Mapping[str, NDArray
         for name, array in sorted(arrays.items()):
             data = io.BytesIO()
             np.save(data, array, allow_pickle=False)
-            archive.writestr(
-                zipfile.ZipInfo(f"{name}.npy"), data.getvalue(), zipfile.ZIP_DEFLATED, 1
-            )
+            # Doubles hardly shrink.
+            method = zipfile.ZIP_STORED if array.dtype == np.float64 else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), data.getvalue(), method, 1)
     return out.getvalue()
 
 

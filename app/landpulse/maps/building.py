@@ -38,9 +38,13 @@ def build(
     """
     options = checked(options, MapOptions)
     with ExitStack() as stack:
-        system, url = started(stack, inputs, options, progress, data_dir, port, host, wait)
-        files = files_named(inputs, options)
-        return Map(Client.local(system), system.intake, progress, url, files, stack.pop_all())
+        system, url = started(stack, inputs, options, progress, data_dir, port, host, wait=False)
+        client, files = Client.local(system), files_named(inputs, options)
+        stack.callback(client.close)
+        if wait:
+            client.open()  # half a second of imports, while the models train
+            note_outcome(wait_until_settled(system.intake.status, progress))
+        return Map(client, system.intake, progress, url, files, stack.pop_all())
 
 
 def started(

@@ -52,6 +52,10 @@ class Client:
 
         return httpx.Client(timeout=httpx.Timeout(600, connect=5), **self._options())
 
+    def open(self) -> None:
+        """Get ready now for the first request."""
+        _ = self._http
+
     def check_open(self) -> None:
         if self.closed:
             raise errors.Conflict("this map has been closed; build or connect again")

@@ -85,8 +85,9 @@ class Buildings(NamedTuple):
 
 def steps_of(streets: Layer, _: None) -> tuple[Floats, Floats, Floats, Floats, Ints]:
     """Short steps along the streets: their middles, lengths and bearings, and their streets."""
-    shapes = streets.shapes
-    outlines = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
+    outlines = streets.shapes.copy()
+    paved = shapely.get_dimensions(outlines) == 2
+    outlines[paved] = shapely.boundary(outlines[paved])
     lines, owners = shapely.get_parts(outlines, return_index=True)
     long = shapely.length(lines) > 0  # GEOS cannot cut up a line that stays on one spot
     lines, owners = lines[long], owners[long]

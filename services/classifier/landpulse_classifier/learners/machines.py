@@ -162,12 +162,13 @@ def fit_ridge(
     left *= penalty
     parts, kept = [], {}
     for number, fold in enumerate(folds or [np.arange(len(evidence))]):
-        own_left, own_right = np.zeros(left.shape), np.zeros(right.shape)
+        own_left, own_right = None, np.zeros(right.shape)
         for rows in batches(fold, 2048):
             cross = machine.similarities(evidence[rows])
             if len(evidence) <= _KEPT_ROWS and len(rows) == len(fold):
                 kept[number] = cross
-            own_left += cross.T @ cross
+            products = cross.T @ cross
+            own_left = products if own_left is None else np.add(own_left, products, out=own_left)
             own_right += cross.T @ np.column_stack([targets[rows], np.ones(len(rows))])
         left += own_left
         right += own_right
@@ -176,9 +177,9 @@ def fit_ridge(
     left[np.diag_indices_from(left)] += 1e-10 * left.diagonal().mean() + 1e-10
 
     def solved(left: Floats, right: Any, biases: Floats) -> Machine:
-        upper = np.linalg.cholesky(left.T).T  # SciPy's would hold up every other thread
+        factor = scipy.linalg.cho_factor(left.T, lower=True, overwrite_a=True, check_finite=False)
         wanted = right[:, :-1] - right[:, -1:] * biases
-        alphas = scipy.linalg.cho_solve((upper, False), wanted, check_finite=False)
+        alphas = scipy.linalg.cho_solve(factor, wanted, check_finite=False)
         return replace(machine, alphas=alphas, biases=biases)
 
     held_out = np.zeros_like(targets)

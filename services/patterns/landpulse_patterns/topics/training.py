@@ -1,5 +1,6 @@
 """Training the topic model of section 2.2.1: LDA over windows, weighted by visitors."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -27,6 +28,10 @@ __all__ = [
     "mixtures_at",
     "train_topics",
 ]
+
+# gensim imports requests, which silences this itself. But that happens in the trainer's thread,
+# where another thread's `catch_warnings` can put the old filters back.
+warnings.filterwarnings("ignore", "SOCKS support in urllib3")
 
 MIN_PLACES = 100
 CANDIDATES = (7, 13, 22)  # numbers of topics to try, beside the seeded ones
