@@ -80,7 +80,7 @@ def faust_app(bus: KafkaBus, name: str, topics: list[str], inbox: "asyncio.Queue
             mechanism=settings.kafka_mechanism,
             ssl_context=context,
         )
-    app = faust.App(
+    app = _App(
         f"{settings.prefix}.{name}",
         broker=[f"kafka://{server}" for server in str(settings.kafka).split(",")],
         broker_credentials=credentials,
@@ -109,6 +109,11 @@ def faust_app(bus: KafkaBus, name: str, topics: list[str], inbox: "asyncio.Queue
             await inbox.put(event)
 
     return app
+
+
+class _App(faust.App):
+    def _create_directories(self) -> None:
+        """They would be for tables, and land in the working directory."""
 
 
 class _CommittedOnly(driver.Transport):

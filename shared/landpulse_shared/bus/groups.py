@@ -51,20 +51,25 @@ async def consume(
     follower = Follower(worker, store, bus)
     store.health.failed("group", f"{worker.name} has yet to join its group")
 
-    async def run(member: Member) -> None:
-        try:
-            await asyncio.wait_for(member.start(), _LONGEST_START)
-        except TimeoutError:
-            raise TimeoutError("joining the group") from None
-        store.health.worked("group")
+    async def run(member: Member, joined: asyncio.Event) -> None:
+        await member.start()
+        joined.set()
         await member.feed(follower)
 
     while not worker.stopping.is_set():
-        running = asyncio.ensure_future(run(member := new_member(bus, worker.name)))
+        member, joined = new_member(bus, worker.name), asyncio.Event()
+        running = asyncio.ensure_future(run(member, joined))
+        deadline = time.monotonic() + _LONGEST_START
         while not (worker.stopping.is_set() or running.done()):
+            if joined.is_set():
+                store.health.worked("group")  # which counts once it has lasted
+            elif time.monotonic() > deadline:
+                break
             await asyncio.sleep(0.1)
         if not worker.stopping.is_set():
-            cause = None if running.cancelled() else running.exception()
+            cause: BaseException | None = TimeoutError("joining the group")
+            if running.done():
+                cause = None if running.cancelled() else running.exception()
             why = f"{worker.name} cannot consume from Kafka: {cause!r}"
             store.health.failed("group", why)
             log.warning("%s", why)

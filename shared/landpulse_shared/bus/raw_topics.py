@@ -1,6 +1,6 @@
 """Fetching the raw topics, whose messages may be single events: aiokafka, a batch at a time.
 
-Faust spends 80 microseconds on a message, which is some twenty times all the rest of its work.
+Faust would spend many times longer on each message than all the rest of its work takes.
 """
 
 import asyncio
