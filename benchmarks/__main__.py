@@ -17,6 +17,7 @@ SUITES = (
     "matching",
     "sources",
     "exports",
+    "walking",
     "serving",
     "ingestion",
     "posting",

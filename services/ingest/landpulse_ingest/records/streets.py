@@ -13,16 +13,20 @@ _UNBUILT = ["proposed", "planned", "construction", "closed", "abandoned", "disus
 
 def is_walkable(highway: pl.Expr, columns: Collection[str]) -> pl.Expr:
     """By the kind of street, unless its OSM access tags are among `columns` and say otherwise."""
-    return _is_open(highway, columns, [*_TRUNK, *_FOR_VEHICLES, *_UNBUILT])
+    return _is_open(highway, columns, [*_TRUNK, *_FOR_VEHICLES, *_UNBUILT], ["use_sidepath"])
 
 
 def is_passable(highway: pl.Expr, columns: Collection[str]) -> pl.Expr:
     """Whether a walk can follow it. A trunk road is no place to stroll, but many a high street
-    is one."""
-    return _is_open(highway, columns, _FOR_VEHICLES) & ~_is_among(highway, _UNBUILT)
+    is one; and a road with a path beside it leads where that does. As is OSM's default, a
+    cycleway must say that it is for pedestrians too."""
+    closed = [*_FOR_VEHICLES, "cycleway"]
+    return _is_open(highway, columns, closed, []) & ~_is_among(highway, _UNBUILT)
 
 
-def _is_open(highway: pl.Expr, columns: Collection[str], closed: list[str]) -> pl.Expr:
+def _is_open(
+    highway: pl.Expr, columns: Collection[str], closed: list[str], also_barred: list[str]
+) -> pl.Expr:
     foot, access, sidewalk, motorroad = (
         pl.col(tag) if tag in columns else pl.lit(None, pl.String)
         for tag in ("foot", "access", "sidewalk", "motorroad")
@@ -31,7 +35,7 @@ def _is_open(highway: pl.Expr, columns: Collection[str], closed: list[str]) -> p
     return (
         pl.when(foot.is_in(["yes", "designated", "permissive", "destination", "customers"]))
         .then(True)
-        .when(foot.is_in([*barred, "use_sidepath"]) | access.is_in(barred) | (motorroad == "yes"))
+        .when(foot.is_in(barred + also_barred) | access.is_in(barred) | (motorroad == "yes"))
         .then(False)
         .when(sidewalk.is_in(["both", "left", "right", "yes"]))
         .then(True)
