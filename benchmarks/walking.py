@@ -1,5 +1,6 @@
 """Ten-minute walks beside osmnx and NetworkX: how far they agree, and how long they take."""
 
+import logging
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -10,6 +11,7 @@ import pandas as pd
 import landpulse
 from benchmarks.harness import Row, timed
 from benchmarks.osmnx_peer import Walks, walk_xml
+from landpulse.notes import notes
 from landpulse.studies.city import read_city
 from tests.running import Running
 from tests.running import landpulse as command
@@ -24,6 +26,7 @@ PEER = "osmnx with NetworkX"
 
 
 def run(data: Path) -> Iterator[Row]:
+    notes.setLevel(logging.ERROR)  # maps of streets alone have no results to go with their walks
     with tempfile.TemporaryDirectory() as scratch:
         for city in CITIES:
             file, xml = data / f"{city}.osm.pbf", Path(scratch, "walk.osm")
@@ -51,7 +54,7 @@ def _agreement(name: str, peer: Walks, file: Path, xml: Path) -> Iterator[Row]:
 
 def _times(peer: Walks, loading: float, file: Path, folder: Path) -> Iterator[Row]:
     """Each side draws every catchment and counts its places by category."""
-    city = read_city([file], {}).city
+    city = read_city(file).city
     lon, lat = city.grid.unproject(*city.places.select("x", "y").to_numpy().T)
     places = pd.DataFrame({"lon": lon, "lat": lat, "category": city.places["category"]})
     table, output = folder / "sites.csv", folder / "walks.csv"
