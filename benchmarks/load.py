@@ -30,7 +30,8 @@ class _Change(NamedTuple):
 
 
 def embedded_store(data_dir: str) -> Store:
-    return Store(Settings(redis=f"unix://{Path(data_dir) / 'valkey/socket'}"))
+    folder = Path(data_dir) / "valkey"
+    return Store(Settings(redis=f"unix://{folder}/socket", secret=(folder / "secret").read_text()))
 
 
 class Load:

@@ -44,6 +44,9 @@ class _Names:
             points, owners = shapely.get_coordinates(lines, return_index=True)
             self._trees.append((each, KDTree(points, 32, balanced_tree=False), rows[owners]))
 
+    def __bool__(self) -> bool:
+        return bool(self._trees)
+
     def at(self, points: Floats, stretch: float = 1.0) -> pl.Series:
         best, rows = np.full(len(points), np.inf), np.full(len(points), -1)
         for reach, tree, owners in self._trees:
@@ -71,6 +74,8 @@ class Gazetteer:
 
     def addresses(self, points: Floats) -> pl.Series:
         """A street nearby and the neighbourhood, or whichever is known."""
+        if not (self._streets or self._localities):
+            return pl.Series("name", dtype=pl.String).clear(len(points))
         streets = self._streets.at(points, _NEARBY)
         parts = pl.DataFrame({"a": streets, "b": self.neighbourhoods(points)})
         joined = pl.concat_str("a", "b", separator=", ", ignore_nulls=True).replace("", None)

@@ -22,6 +22,7 @@ from landpulse_shared.bus import Bus
 from landpulse_shared.grid import Cells, cell_names, distinct
 from landpulse_shared.messages import Change, Message, Topic, decode, from_arrow
 from landpulse_shared.results.scores import COUNTS, LAND_USE, Score, score_columns
+from landpulse_shared.sources import among
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader, Loaded
 from landpulse_shared.store.due import Claim
@@ -102,16 +103,16 @@ class FusionService(Rescoring):
         around = store.scores.read(grid.within_reach(cells, window), scored)
         counts = store.features.counts(cells)
         labels = store.labels.read(cells, LAND_USE)
-        parts = counts, labels, around
-        present = cells[
-            np.isin(cells, distinct(*(part["cell"].to_numpy() for part in parts)), True)
-        ]
-        centres = np.column_stack(grid.centres(present))
-        rows = pl.DataFrame({"cell": present, "name": self._gazetteer().addresses(centres)})
-        for part in (*parts, store.weeks.read(present, WEEK)):
-            rows = rows.join(part, "cell", "left", maintain_order="left")
-        best = best_patterns(grid, present, around, functions, window)
-        return rows.with_columns(pl.col(*COUNTS).fill_null(0), *best).select("cell", *schema)
+        parts = [counts, labels, around]
+        known = distinct(*(part["cell"].to_numpy() for part in parts))
+        present = cells[among(cells, known)]
+        parts.append(store.weeks.read(present, WEEK))
+        columns = {column.name: column for part in parts for column in _of(present, part)}
+        columns |= {name: columns[name].fill_null(0) for name in COUNTS}
+        columns |= {c.name: c for c in best_patterns(grid, present, around, functions, window)}
+        names = self._gazetteer().addresses(np.column_stack(grid.centres(present)))
+        columns |= {"cell": pl.Series(present), "name": names}
+        return pl.DataFrame({name: columns[name] for name in ("cell", *schema)})
 
     def commit(self, claim: Claim, differences: dict[int, bytes | None]) -> None:
         if differences:
@@ -154,3 +155,12 @@ class FusionService(Rescoring):
             }
             partition = int(store.grid.partitions_of(part[:1], store.partitions)[0])
             yield partition, msgspec.json.encode(message)
+
+
+def _of(cells: Cells, rows: pl.DataFrame) -> pl.DataFrame:
+    """A row for each of `cells` from rows that are sorted by theirs, as a left join would give."""
+    if rows.is_empty():
+        return rows.clear(len(cells))
+    known = rows["cell"].to_numpy()
+    at = known.searchsorted(cells).clip(max=len(known) - 1)
+    return rows[pl.Series(at).scatter(np.flatnonzero(known[at] != cells), None)]

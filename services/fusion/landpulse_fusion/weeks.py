@@ -6,7 +6,6 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from landpulse_fusion.giving_way import GivingWay
 from landpulse_fusion.history import advance_sequence
 from landpulse_fusion.rhythm import cell_weeks, neighbours
 from landpulse_shared.bus import Bus
@@ -14,6 +13,7 @@ from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import Change, Topic
 from landpulse_shared.store import Store
 from landpulse_shared.store.due import Claim, Due
+from landpulse_shared.store.offsets import lag
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.rescoring import Rescoring, cells_with
 
@@ -25,14 +25,14 @@ _LULL = 0.3  # seconds
 class WeekJob(Rescoring):
     name = "weeks"
     depends_on = frozenset()
+    hurries = False
 
     def __init__(self, store: Store, bus: Bus) -> None:
         super().__init__(store, bus, store.weeks)
         self._fusion, self._pace, self._heard = Due(store, "fusion"), Pace(rest=12), 0.0
-        self._giving_way = GivingWay(store)
 
     def can_wait(self) -> bool:
-        return self._giving_way.waits()
+        return bool(lag(self._store.offsets.read())["features"])
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
         store, self._heard = self._store, time.monotonic()
@@ -61,4 +61,4 @@ class WeekJob(Rescoring):
             # Tiles show the hours, which can change though the parts of the week do not.
             advance_sequence(pipe, self._store.keys, self._store.keys.changed, ())
         cells = claim.cells if claim.retaken else np.array(list(differences), dtype=np.int64)
-        self._fusion.mark(self._store.grid, cells, claim.since, claim.urgent)
+        self._fusion.mark(self._store.grid, cells, claim.since, urgent=False)

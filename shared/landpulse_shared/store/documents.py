@@ -2,9 +2,10 @@
 
 import hashlib
 import secrets
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from typing import Any, Self, TypeVar
 
@@ -97,9 +98,21 @@ class Documents:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._redis, self._keys = connection, connection.redis, connection.keys
         self._listed: tuple[str, list[Document]] = ("", [])
+        self._thread = threading.local()
 
     def revision(self) -> str:
+        if (pinned := getattr(self._thread, "pinned", None)) is not None:
+            return pinned
         return (self._redis.get(self._keys.revision) or b"").decode()
+
+    @contextmanager
+    def pinned(self) -> Iterator[None]:
+        """In this block, the thread does not ask again whether documents have changed."""
+        self._thread.pinned = self.revision()
+        try:
+            yield
+        finally:
+            self._thread.pinned = None
 
     def fix(self, name: str, value: bytes) -> bytes:
         """Set a value unless it has been set, and give the one that stands."""

@@ -9,10 +9,9 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import polars as pl
 
-from landpulse_shared.grid import Cells, Grid
-from landpulse_shared.store.connection import Connection
+from landpulse_shared.grid import Cells, Grid, distinct
+from landpulse_shared.store.connection import Connection, Stale
 
 __all__ = ["QUEUES", "Claim", "Due"]
 
@@ -34,6 +33,7 @@ redis.call('ZREMRANGEBYRANK', KEYS[1], 0, #members - 1)
 redis.call('SET', KEYS[2], held)
 return {held, 0}
 """
+_FINISH = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])"
 _URGENT_AT_ONCE = 2000
 
 
@@ -51,16 +51,18 @@ class Due:
     def __init__(self, connection: Connection, queue: str) -> None:
         self._connection, self._redis, self._queue = connection, connection.redis, queue
         self._claim = self._redis.register_script(_CLAIM)
+        self._finish = self._redis.register_script(_FINISH)
 
     def mark(self, grid: Grid, cells: Cells, since: float | None, urgent: bool) -> None:
         if not len(cells):
             return
         score = (since or time.time()) + (0 if urgent else _LATER)
-        members = pl.Series(grid.tiles_of(cells)).cast(pl.String) + pl.Series(cells).cast(pl.String)
         owners = grid.partitions_of(cells, self._connection.partitions)
         with self._redis.pipeline(transaction=False) as pipe:
-            for partition in np.unique(owners):
-                marks = dict.fromkeys(members.filter(owners == partition).to_list(), repr(score))
+            for partition in distinct(owners):
+                own = cells[owners == partition]
+                pairs = zip(grid.tiles_of(own).tolist(), own.tolist(), strict=True)
+                marks = dict.fromkeys((b"%d%d" % pair for pair in pairs), repr(score).encode())
                 pipe.zadd(self._connection.keys.due(self._queue, partition), marks, lt=True)
             pipe.execute()
 
@@ -107,5 +109,5 @@ class Due:
         return self._connection.fenced(claim.key, claim.token)
 
     def finish(self, claim: Claim) -> None:
-        with self.writing(claim) as pipe:
-            pipe.delete(claim.key)
+        if not self._finish([claim.key], [claim.token]):
+            raise Stale

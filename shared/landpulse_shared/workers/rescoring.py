@@ -1,7 +1,6 @@
 """What the classifier, patterns and fusion services share: mark cells, claim some, redo them."""
 
 import logging
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 
@@ -17,7 +16,7 @@ from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
 from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.store.results import Results
 from landpulse_shared.workers.pace import Pace
-from landpulse_shared.workers.urgency import hurrying
+from landpulse_shared.workers.urgency import hurried, hurrying
 
 __all__ = ["Rescoring", "cells_with"]
 
@@ -26,18 +25,19 @@ log = logging.getLogger(__name__)
 _SLICE = 2500  # cells
 # While places are changing, bulk work goes in short slices with rests, to keep out of their way:
 # it then takes a thirteenth of a worker's time.
-_HURRY, _SHORT_SLICE, _REST = 1.0, 0.02, 12  # seconds, seconds, slices
+_SHORT_SLICE, _REST = 0.02, 12  # seconds; slices
 _FEWEST = 25  # cells in a short slice, which costs little more than one
 
 
 class Rescoring(ABC):
     name: str
     depends_on: frozenset[DocumentKind]  # a new document of these kinds makes every cell due
+    hurries = True  # whether its results are part of what a place change waits for
 
     def __init__(self, store: Store, bus: Bus, results: Results) -> None:
         self._store, self._bus, self._results = store, bus, results
         self._due = Due(store, self.name)
-        self._hurried, self._bulk, self._short = 0.0, Pace(_REST), _FEWEST
+        self._bulk, self._short = Pace(_REST), _FEWEST
         self._owned: Collection[int] = range(store.partitions)
 
     @abstractmethod
@@ -74,7 +74,7 @@ class Rescoring(ABC):
             if lane := [(h["since"], rows) for h, rows in decoded if h.get("urgent") is urgent]:
                 changed = pl.concat(from_arrow(rows) for _, rows in lane)
                 since = min(since for since, _ in lane)
-                self._due.mark(grid, self.affected(topic, changed), since, urgent)
+                self._due.mark(grid, self.affected(topic, changed), since, urgent and self.hurries)
 
     def work(self, partitions: Collection[int]) -> bool:
         self._owned = partitions
@@ -89,21 +89,19 @@ class Rescoring(ABC):
         if not (claim := self._due.claim(waiting[0], 0) or self._bulk_claim(waiting[0])):
             return None
         pace = hurrying() if claim.urgent else self._bulk.working()
-        with pace, metrics.BATCH_SECONDS.labels(self.name).time():
+        # Pinned after the claim: a later document makes these cells due again.
+        with pace, metrics.BATCH_SECONDS.labels(self.name).time(), self._store.documents.pinned():
             self.commit(claim, self._results.differences(claim.cells, self._compute(claim.cells)))
             self._due.finish(claim)
-        if claim.urgent:
-            self._hurried = time.monotonic()
-        else:
+        if not claim.urgent:
             fitting = int(len(claim.cells) * _SHORT_SLICE / max(self._bulk.took, 1e-3))
             self._short = max(min(fitting, 2 * self._short, _SLICE), _FEWEST)
         return claim
 
     def _bulk_claim(self, partition: int) -> Claim | None:
-        hurried = time.monotonic() - self._hurried < _HURRY
-        if (hurried and not self._bulk.ready()) or self._store.loading() or self.can_wait():
+        if (hurried() and not self._bulk.ready()) or self._store.loading() or self.can_wait():
             return None
-        return self._due.claim(partition, self._short if hurried else _SLICE)
+        return self._due.claim(partition, self._short if hurried() else _SLICE)
 
     def _pass_on(self, topic: Topic, claim: Claim, differences: dict[int, bytes | None]) -> None:
         """The usual `commit`: tell fusion which cells changed."""

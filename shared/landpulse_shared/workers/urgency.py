@@ -9,13 +9,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-__all__ = ["hurrying", "stand_back", "yielding"]
+__all__ = ["hurried", "hurrying", "stand_back", "yielding"]
 
 T = TypeVar("T")
 
 _BETWEEN = 0.005  # seconds from one service's part to the next one's
 _LONGEST = 0.25  # seconds of one wait, so that a stream of changes starves nothing
 _LEAST_TURN = 0.005
+_LATELY = 1.0  # seconds
 
 _hurried_until = _resumed = 0.0
 
@@ -28,6 +29,11 @@ def hurrying() -> Iterator[None]:
         yield
     finally:
         _hurried_until = time.monotonic() + _BETWEEN
+
+
+def hurried() -> bool:
+    """Whether places have changed lately, so that more changes are likely."""
+    return time.monotonic() < _hurried_until + _LATELY
 
 
 def stand_back() -> None:

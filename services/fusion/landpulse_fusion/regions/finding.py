@@ -10,9 +10,9 @@ import shapely
 from numpy.typing import NDArray
 
 from landpulse_fusion.agreement import overall
-from landpulse_fusion.regions.cores import egg, outline
+from landpulse_fusion.regions.cores import egg, outlines
 from landpulse_fusion.regions.grouping import LINK, groups
-from landpulse_fusion.regions.members import Members, best_cells, numbered, read_members
+from landpulse_fusion.regions.members import Indices, Members, best_cells, numbered, read_members
 from landpulse_fusion.regions.naming import Namer
 from landpulse_fusion.regions.ranking import ranked
 from landpulse_fusion.regions.region import Region
@@ -103,17 +103,18 @@ def draw_regions(
         for region in previous
         for digest, shape in zip(region.digests, (region.core, region.area), strict=True)
     }
-    room, keys, found = members["room"], members["key"], []
-    for number, inside, amount, checkins, visitors, places in yielding(totals.iter_rows()):
+    keys, found = members["key"], []
+    cores = _cores(
+        function, members, [np.array(inside) for inside in totals["row"].to_list()], drawn
+    )
+    for (of_core, core), total in yielding(zip(cores, totals.iter_rows(), strict=True)):
+        number, inside, amount, checkins, visitors, places = total
         own = distinct(*(lying_in[row] for row in rows[inside]))
         own = own[passing[own]]
         top = own[merit[own].argmax()]
         around = grid.within_reach(ids[own], _EGG_REACH)
         around = around[topical[np.searchsorted(topical[:-1], around)] == around]
-        shapes = members.shapes[inside]
-        of_core = _digest(function, np.append(shapely.get_coordinates(shapes), room[inside]))
         of_area = _digest(of_core, around)
-        core = drawn.get(of_core) or outline(shapes, members.points[inside], room[inside]).wkb
         region = Region(
             id=f"{function}-{_digest(function, keys[inside[:1]])}",
             function=function,
@@ -134,6 +135,23 @@ def draw_regions(
         )
         found.append(region)
     return found
+
+
+def _cores(
+    function: str, members: Members, regions: list[Indices], drawn: dict[str, bytes]
+) -> list[tuple[str, bytes]]:
+    """For each region's members: a digest of them, and their outline unless that is `drawn`."""
+    shapes, room = members.shapes, members["room"]
+    digests = [
+        _digest(function, np.append(shapely.get_coordinates(shapes[inside]), room[inside]))
+        for inside in yielding(regions)
+    ]
+    if new := {d: inside for d, inside in zip(digests, regions, strict=True) if d not in drawn}:
+        rows = np.concatenate(list(new.values()))
+        numbers = np.repeat(np.arange(len(new)), [len(inside) for inside in new.values()])
+        found = outlines(shapes[rows], members.points[rows], room[rows], numbers)
+        drawn = drawn | dict(zip(new, shapely.to_wkb(found), strict=True))
+    return [(digest, drawn[digest]) for digest in digests]
 
 
 def _digest(text: str, numbers: NDArray[Any]) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 from landpulse_fusion.background import BackgroundJob
-from landpulse_fusion.giving_way import GivingWay
 from landpulse_fusion.history import advance_sequence
 from landpulse_fusion.unusual.detector import Detector
 from landpulse_fusion.unusual.events import Event
+from landpulse_fusion.unusual.giving_way import GivingWay
 from landpulse_fusion.unusual.visits import Rewritten, VisitReader
 from landpulse_shared.bus import Bus
 from landpulse_shared.messages import Topic

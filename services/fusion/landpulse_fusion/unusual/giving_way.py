@@ -1,4 +1,4 @@
-"""Lets work on activity wait for the features service, so that it slows no ingest."""
+"""Lets the search for unusual activity wait for features, so that it slows no ingest."""
 
 import time
 

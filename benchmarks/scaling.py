@@ -1,0 +1,64 @@
+"""What each worker spends on one load, with 1, 2 and 4 workers a service.
+
+The workers share this machine's cores, so the figures are CPU time and memory, and not speed.
+Models are trained beforehand, since one worker does that however many there are.
+"""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.cities import many_tempes
+from benchmarks.harness import Row
+from tests.cluster import WORKERS, Cluster
+from tests.running import landpulse
+from tests.servers import RedisServer, broker
+
+_COPIES, _CHECKINS, _PARTITIONS = 12, 3_000_000, 12
+_REBALANCE = 10  # seconds
+
+
+def run(data: Path) -> Iterator[Row]:
+    files = many_tempes(data, _COPIES, _CHECKINS)
+    with tempfile.TemporaryDirectory() as folder:
+        models = {option: Path(folder) / option for option in ("model", "topic-model")}
+        saving = [part for option, file in models.items() for part in (f"--save-{option}", file)]
+        landpulse("map", data / "osm/tempe.osm.pbf", "-o", Path(folder) / "cells.csv", *saving)
+        alone: dict[str, np.ndarray] = {}
+        for count in (1, 2, 4):
+            for name, spent in _spent(files, list(models.values()), count):
+                first = alone.setdefault(name, spent[0])
+                for at, (what, unit) in enumerate((("CPU", "s"), ("memory gained", "MB"))):
+                    most = f"; the most is {spent[:, at].max():,.0f}" * (len(spent) > 1)
+                    each = f"{name}, {count} workers a service: {what}{most}"
+                    yield Row(each, spent[:, at].mean(), first[at], "one worker", unit, len(spent))
+
+
+def _spent(files: list[Path], models: list[Path], count: int) -> Iterator[tuple[str, np.ndarray]]:
+    """For each service and for Redis: the CPU seconds and megabytes that each process gains."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        broker() as kafka,
+        RedisServer(folder) as redis,
+        Cluster(kafka, redis.url, count, ["--freeze-models"], True, partitions=_PARTITIONS) as one,
+    ):
+        watched = {name: [worker.ready() for worker in one.workers[name]] for name in WORKERS}
+        watched["Redis"] = [redis]
+        time.sleep(_REBALANCE)
+        before = {name: _used(processes) for name, processes in watched.items()}
+        one.run("ingest", *files, timeout=1800)
+        one.settled(1800)
+        for model in models:
+            one.run("models", "load", model)
+        one.settled(1800)
+        for name, processes in watched.items():
+            yield name, _used(processes) - before[name]
+
+
+def _used(processes: list) -> np.ndarray:
+    found = (psutil.Process(one.process.pid) for one in processes)
+    return np.array([(sum(one.cpu_times()[:2]), one.memory_info().rss / 1e6) for one in found])
