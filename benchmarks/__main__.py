@@ -14,6 +14,7 @@ SUITES = (
     "kernels",
     "scoring",
     "osm",
+    "labelling",
     "matching",
     "sources",
     "exports",

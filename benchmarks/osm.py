@@ -12,11 +12,15 @@ from benchmarks.harness import Row
 SRAI = Path(".venv-srai/bin/python")
 
 
-def run(data: Path) -> Iterator[Row]:
+def peer_keys() -> list[str]:
+    """Roads and tracks are not places, so the peer is spared them."""
     from landpulse_ingest.osm.tree import PLACE_KEYS
 
-    # Roads and tracks are not places, so the peer is spared them.
-    keys = json.dumps([key for key in PLACE_KEYS if key not in ("highway", "railway")])
+    return [key for key in PLACE_KEYS if key not in ("highway", "railway")]
+
+
+def run(data: Path) -> Iterator[Row]:
+    keys = json.dumps(peer_keys())
     for city in ("tempe", "vancouver"):
         file = data / f"osm/{city}.osm.pbf"
         ours = _times(sys.executable, "-m", "benchmarks.osm", file)

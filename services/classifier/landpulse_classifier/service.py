@@ -90,6 +90,7 @@ class ClassifierService(Rescoring):
         if not (current := self.model()):
             return pl.DataFrame(schema={"cell": pl.Int64})
         model, version = current
+        self._city_reader.confine(self._owned, model.reach)
         labels = model.predict(self._city_reader.around(cells, model.reach), cells, self._given())
         return labels.with_columns(model=pl.lit(version))
 

@@ -6,6 +6,9 @@ import pytest
 import shapely
 from polars.testing import assert_frame_equal
 
+from landpulse_classifier.features.labels import label_cells
+from landpulse_classifier.models.training import train
+from landpulse_classifier.service import ClassifierService
 from landpulse_patterns.service import PatternService
 from landpulse_shared.messages import Change, Topic
 from landpulse_shared.store.city_reader import CityReader
@@ -44,3 +47,20 @@ def test_each_workers_scores_are_those_of_one_that_holds_everything(tempe):
     changed = pl.DataFrame({"cell": cells, "change": int(Change.ALL)})
     shared = pl.concat(scores(partitions) for partitions in ([0, 2], [1], [3]))
     assert_frame_equal(shared.sort("cell"), scores([0, 1, 2, 3]), check_exact=True)
+
+
+def test_each_workers_labels_are_those_of_one_that_holds_everything(tempe):
+    def labels(partitions):
+        reader = CityReader(tempe.store)
+        service = ClassifierService(tempe.store, tempe.bus, reader, frozen=True)
+        service.model = lambda: (model, "any")
+        service.work(partitions)
+        found = service.compute(cells[np.isin(grid.partitions_of(cells, 4), partitions)])
+        return found, len(reader.buildings())
+
+    city, grid = tempe.city_reader.city(), tempe.store.grid
+    model = train(city, label_cells(tempe.city_reader.labels(), grid)[::6], own_classes=False)
+    cells = grid.within_reach(city.occupied_cells(), 600)
+    (whole, buildings), *parts = map(labels, ([0, 1, 2, 3], [0, 2], [1], [3]))
+    assert model.name == "context" and parts[1][1] < buildings
+    assert_frame_equal(pl.concat(found for found, _ in parts).sort("cell"), whole, check_exact=True)

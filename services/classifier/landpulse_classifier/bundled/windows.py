@@ -107,8 +107,8 @@ class Windows:
     @cached_property
     def _footprints(self) -> tuple[Marks, Marks]:
         """The ground that they cover, and their places."""
-        x, y, owner, area = self.places.cover(*self._centres, self._radii[0])
-        covered = Marks.of(x, y, len(self._taxonomy), (self.nodes[owner], area / 100))
+        points, owners, areas = self.places.cover(*self._centres, self._radii[0])
+        covered = points.adding(len(self._taxonomy), (self.nodes[owners], areas / 100))
         return covered, self.places.points[self.places.outlined]
 
 

@@ -33,8 +33,10 @@ def by_point(
     y: Floats,
 ) -> Measurements:
     """`measure(layer, settings, x, y)`, which is asked only about points that are new to it."""
-    if not (len(layer) and len(x)):
+    if not len(x):
         return measure(layer, settings, x, y)
+    if not len(layer):
+        x = y = np.zeros(len(x))  # every point has the same answer
     memo, fields = _keep(layer, measure, settings, lambda: (Memo(), {}))
 
     def packed(rows: Ints) -> Iterable[bytes]:

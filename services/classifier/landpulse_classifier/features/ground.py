@@ -11,7 +11,7 @@ from landpulse_classifier.features.caching import Memo, by_point, remembered
 from landpulse_classifier.features.evidence import batches
 from landpulse_classifier.features.lattice import runs, squares_under
 from landpulse_classifier.trees.geotrees import Ints
-from landpulse_shared.city import City, Layer
+from landpulse_shared.city import LABELS, City, Layer
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.grid import Cells, Floats, Grid, distinct
 from landpulse_shared.land_uses import GROUND
@@ -23,6 +23,7 @@ _SPACING, _FEWEST, _MOST = 20.0, 5, 16  # metres between sample points, and poin
 _VAST = 250e6  # square metres of an area, such as a great lake, that is kept to the mapped part
 _SITES = "Institutional", "Park", "Transportation"  # which keep the woods and meadows in them
 _ROW = 2**32
+_NO_GROUND = Layer.empty(LABELS)
 
 
 def squares_of(bounds: Floats, grid: Grid) -> tuple[Ints, Cells]:
@@ -77,7 +78,7 @@ def hidden(city: City) -> City:
     shown = np.ones(city.places.height, bool)
     shown[outlined] = ~np.frombuffer(b"".join(answers), bool)
     places = city.places.with_columns(pl.when(pl.Series(shown)).then("footprint"))
-    return replace(city, places=places, ground=Layer.empty(city.ground.rows.schema))
+    return replace(city, places=places, ground=_NO_GROUND)
 
 
 def _ground_cover(ground: Layer, grid: Grid, x: Floats, y: Floats) -> dict[str, Floats]:

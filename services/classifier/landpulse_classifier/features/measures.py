@@ -45,8 +45,8 @@ class Measurer:
         self.nodes = places.nodes(taxonomy)
         self._by_node = places.points.adding(len(taxonomy), (self.nodes, 1))
         if "footprints" in kinds:
-            px, py, owner, area = places.cover(x, y, self.radii[0])
-            self._footprints = Marks.of(px, py, len(taxonomy), (self.nodes[owner], area))
+            points, owners, areas = places.cover(x, y, self.radii[0])
+            self._footprints = points.adding(len(taxonomy), (self.nodes[owners], areas))
         if "check-ins" in kinds:
             seen = places.near(places.visited, x, y, self.radii[1])
             steps: list[Any] = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ import shapely
 from landpulse_classifier.features.built_form import SPREAD, cover
 from landpulse_classifier.features.caching import Memo, remembered
 from landpulse_classifier.features.lattice import runs
-from landpulse_classifier.features.point_sums import Marks, strip_keys
+from landpulse_classifier.features.point_sums import Marks
 from landpulse_classifier.trees.geotrees import Ints, Taxonomy, offsets_of
 from landpulse_shared.city import City
 from landpulse_shared.grid import Cells, Floats
@@ -18,6 +19,15 @@ from landpulse_shared.grid import Cells, Floats
 __all__ = ["Places"]
 
 _COVERS = Memo()  # by a footprint and its place's position
+_SPARE = 50.0  # metres, so that one cover serves models whose radii differ a little
+
+
+class Cover(NamedTuple):
+    """Points that stand for the ground under footprints."""
+
+    points: Marks
+    places: Ints
+    areas: Floats
 
 
 class Places:
@@ -26,9 +36,9 @@ class Places:
     def __init__(self, city: City, _: None) -> None:
         self._frame = city.places
         x, y = city.places["x"].to_numpy(), city.places["y"].to_numpy()
-        self._rows = rows = np.argsort(keys := strip_keys(x, y))
-        once = np.zeros((len(x), 1), np.uint16), np.ones((len(x), 1), np.float32)
-        self.points = Marks(keys[rows], x[rows], y[rows], *once, 1)
+        self.points, self._rows = Marks.sorted(x, y)
+        nowhere = np.empty(0, np.int64)
+        self._cover = nowhere, Cover(self.points[nowhere], nowhere, np.empty(0))
 
     @staticmethod
     def of(city: City) -> "Places":
@@ -63,11 +73,19 @@ class Places:
     @cached_property
     def outlined(self) -> Ints:
         """The rows that have a footprint."""
-        return np.flatnonzero(self._frame["footprint"].is_not_null().to_numpy()[self._rows])
+        if (footprints := self._frame["footprint"]).null_count() == len(footprints):
+            return self._rows[:0]
+        return np.flatnonzero(footprints.is_not_null().to_numpy()[self._rows])
 
-    def cover(self, x: Floats, y: Floats, radius: float) -> tuple[Floats, Floats, Ints, Floats]:
-        """`cover` of the footprints that can come within `radius` of some points."""
-        rows = self.near(self.outlined, x, y, radius + SPREAD + 10)
+    def cover(self, x: Floats, y: Floats, radius: float) -> Cover:
+        """Of the footprints that can come within `radius` of some points, and perhaps more."""
+        known, found = self._cover
+        if not np.isin(self.near(self.outlined, x, y, radius + SPREAD + 10), known).all():
+            rows = self.near(self.outlined, x, y, radius + SPREAD + _SPARE)
+            _, found = self._cover = rows, self._cover_of(rows)
+        return found
+
+    def _cover_of(self, rows: Ints) -> Cover:
         footprints = self._frame["footprint"].gather(self._rows[rows])
         px, py = self.points.x[rows], self.points.y[rows]
 
@@ -81,7 +99,8 @@ class Places:
         parts = _COVERS(list(keys), covered)
         cx, cy, area = (table := np.frombuffer(b"".join(parts)).reshape(-1, 3)).T
         sizes = np.fromiter(map(len, parts), np.int64) // (3 * table.itemsize)
-        return cx, cy, rows.repeat(sizes), area
+        points, order = Marks.sorted(cx, cy)
+        return Cover(points, rows.repeat(sizes)[order], area[order])
 
     @cached_property
     def _categories(self) -> tuple[list[str], np.ndarray]:

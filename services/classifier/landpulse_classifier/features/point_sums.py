@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from landpulse_classifier.trees.geotrees import Ints
 from landpulse_shared.compiled import kernel, subroutine
 from landpulse_shared.grid import Floats
 
-__all__ = ["Marks", "compact_batches", "strip_keys"]
+__all__ = ["Marks", "compact_batches"]
 
 _STRIP, _POOL = 50.0, 100.0  # metres
 _STRIDE = 2**32
@@ -25,11 +25,6 @@ _FLAT = np.empty(0, np.int64)
 Add = tuple[ArrayLike, ArrayLike]  # a channel and a weight, for every point or for all of them
 
 
-def strip_keys(x: Floats, y: Floats) -> Ints:
-    """They sort points into strips from west to east, each from south to north."""
-    return np.floor(x / _STRIP).astype(np.int64) * _STRIDE + np.floor(y).astype(np.int64)
-
-
 def compact_batches(rows: Ints, x: Floats, y: Floats, size: int) -> Iterator[Ints]:
     """Some `rows` of centres, with neighbours together: they are the quickest to tally."""
     rows = rows[np.lexsort((x[rows], np.floor(y[rows] / _WIDEST)))]
@@ -38,7 +33,7 @@ def compact_batches(rows: Ints, x: Floats, y: Floats, size: int) -> Iterator[Int
 
 @dataclass(frozen=True)
 class Marks:
-    """Points that each add some weights to some of `width` channels, sorted by `strip_keys`."""
+    """Points that each add some weights to some of `width` channels, sorted into strips."""
 
     keys: Ints
     x: Floats
@@ -48,9 +43,17 @@ class Marks:
     width: int
 
     @classmethod
-    def of(cls, x: Floats, y: Floats, width: int, *adds: Add) -> Self:
-        keys = strip_keys(x, y)
-        return cls(keys, x, y, *_columns(len(x), adds), width)[np.argsort(keys)]
+    def of(cls, x: Floats, y: Floats, width: int, *adds: Add) -> "Marks":
+        points, order = cls.sorted(x, y)
+        channels, weights = (column.take(order, axis=0) for column in _columns(len(x), adds))
+        return replace(points, channels=channels, weights=weights, width=width)
+
+    @classmethod
+    def sorted(cls, x: Floats, y: Floats) -> tuple[Self, Ints]:
+        """Points that each count once, and the order that they were put in."""
+        keys = np.floor(x / _STRIP).astype(np.int64) * _STRIDE + np.floor(y).astype(np.int64)
+        order = np.argsort(keys)
+        return cls(keys[order], x[order], y[order], *_columns(len(x), [(0, 1)]), 1), order
 
     def __getitem__(self, rows: Ints) -> Self:
         arrays = self.keys, self.x, self.y, self.channels, self.weights

@@ -141,10 +141,8 @@ class Surroundings:
             return bare
         found = np.zeros(len(cells), bool)
         # An older model may have a gap as wide as any that is measured.
-        wholly = source in _LAYERS and not len(getattr(city, source))
-        found[bare] = wholly | (
-            _gaps(city, source, cells[bare]) > max(self.gaps[source], _LEAST_GAP)
-        )
+        allowed = np.clip(self.gaps[source], _LEAST_GAP, RADII[-1] - (source in _LAYERS))
+        found[bare] = _gaps(city, source, cells[bare]) > allowed
         return found
 
     def _joined(self, found: dict[str, Floats]) -> Floats:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from landpulse_classifier.features.evidence import Singles
 from landpulse_shared.compiled import kernel
 from landpulse_shared.grid import Floats
+from landpulse_shared.workers.urgency import yielding
 
 __all__ = ["Trees", "boost"]
 
@@ -90,7 +91,7 @@ def boost(
     )
     sums, edges = np.empty((2 ** (depth - 1), tried, _BINS), "c8"), np.zeros(2**depth, np.int64)
     scratch = sums, edges, np.empty(cells, np.uint32)
-    for n in range(rounds):
+    for n in yielding(range(rounds)):
         rows = np.flatnonzero(rng.random(cells) < min(sampled, _MAX_ROWS / cells))
         chances = np.exp(scores[rows].T)
         chances /= chances.sum(axis=0)

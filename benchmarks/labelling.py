@@ -1,0 +1,100 @@
+"""The classifier's part of one place change, and the bundled model from an OSM file to labels."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import osmium
+
+from benchmarks.cities import big_city
+from benchmarks.harness import Row, timed
+from benchmarks.osm import SRAI, peer_keys
+from landpulse.maps.loading import Load
+from landpulse.wiring.embedded import embedded
+from landpulse_classifier.service import ClassifierService
+from landpulse_shared.store.due import Due
+from tests.running import LANDPULSE, eventually
+
+_CHANGES = 60
+_IN_PYTHON = """import landpulse, sys
+with landpulse.build(sys.argv[1], model="bundled") as city:
+    assert city.cells()["land_use"].notna().any()"""
+
+
+def run(data: Path) -> Iterator[Row]:
+    large = big_city(data)
+    cities: dict[str, tuple[Path, dict[str, Any]]] = {
+        "Tempe": (data / "osm/tempe.osm.pbf", {}),
+        "200,000 places": (large.places, {"taxonomy": large.taxonomy, "labels": large.labels}),
+    }
+    for name, (file, options) in cities.items():
+        what = f"Labelling the cells around a change, from claim to write, {name}, median"
+        yield Row(what, 1e3 * float(np.median(one_change(file, options))), unit="ms")
+    town = data / "cities/lauf.osm.pbf"
+    with tempfile.TemporaryDirectory() as folder:
+        for name, file in {"Lauf": town, "ten times Lauf": _tenfold(town)}.items():
+            script, cells = Path(__file__).with_name("srai_labels.py"), f"{folder}/cells.parquet"
+            theirs = _seconds(SRAI, script, file, json.dumps(peer_keys()), cells)
+            for how, command in {
+                "`map`": [*LANDPULSE, "map", file, "--model", "bundled", "-o", cells],
+                "Python": [sys.executable, "-c", _IN_PYTHON, file],
+            }.items():
+                what = f"OSM file to the bundled model's labels, {name}, by {how}"
+                yield Row(what, _seconds(*command), theirs, "pyrosm with srai", "s", 3)
+
+
+def one_change(file: Path, options: Any) -> list[float]:
+    """Seconds, with every write synced. The cells have lost their labels, so all are written."""
+    with tempfile.TemporaryDirectory() as folder, embedded(Path(folder)) as system:
+        store, reader = system.store, system.city_reader
+        service, due = ClassifierService(store, system.bus, reader, False), Due(store, "classifier")
+        system.bus.watched = ("features",)
+        with system.running(["features"]):
+            load = Load(system.intake, options)
+            with load.loader.holding():
+                load.send([file], quiet=True)
+            model, _ = eventually(lambda: service.work([0]) or service.model())
+        due.mark(store.grid, service.occupied_cells(), None, urgent=False)
+        while service.work([0]):
+            pass
+        seconds = []
+        for cell in np.random.default_rng(0).choice(reader.city().places["cell"], _CHANGES):
+            cells = store.grid.within_reach(np.array([cell]), model.reach)
+            store.redis.hdel(store.labels.key, *cells.tolist())
+            due.mark(store.grid, cells, time.time(), urgent=True)
+            seconds.append(timed(lambda: service.work([0])))
+            assert store.labels.records(np.array([cell]))[0]
+        return seconds
+
+
+def _seconds(*command: str | Path) -> float:
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True))
+
+
+def _tenfold(file: Path) -> Path:
+    """Ten copies from west to east. The file is kept for reuse."""
+    tiled = Path(tempfile.gettempdir()) / "landpulse-benchmarks" / f"tenfold-{file.name}"
+    if tiled.exists():
+        return tiled
+    draft = tiled.with_name(f"part-{tiled.name}")
+    with osmium.SimpleWriter(draft, overwrite=True) as writer:
+        for kind in osmium.osm.NODE, osmium.osm.WAY, osmium.osm.RELATION:
+            for copy in range(10):
+                for one in osmium.FileProcessor(file, kind):
+                    writer.add(_moved(one, copy * 10**11, copy * 0.15))
+    return draft.rename(tiled)
+
+
+def _moved(one: Any, ids: int, degrees: float) -> Any:
+    if one.is_node():
+        return one.replace(id=one.id + ids, location=(one.lon + degrees, one.lat))
+    if one.is_way():
+        return one.replace(id=one.id + ids, nodes=[node.ref + ids for node in one.nodes])
+    members = [(member.type, member.ref + ids, member.role) for member in one.members]
+    return one.replace(id=one.id + ids, members=members)
