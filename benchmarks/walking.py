@@ -61,8 +61,12 @@ def _times(peer: Walks, loading: float, file: Path, folder: Path) -> Iterator[Ro
     with Running("up", file, "--data-dir", folder / "map") as live:
         live.settled()
         with landpulse.connect(live.url) as running:
-            first = timed(partial(running.summarize, peer.junctions(1), walk=WALK))
-            yield Row("Tempe's walking network, made on the first walk", first, loading, "osmnx")
+            # From here on, each side has its network ready. The later sites are other ones.
+            sites = peer.junctions(SITES[-1])
+            first = timed(partial(running.summarize, sites, walk=WALK))
+            theirs = loading + timed(partial(peer.counts, sites, places, METRES))
+            what = f"The first {len(sites)} walks in Tempe, with the making of the network"
+            yield Row(what, first, theirs, PEER, "s", 20)
             for count in SITES:
                 (sites := peer.junctions(count, seed=count)).to_csv(table, index=False)
                 points = sites[["lon", "lat"]].to_numpy().tolist()

@@ -20,8 +20,8 @@ FAR_BANK = LineString([(-2000, 60), (0, 60), (500, 60), (2000, 60)])
 BRIDGE = LineString([(500, 0), (500, 60)])
 
 
-def network(*lines, **columns):
-    return Network(layer_of(STREETS, lines, **columns))
+def network(*lines, buildings=(), **columns):
+    return Network(layer_of(STREETS, lines, **columns), np.array(buildings, object))
 
 
 def walk(streets, metres, site=None):
@@ -66,6 +66,18 @@ def test_a_path_that_joins_nothing_traps_no_site():
     assert reaches(walk(network(NEAR_BANK, corridor), 800, Point(30, 45)), (700, 0)) == [True]
 
 
+def test_a_mall_is_walked_through_and_left_on_any_side():
+    behind = LineString([(-2000, 400), (2000, 400)])
+    streets = network(NEAR_BANK, behind, buildings=[shapely.box(-200, 20, 200, 380)])
+    assert reaches(walk(streets, 800), (0, 180), (400, 180), (0, 400)) == [True, False, False]
+    inside = walk(streets, 800, Point(0, 170))
+    assert all(reaches(inside, (0, 170), (0, 300), (500, 0), (500, 400)))
+
+
+def test_a_site_in_a_field_is_in_its_own_catchment():
+    assert all(reaches(walk(network(NEAR_BANK), 800, Point(0, 200)), (0, 200), (0, 250), (500, 0)))
+
+
 def test_a_polygon_is_left_at_any_side_and_a_square_is_walked_around():
     square = shapely.box(2000, 0, 2100, 100)
     shape = walk(network(NEAR_BANK, square), 400, shapely.box(1000, -500, 1800, -5))
@@ -91,9 +103,9 @@ def test_a_catchment_holds_the_junctions_that_plain_shortest_paths_reach(seed):
 
 
 def test_what_cannot_be_walked_is_refused():
-    for streets in layer_of(STREETS, []), layer_of(STREETS, [NEAR_BANK], passable=[False]):
+    for lines in [], [NEAR_BANK]:
         with pytest.raises(TooLittleData, match="no streets"):
-            Network(streets)
+            network(*lines, passable=[False] * len(lines))
     with pytest.raises(TooLarge, match="outline"):
         walk(network(NEAR_BANK), 800, shapely.box(0, 0, 9000, 9000))
     with pytest.raises(TooLarge, match="in parts"):

@@ -13,14 +13,13 @@ import shapely
 from contourpy import contour_generator
 
 from landpulse_api.summaries.ground import Shapes
-from landpulse_api.summaries.network import OFF_STREET, PIXEL, TILE, Network
+from landpulse_api.summaries.network import MAX_GAP, PIXEL, TILE, Network
 from landpulse_api.summaries.paths import fill_slack, settle
 from landpulse_shared.errors import TooLarge
-from landpulse_shared.grid import Floats
+from landpulse_shared.grid import Cells, Floats
 
-__all__ = ["MAX_GAP", "Catchment", "catchments"]
+__all__ = ["Catchment", "catchments"]
 
-MAX_GAP = 250.0  # metres from a site to a street
 _DOORS = 25.0  # metres between the points of an outline at which a walk may start
 _MAX_OUTLINE = 20_000  # metres
 _MAX_GROUND = 1e11  # square metres in one request's boxes: 1,000 walks of an hour
@@ -41,8 +40,9 @@ def catchments(network: Network, sites: Shapes, budget: float) -> list[Catchment
         raise TooLarge(f"a walk starts from an outline of up to {_MAX_OUTLINE // 1000} km")
     if ((east - west + 2 * budget) * (north - south + 2 * budget)).sum() > _MAX_GROUND:
         raise TooLarge(f"the walks span over {_MAX_GROUND / 1e6:,.0f} km²; send them in parts")
-    doors, owner = shapely.get_coordinates(shapely.segmentize(sites, _DOORS), return_index=True)
+    doors, owner, spent = _doors(network, sites)
     near, entries = network.entries(shapely.points(doors), min(MAX_GAP, budget))
+    entries[:, 2] += spent[near]
     order = np.lexsort([entries[:, 0], owner[near]])
     cuts = owner[near][order].searchsorted(np.arange(1, len(sites)))
     walker = _Walker(network, budget, len(entries))
@@ -52,6 +52,21 @@ def catchments(network: Network, sites: Shapes, budget: float) -> list[Catchment
             sites, np.split(entries[order], cuts), np.split(near[order], cuts), strict=False
         )
     ]
+
+
+def _doors(network: Network, sites: Shapes) -> tuple[Floats, Cells, Floats]:
+    """Where walks may start, whose each start is, and the metres spent in getting there.
+
+    A site in a large building may leave it on any side.
+    """
+    points = np.where(shapely.get_type_id(sites) == shapely.GeometryType.POINT, sites, None)
+    indoors, building = network.large_buildings.query(points, "within")
+    outlines = np.append(sites, network.large_buildings.geometries[building])
+    doors, owner = shapely.get_coordinates(shapely.segmentize(outlines, _DOORS), return_index=True)
+    walls, spent = owner >= len(sites), np.zeros(len(doors))
+    owner[walls] = indoors[owner[walls] - len(sites)]
+    spent[walls] = np.hypot(*(doors[walls] - shapely.get_coordinates(sites[owner[walls]])).T)
+    return doors, owner, spent
 
 
 class _Walker:
@@ -80,6 +95,8 @@ class _Walker:
         walked[reached] = np.inf
         if site.area:
             shape = shape.union(site)
+        elif (gap := gaps.min()) > 2 * PIXEL and not shape.contains(site):
+            shape = shape.union(site.buffer(min(gap, budget)))  # the open ground that it stands on
         return Catchment(shape, dead_ends) if shape.area else None
 
     def _slack(self, entries: Floats, doors: Floats) -> tuple[Floats, Floats]:
@@ -88,24 +105,24 @@ class _Walker:
         left, bottom = ((doors.min(axis=0) - reach) // PIXEL).astype(int).tolist()
         right, top = ((doors.max(axis=0) + reach) // PIXEL + 1).astype(int).tolist()
         slack = np.full((top - bottom + 1, right - left + 1), -PIXEL)
-        walk = network.nodes, network.lengths, self._walked, entries, self._budget, OFF_STREET
+        walk = network.nodes, network.lengths, self._walked, entries, self._budget
         for column, row in product(
             range(left // TILE, right // TILE + 1), range(bottom // TILE, top // TILE + 1)
         ):
             corner = column * TILE - left, row * TILE - bottom
             fill_slack(slack, *corner, *network.tile(column, row), *walk)
-        # Where a reached street's ground meets another's, the edge then lies halfway.
-        return slack.clip(-PIXEL, PIXEL, out=slack), np.array([left, bottom])
+        return slack, np.array([left, bottom])
 
 
 def _outline(slack: Floats, corner: Floats) -> shapely.Geometry:
-    rows, columns = (np.flatnonzero((slack > 0).any(axis=axis)) for axis in (1, 0))
+    inside = slack > 0
+    rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
     if not len(rows):
         return shapely.Polygon()
     bottom, left = max(rows[0] - 1, 0), max(columns[0] - 1, 0)
-    tracer = contour_generator(
-        z=slack[bottom : rows[-1] + 2, left : columns[-1] + 2], line_type="ChunkCombinedOffset"
-    )
+    # Clipped, so that where a reached street's ground meets another's the edge lies halfway.
+    slack = slack[bottom : rows[-1] + 2, left : columns[-1] + 2].clip(-PIXEL, PIXEL)
+    tracer = contour_generator(z=slack, line_type="ChunkCombinedOffset")
     traced: Any = tracer.lines(0)
     (points,), (offsets,) = traced
     ring = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

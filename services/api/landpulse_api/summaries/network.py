@@ -1,5 +1,6 @@
 """The streets that a walk can follow, as a graph."""
 
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -16,11 +17,13 @@ from landpulse_shared.city import Layer
 from landpulse_shared.errors import TooLittleData
 from landpulse_shared.grid import Cells, Floats
 
-__all__ = ["OFF_STREET", "PIXEL", "TILE", "Network"]
+__all__ = ["MAX_GAP", "PIXEL", "TILE", "Network"]
 
 PIXEL = 10.0  # metres
-TILE = 64  # pixels
-OFF_STREET = 100.0  # metres that a walk goes from a street
+TILE, _BLOCK, _CLOSE = 64, 4, 1.5  # pixels
+MAX_GAP = 250.0  # metres from a street to a site, or to a place in a large building
+_OFF_STREET = 100.0  # metres to any other ground
+_LARGE = 10_000  # square metres of a building, such as a mall, that is walked through
 _TOUCHING = 0.5  # metres within which a street's loose end joins another street
 _FRAGMENT = 2000.0  # metres of street, below which a part that joins nothing is left out
 
@@ -31,7 +34,8 @@ class Network:
     A segment runs from one point of a street to the next.
     """
 
-    def __init__(self, streets: Layer) -> None:
+    def __init__(self, streets: Layer, buildings: Shapes) -> None:
+        self.large_buildings = shapely.STRtree(buildings[shapely.area(buildings) >= _LARGE])
         passable = streets.rows.select(pl.coalesce("passable", "walkable", True)).to_series()
         points, line = _vertices(streets.shapes[passable.to_numpy()])
         if not len(points):
@@ -53,7 +57,7 @@ class Network:
             self.nodes[:, ::-1].ravel()[order],
             self.lengths[order // 2],
         )
-        self.tile = lru_cache(1024)(self._tile)  # 420 km², in 67 MB
+        self.tile = lru_cache(1024)(self._tile)  # 420 km², in 84 MB
 
     def entries(self, points: Shapes, reach: float) -> tuple[Cells, Floats]:
         """The points within `reach` of a street, and for each its nearest segment, the metres
@@ -63,18 +67,40 @@ class Network:
         return found, np.column_stack([*self._lines.locate(points[found], line), gaps])
 
     def _tile(self, column: int, row: int) -> tuple[Cells, NDArray[np.float32]]:
-        """Each pixel's nearest segment or -1, and its metres along that and away from it."""
-        corner, reach = np.array([column, row]) * TILE * PIXEL, OFF_STREET + 2 * PIXEL
+        """Each pixel's nearest segment or -1, and `places` as `fill_slack` takes them."""
+        corner = np.array([column, row]) * TILE * PIXEL
+        allowed = np.where(self._indoors(corner), MAX_GAP, _OFF_STREET)
+        reach = allowed.max() + 2 * PIXEL
         box = shapely.box(*corner - reach, *corner + TILE * PIXEL + reach)
         segments = self._lines.segments_of(np.sort(self._lines.index.query(box)))
         ends = ((self.points[self.nodes[segments]] - corner) / PIXEL).reshape(-1, 4)
         nearest = np.full((TILE, TILE), -1)
-        places = np.full((TILE, TILE, 2), (reach / PIXEL) ** 2, np.float32)
-        nearest_segments(segments, ends, reach / PIXEL, nearest, places)
+        places = np.empty((TILE, TILE, 3), np.float32)
+        places[..., 0], places[..., 1] = 0, (allowed / PIXEL + 2) ** 2
+        # Most pixels have a street close by. Only the blocks that have another look further.
+        blocks = TILE // _BLOCK
+        nearest_segments(
+            segments, ends, _CLOSE, np.full((blocks, blocks), _CLOSE**2), nearest, places
+        )
+        worst = places[..., 1].reshape(blocks, _BLOCK, blocks, _BLOCK).max(axis=1).max(axis=2)
+        wanted = np.where(worst > _CLOSE**2, worst, 0).astype(float)
+        nearest_segments(segments, ends, float(wanted.max()) ** 0.5, wanted, nearest, places)
         places[..., 0] *= self.lengths[nearest]
         # Half a pixel is free, as a street itself runs between pixels.
         places[..., 1] = np.maximum(np.sqrt(places[..., 1]) - 0.5, 0) * PIXEL
+        places[..., 2] = allowed
         return nearest, places
+
+    def _indoors(self, corner: Floats) -> NDArray[np.bool_]:
+        """Whether each pixel of a tile is in a large building."""
+        y, x = np.mgrid[:TILE, :TILE] * PIXEL + corner[::-1, None, None]
+        index, indoors = self.large_buildings, np.zeros((TILE, TILE), bool)
+        for building in index.geometries[index.query(shapely.box(*corner, *corner + TILE * PIXEL))]:
+            west, south, east, north = building.bounds
+            near = (x >= west) & (x <= east) & (y >= south) & (y <= north)
+            # A copy, as this prepares it, and other threads have the original.
+            indoors[near] |= shapely.contains_xy(copy(building), x[near], y[near])
+        return indoors
 
 
 class _Lines:

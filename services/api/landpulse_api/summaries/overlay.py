@@ -11,7 +11,7 @@ import shapely
 from landpulse_api.queries.limits import MAX_COVERED_CELLS, MAX_COVERED_PLACES
 from landpulse_api.summaries.ground import Shapes
 from landpulse_api.summaries.overlaps import overlaps
-from landpulse_shared.categories import node_counts
+from landpulse_shared.categories import lineage
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.grid import Cells, Grid
 from landpulse_shared.land_uses import mix_of
@@ -86,7 +86,13 @@ class Overlay:
         scores = cells.drop(_PLAIN, strict=False).select(cs.numeric())
         self._scores, self._values = scores.columns, scores.to_numpy(order="c")
         self._places = {name: places[name].to_numpy() for name in ("cell", "x", "y", "checkins")}
-        self._categories, self._brands = _coded(places["category"]), _coded(places["brand"])
+        self._brands, (paths, self._paths) = _coded(places["brand"]), _coded(places["category"])
+        # For each path, every node that it counts under.
+        self._nodes = np.array(sorted({node for path in paths for node in lineage(path)}), object)
+        under = [self._nodes.searchsorted(lineage(path)) for path in paths]
+        self._under = np.full((len(paths) + 1, max(map(len, under), default=0)), len(self._nodes))
+        for row, nodes in zip(self._under, under, strict=False):
+            row[: len(nodes)] = nodes
 
     def summaries(self, shapes: Shapes) -> Iterator[dict[str, Any]]:
         """Figures for each shape in grid metres; all null for None, which is off the map."""
@@ -120,18 +126,21 @@ class Overlay:
             found["land_use_mix"] = round(float(mix_of(by_class / by_class.sum())), 4)
         values = self._values[rows]
         weights, totals = areas @ ~np.isnan(values), areas @ np.nan_to_num(values)
-        for name, total, weight in zip(self._scores, totals, weights, strict=True):
-            found[name] = round(float(total / weight), 4) + 0.0 if weight else None
+        means = ((totals / np.where(weights, weights, 1)).round(4) + 0.0).tolist()
+        for name, mean, weight in zip(self._scores, means, weights.tolist(), strict=True):
+            found[name] = mean if weight else None
         return found
 
     def _by_place(self, shape: shapely.Geometry, near: Cells) -> dict[str, Any]:
         # The nudge gives a place on a shared edge to exactly one of the two areas.
         x, y = self._places["x"][near] + 1.3e-4, self._places["y"][near] + 0.7e-4
         inside = near[shapely.contains_xy(shape, x, y)]
+        counts = np.bincount(self._under[self._paths[inside]].ravel())[: len(self._nodes)]
+        found = np.flatnonzero(counts)
         return {
             "places": len(inside),
             "checkins": int(self._places["checkins"][inside].sum()),
-            "categories": node_counts(_counted(*self._categories, inside)),
+            "categories": dict(zip(self._nodes[found], counts[found].tolist(), strict=True)),
             "brands": _counted(*self._brands, inside),
         }
 

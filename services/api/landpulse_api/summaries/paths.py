@@ -1,7 +1,5 @@
 """Compiled shortest paths and nearest streets. They stand apart because Numba is slow to import."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +9,7 @@ __all__ = ["fill_slack", "nearest_segments", "settle"]
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Places = NDArray[np.float32]
 
 
 @kernel
@@ -58,25 +57,35 @@ def settle(
 
 @kernel
 def nearest_segments(
-    segments: Ints, ends: Floats, reach: float, nearest: Ints, places: NDArray[np.float32]
+    segments: Ints, ends: Floats, reach: float, wanted: Floats, nearest: Ints, places: Places
 ) -> None:
-    """For each pixel, the nearest of `segments` within `reach`, and in `places` the share of it
-    that comes before the foot, and the squared gap. `ends` are x, y, x, y, in pixels."""
-    last = len(nearest) - 1.0
+    """For each pixel, the nearest of `segments`, and in `places` the share of it that comes before
+    the foot, and the squared gap. `ends` are x, y, x, y, in pixels.
+
+    A block of pixels is tried with the segments within `reach` and its own `wanted` squared gap.
+    """
+    last, side = len(wanted) - 1, len(nearest) // len(wanted)
     for n in range(len(segments)):
         x0, y0, x1, y1 = ends[n, 0], ends[n, 1], ends[n, 2], ends[n, 3]
+        left, right, bottom, top = min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1)
         dx, dy = x1 - x0, y1 - y0
         scale = 1 / (dx * dx + dy * dy)
-        left, right = max(min(x0, x1) - reach, 0.0), min(max(x0, x1) + reach, last)
-        bottom, top = max(min(y0, y1) - reach, 0.0), min(max(y0, y1) + reach, last)
-        for row in range(math.ceil(bottom), math.floor(top) + 1):
-            for column in range(math.ceil(left), math.floor(right) + 1):
-                share = min(max(((column - x0) * dx + (row - y0) * dy) * scale, 0.0), 1.0)
-                east, north = x0 + share * dx - column, y0 + share * dy - row
-                gap = east * east + north * north
-                if gap < places[row, column, 1]:
-                    nearest[row, column] = segments[n]
-                    places[row, column, 0], places[row, column, 1] = share, gap
+        first, stop = max(int((left - reach) / side), 0), min(int((right + reach) / side), last) + 1
+        for up in range(
+            max(int((bottom - reach) / side), 0), min(int((top + reach) / side), last) + 1
+        ):
+            north = max(up * side - top, bottom - (up + 1) * side + 1, 0.0)
+            for across in range(first, stop):
+                east = max(across * side - right, left - (across + 1) * side + 1, 0.0)
+                if east * east + north * north >= wanted[up, across]:
+                    continue
+                for row in range(up * side, (up + 1) * side):
+                    for column in range(across * side, (across + 1) * side):
+                        share = min(max(((column - x0) * dx + (row - y0) * dy) * scale, 0.0), 1.0)
+                        x, y = x0 + share * dx - column, y0 + share * dy - row
+                        if x * x + y * y < places[row, column, 1]:
+                            nearest[row, column] = segments[n]
+                            places[row, column, 0], places[row, column, 1] = share, x * x + y * y
 
 
 @kernel
@@ -85,35 +94,43 @@ def fill_slack(
     left: int,
     bottom: int,
     nearest: Ints,
-    places: NDArray[np.float32],
+    places: Places,
     nodes: Ints,
     lengths: Floats,
     walked: Floats,
     entries: Floats,
     budget: float,
-    reach: float,
 ) -> None:
     """Writes the metres to spare at each pixel of a tile whose corner is at `left`, `bottom`.
 
-    `places` has the metres along each pixel's segment and away from it. `entries` are where the
-    walk starts: a segment, the metres along it, and the metres spent, sorted.
+    `places` has the metres along each pixel's segment, away from it, and allowed away from it.
+    `entries` are where the walk starts: a segment, the metres along it, and those spent, sorted.
     """
-    side = len(nearest)
+    side, segment, forth, back, first, stop = len(nearest), -1, np.inf, np.inf, 0, 0
     for row in range(max(-bottom, 0), min(side, slack.shape[0] - bottom)):
         for column in range(max(-left, 0), min(side, slack.shape[1] - left)):
-            segment = nearest[row, column]
-            if segment < 0:
+            if nearest[row, column] < 0:
                 continue
+            if nearest[row, column] != segment:
+                segment = nearest[row, column]
+                forth, back = (
+                    walked[nodes[segment, 0]],
+                    walked[nodes[segment, 1]] + lengths[segment],
+                )
+                first, stop = 0, len(entries)
+                while first < stop:
+                    middle = (first + stop) // 2
+                    if entries[middle, 0] < segment:
+                        first = middle + 1
+                    else:
+                        stop = middle
+                while stop < len(entries) and entries[stop, 0] == segment:
+                    stop += 1
             along, gap = places[row, column, 0], places[row, column, 1]
-            metres = min(
-                walked[nodes[segment, 0]] + along,
-                walked[nodes[segment, 1]] + lengths[segment] - along,
-            )
-            low, high = 0, len(entries)
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if entries[middle, 0] < segment else (low, middle)
-            while low < len(entries) and entries[low, 0] == segment:
-                metres = min(metres, entries[low, 2] + abs(along - entries[low, 1]))
-                low += 1
-            slack[row + bottom, column + left] = min(budget - metres, reach) - gap
+            metres = min(forth + along, back - along)
+            for entry in range(first, stop):
+                metres = min(metres, entries[entry, 2] + abs(along - entries[entry, 1]))
+            if metres < np.inf:
+                slack[row + bottom, column + left] = (
+                    min(budget - metres, places[row, column, 2]) - gap
+                )

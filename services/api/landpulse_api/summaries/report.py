@@ -18,7 +18,7 @@ from landpulse_shared.results.columns import SHARE
 __all__ = ["Report"]
 
 # What one sheet of paper holds.
-_SITES, _OTHERS, _CATEGORIES, _CHOSEN, _ROWS, _LETTERS = 5, 16, 8, 10, 5, 48
+_SITES, _OTHERS, _CATEGORIES, _CHOSEN, _ROWS, _LETTERS = 5, 15, 8, 8, 5, 48
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 

@@ -30,7 +30,8 @@ _MOSTLY = 0.5
 class Summarizer:
     def __init__(self, backend: Backend) -> None:
         self._backend, self._extent = backend, Extent(backend)
-        self._network = Loaded(backend.store, [DocumentKind.STREETS], lambda _: self._built())
+        kinds = [DocumentKind.STREETS, DocumentKind.BUILDINGS]
+        self._network = Loaded(backend.store, kinds, lambda _: self._built())
 
     def summarize(
         self, edition: Edition, shapes: Shapes, radii: Any, walk: float | None
@@ -79,7 +80,8 @@ class Summarizer:
     def _built(self) -> "Network":
         from landpulse_api.summaries.network import Network  # Numba is slow to import
 
-        return Network(self._backend.city_reader.streets())
+        city_reader = self._backend.city_reader
+        return Network(city_reader.streets(), city_reader.buildings().shapes)
 
     def _figures(self, edition: Edition, ground: Shapes) -> list[Summary]:
         store, grid = self._backend.store, self._backend.store.grid
