@@ -42,6 +42,7 @@ $(BIN)/python:
 	@echo "Installing Landpulse into .venv; this takes a minute or two"
 	$(PIP) -r requirements/run.txt
 	$(PIP) --no-deps --editable .
+	@$(BIN)/python -m compileall -q app services shared  # as pip does for what it copies
 	@touch $@
 
 # srai needs an older Polars, so this peer has an environment of its own.

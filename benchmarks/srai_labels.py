@@ -31,9 +31,8 @@ def main(file: str, keys: list[str], output: str) -> None:
     )
     features = pd.concat(layers, ignore_index=True).rename_axis("feature_id")
     for name in features.columns.drop("geometry"):
-        features[name] = features[name].where(
-            features.groupby(name)[name].transform("size") >= RARE
-        )
+        common = features.groupby(name)[name].transform("size") >= RARE
+        features[name] = features[name].where(common)
     crs = places.estimate_utm_crs()
     occupied = features.geometry[: len(places) + len(buildings)].representative_point()
     x, y = np.unique(shapely.get_coordinates(occupied.to_crs(crs)) // SIZE, axis=0).T * SIZE

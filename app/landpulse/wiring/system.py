@@ -3,8 +3,8 @@
 import gc
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -137,12 +137,15 @@ class System:
         return facts
 
     @contextmanager
-    def running(self, names: Iterable[str], frozen: bool = False) -> Iterator[None]:
+    def running(self, names: Collection[str], frozen: bool = False) -> Iterator[None]:
         """Run services in a thread of this process, on the embedded bus."""
         assert isinstance(self.bus, StreamBus)
         workers = [self.worker(name, frozen) for name in names]
         thread = threading.Thread(target=self.bus.run, args=[workers], name="services", daemon=True)
-        with _tuned_for_threads():
+        from landpulse.compiling import compiling_ahead
+
+        ahead = compiling_ahead() if "patterns" in names else nullcontext()
+        with _tuned_for_threads(), ahead:
             thread.start()
             try:
                 yield

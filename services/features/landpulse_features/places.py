@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numba import njit
 from numpy.typing import NDArray
 
 from landpulse_features.columns import Columns, Slots
+from landpulse_shared.compiled import kernel
 from landpulse_shared.grid import Grid
 from landpulse_shared.messages import PLACE_RECORDS, PRECEDENCE
 from landpulse_shared.sources import Snapshot, vanished
@@ -64,7 +64,8 @@ class Places:
         """Let each event challenge its place's standing version. Gives the rows that now stand."""
         challengers = (events[name].to_numpy(writable=True) for name in PRECEDENCE)
         standing = (self.of[name] for name in ("heard", *PRECEDENCE))
-        won = np.flatnonzero(_challenge(slots, *challengers, *standing))[::-1]
+        _challenge(prevailed := np.zeros(len(slots), bool), slots, *challengers, *standing)
+        won = np.flatnonzero(prevailed)[::-1]
         return won[np.unique(slots[won], return_index=True)[1]]
 
     def put(self, events: pl.DataFrame, slots: Slots, grid: Grid | None) -> None:
@@ -135,8 +136,9 @@ class Places:
         )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _challenge(
+    won: NDArray[np.bool_],
     slots: Slots,
     new_recorded: NDArray[np.bool_],
     new_time: NDArray[np.int64],
@@ -149,11 +151,9 @@ def _challenge(
     closed: NDArray[np.bool_],
     digest: NDArray[np.uint64],
     load: NDArray[np.int64],
-) -> NDArray[np.bool_]:
-    won = np.zeros(len(slots), np.bool_)
+) -> None:
     for i, at in enumerate(slots):
         new = new_recorded[i], new_time[i], new_closed[i], new_digest[i], new_load[i]
         if not heard[at] or new > (recorded[at], time[at], closed[at], digest[at], load[at]):
             won[i] = heard[at] = True
             recorded[at], time[at], closed[at], digest[at], load[at] = new
-    return won

@@ -162,7 +162,8 @@ def fit_ridge(
     left *= penalty
     parts, kept = [], {}
     for number, fold in enumerate(folds or [np.arange(len(evidence))]):
-        own_left, own_right = None, np.zeros(right.shape)
+        own_left: Any = None  # it starts as the first products, to save a matrix of zeros
+        own_right = np.zeros(right.shape)
         for rows in batches(fold, 2048):
             cross = machine.similarities(evidence[rows])
             if len(evidence) <= _KEPT_ROWS and len(rows) == len(fold):
