@@ -26,6 +26,7 @@ __all__ = [
     "conformed",
     "decode",
     "encode",
+    "filled",
     "from_arrow",
     "pieces",
     "to_arrow",
@@ -133,11 +134,16 @@ def from_arrow(data: bytes) -> pl.DataFrame:
 
 
 def conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    """Stored rows with today's columns. Those that their format lacked are null."""
+    """Stored rows with today's columns. Those that they lack are null."""
     if rows.columns == schema.names():
         return rows
     lacking = (pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in rows)
     return rows.with_columns(lacking).select(schema.names())
+
+
+def filled(rows: pl.DataFrame) -> pl.DataFrame:
+    """Many rows without their empty columns, which take 8 bytes a row. `conformed` undoes it."""
+    return rows if len(rows) < 100 else rows[[column.name for column in rows if column.count()]]
 
 
 def encode(header: dict[str, Any], payload: bytes = b"") -> bytes:
@@ -159,7 +165,10 @@ def decode(body: bytes) -> tuple[dict[str, Any], bytes]:
 
 def pieces(rows: pl.DataFrame) -> Iterator[bytes]:
     """Rows as Arrow payloads that each fit a message."""
-    for part in rows.iter_slices(MAX_ROWS):
+    # A guess from a few rows, since a piece that turns out too large is written for nothing.
+    sample = rows.gather_every(len(rows) // 256 + 1)
+    fitting = 0.9 * MAX_BYTES * len(sample) / len(to_arrow(sample)) if len(rows) > 256 else 256
+    for part in rows.iter_slices(min(max(int(fitting), 1), MAX_ROWS)):
         payload = to_arrow(part)
         if len(payload) <= MAX_BYTES or len(part) == 1:
             yield payload

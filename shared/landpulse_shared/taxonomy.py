@@ -1,8 +1,9 @@
 """A hierarchy of categories, and how an id, a name or a path finds its place in it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import starmap
 from typing import Self
 
 import msgspec
@@ -91,7 +92,7 @@ class Taxonomy:
         """
         given = pl.DataFrame({"name": category.cast(pl.String), "id": category_id.cast(pl.String)})
         distinct = given.unique()
-        found = [self._find(name, key) for name, key in distinct.iter_rows()]
+        found = list(starmap(self._recall, distinct.iter_rows()))
         answers = distinct.hstack(pl.DataFrame(found, schema=_RESOLVED, orient="row"))
         joined = given.join(
             answers, ["name", "id"], "left", nulls_equal=True, maintain_order="left"
@@ -131,6 +132,11 @@ class Taxonomy:
             if stem := self._by_path.get(folded[:depth]):
                 return SEPARATOR.join((stem, *names[depth:]))
         return SEPARATOR.join(names)
+
+    @cached_property
+    def _recall(self) -> Callable[[str | None, str | None], _Resolved]:
+        """`_find`, for batch after batch of the same categories."""
+        return lru_cache(maxsize=1 << 15)(self._find)
 
     @cached_property
     def _by_id(self) -> dict[str, str]:

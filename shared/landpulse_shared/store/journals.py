@@ -1,6 +1,7 @@
 """The place events that the features service has applied, as ingest and features both read them."""
 
 from collections.abc import Collection, Iterator
+from itertools import compress
 from typing import get_args
 
 import numpy as np
@@ -8,11 +9,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from landpulse_shared.messages import PLACE_EVENTS, PRECEDENCE, conformed, from_arrow
-from landpulse_shared.sources import OWN, source_key
+from landpulse_shared.sources import OWN, among, source_key
 from landpulse_shared.store.connection import Connection
 from landpulse_shared.store.rules import Provider
 
-__all__ = ["implied_by", "place_events", "read_places", "standing", "visits_behind", "without"]
+__all__ = [
+    "RecordFinder",
+    "implied_by",
+    "place_events",
+    "read_places",
+    "standing",
+    "visits_behind",
+    "without",
+]
 
 _VISITS_A_ROW = 40_000  # so that a row fits a message
 
@@ -39,6 +48,40 @@ def read_places(connection: Connection, partition: int) -> Iterator[pl.DataFrame
         cursor, entries = connection.redis.hscan(journal, cursor or 0, count=32)
         if entries:
             yield pl.concat(map(place_events, entries.values()))
+
+
+class RecordFinder:
+    """Reads only the entries of a partition's journal that have a record of some places."""
+
+    def __init__(self, connection: Connection, partition: int) -> None:
+        self._redis, self._journal = connection.redis, connection.keys.journal("places", partition)
+        self._index, self._read = connection.keys.journal_index(partition), set[bytes]()
+        self._list()
+
+    def more(self, keys: NDArray[np.uint64]) -> Iterator[pl.DataFrame]:
+        """Those that it has not yet given. `keys` are sorted."""
+        while wanted := self._having(keys):
+            for name in wanted:
+                if (entry := self._redis.hget(self._journal, name)) is None:
+                    self._list()  # the journal has been rewritten
+                    break
+                self._read.add(name)
+                yield place_events(entry)
+
+    def _list(self) -> None:
+        with self._redis.pipeline() as pipe:
+            self._names, index = pipe.hkeys(self._journal).hgetall(self._index).execute()
+        self._unindexed = [name not in index for name in self._names]  # as format 1's are
+        held = [np.frombuffer(index.get(name, b""), "<u8") for name in self._names]
+        keys = np.concatenate([np.empty(0, np.uint64), *held])
+        order = keys.argsort()
+        self._keys = keys[order]
+        self._entries = np.arange(len(held), dtype=np.int32).repeat(list(map(len, held)))[order]
+
+    def _having(self, keys: NDArray[np.uint64]) -> list[bytes]:
+        wanted = np.array(self._unindexed, bool)
+        wanted[self._entries[among(self._keys, keys)]] = True
+        return [name for name in compress(self._names, wanted) if name not in self._read]
 
 
 def standing(events: pl.DataFrame, *within: str | pl.Expr) -> pl.DataFrame:

@@ -53,6 +53,10 @@ class Keys:
         """Entry id -> the places or check-ins that one write added."""
         return self._key("journal", kind, partition)
 
+    def journal_index(self, partition: int) -> str:
+        """Id of an entry of places -> the keys of its records, as little-endian uint64."""
+        return self._key("journal-index", partition)
+
     def fence(self, partition: int) -> str:
         """A token that every write of a features partition replaces."""
         return self._key("fence", partition)

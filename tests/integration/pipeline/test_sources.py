@@ -7,8 +7,12 @@ import polars as pl
 import pytest
 
 from landpulse.maps.simulation import helsinki
+from landpulse_ingest.loading.hashes import place_keys
 from landpulse_ingest.records.options import ReadOptions
 from landpulse_shared.errors import Conflict
+from landpulse_shared.store import DocumentKind
+from landpulse_shared.store.facts import UndoFacts
+from landpulse_shared.store.journals import RecordFinder
 from landpulse_shared.store.rules import MIX_SOURCES
 from tests.integration.pipeline.bench import checkin, place
 from tests.town import write_csv
@@ -188,3 +192,22 @@ def test_a_snapshot_replaces_its_sources_streets_and_undo_brings_them_back(new_m
     assert len(bench.city_reader.streets()) == 3
     bench.intake.loads.undo("last")
     assert len(bench.city_reader.streets()) == 5
+
+
+def test_the_search_for_known_ids_reads_only_the_entries_that_have_them(new_map):
+    bench = new_map()
+    for name in "abc":
+        bench.send("places", [place(f"{name}{n}") for n in range(200)])
+        bench.settle()
+
+    def found(finder, id):
+        return [len(entry) for entry in finder.more(place_keys(pl.Series([id])).to_numpy())]
+
+    finder = RecordFinder(bench.store, 0)
+    assert [found(finder, id) for id in ("new", "b7", "b8")] == [[], [200], []]
+    bench.send("places", [place("d")], load=5)
+    bench.settle().bus.publish_document(DocumentKind.UNDO, "5", about=UndoFacts(0, []))
+    bench.settle()  # which has rewritten the journal under the finder
+    assert found(finder, "c7") == [600]
+    bench.store.redis.delete(bench.store.keys.journal_index(0))  # as format 1 has none
+    assert found(RecordFinder(bench.store, 0), "new") == [600]

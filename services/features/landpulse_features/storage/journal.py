@@ -17,7 +17,7 @@ from landpulse_features.activity import Checkins
 from landpulse_features.deduplication import SeenCheckins
 from landpulse_features.hashing import mix
 from landpulse_features.places import Withdrawn
-from landpulse_shared.messages import CHECKIN, PLACE_EVENTS, PRECEDENCE, to_arrow
+from landpulse_shared.messages import CHECKIN, PLACE_EVENTS, PRECEDENCE, filled, to_arrow
 from landpulse_shared.sources import among
 from landpulse_shared.store import Store
 from landpulse_shared.store.journals import (
@@ -46,6 +46,7 @@ class Journal:
         self._places, self._checkins = (
             store.keys.journal(kind, number) for kind in ("places", "checkins")
         )
+        self._index = store.keys.journal_index(number)
         self._entries = store.redis.hlen(self._places)
         self._compacted = self._added = 0  # by `_weight`
         self._loads = set(map(_load_of, store.redis.hkeys(self._checkins)))
@@ -139,13 +140,15 @@ class Journal:
     def _rewrite_places(self, events: pl.DataFrame, withdrawn: Withdrawn, horizon: int) -> None:
         events = _compacted(events, withdrawn.sealed, horizon)
         with self._writing() as pipe:
-            pipe.delete(self._places)
+            pipe.delete(self._places, self._index)
             self._put_places(pipe, events)
         self._entries, self._compacted, self._added = 1, _weight(events), 0
 
     def _put_places(self, pipe: Any, events: pl.DataFrame) -> None:
         for part in events.iter_slices(_ENTRY_ROWS):
-            pipe.hset(self._places, secrets.token_hex(8), to_arrow(part))
+            pipe.hset(self._places, name := secrets.token_hex(8), to_arrow(filled(part)))
+            keys = part["key"].to_numpy()[part["recorded"].to_numpy()]
+            pipe.hset(self._index, name, keys.astype("<u8").tobytes())
 
     def _put_checkins(self, pipe: Any, checkins: Checkins, load: int) -> None:
         name = f"{checkins['time'].max()}/{secrets.token_hex(6)}/{load}"

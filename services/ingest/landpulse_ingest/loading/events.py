@@ -9,7 +9,7 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from landpulse_ingest.loading.hashes import hashed_users, place_keys
+from landpulse_ingest.loading.hashes import digests, hashed_users, place_keys
 from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch
 from landpulse_ingest.records.selection import excluded
 from landpulse_shared.categories import UNCATEGORISED
@@ -156,12 +156,13 @@ class EventConverter:
 
     def _homes_centred(self, implied: pl.DataFrame) -> pl.DataFrame:
         """A home that moved with each reading of a phone's position would tell of each visit."""
-        if not self.grid:
+        if not (self.grid and implied["home"].any()):
             return implied
-        x, y = self.grid.centres(self.grid.cells_at(*implied.select("x", "y").to_numpy().T))
-        home = with_property(pl.col("path"), "home")
+        homes = implied["home"].arg_true()
+        x, y = (implied[axis].gather(homes).to_numpy() for axis in "xy")
+        x, y = self.grid.centres(self.grid.cells_at(x, y))
         return implied.with_columns(
-            x=pl.when(home).then(x).otherwise("x"), y=pl.when(home).then(y).otherwise("y")
+            implied["x"].clone().scatter(homes, x), implied["y"].clone().scatter(homes, y)
         )
 
     def _timed(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -188,19 +189,20 @@ class EventConverter:
         return zoned.dt.epoch("us")
 
     def _located(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Adds `x`, `y`, the category's `path`, whether it is `known`, and why `misplaced`."""
+        """Adds `x`, `y`, a category `path`, if it is `known` or a `home`, and why `misplaced`."""
         x = y = np.full(len(rows), np.nan)
         far = np.zeros(len(rows), bool)
         if self.grid:
             x, y = self.grid.project(rows["lon"].to_numpy(), rows["lat"].to_numpy())
             far = ~self.grid.covers(x, y)
         found = self.taxonomy.resolve(rows["category"], rows["category_id"])
-        home = f"{self.grid.lat:.3f}, {self.grid.lon:.3f}" if self.grid else ""
-        why = f"more than {MAX_DISTANCE / 1000:.0f} km from the map's centre (lat, lon {home})"
+        centre = f"{self.grid.lat:.3f}, {self.grid.lon:.3f}" if self.grid else ""
+        why = f"more than {MAX_DISTANCE / 1000:.0f} km from the map's centre (lat, lon {centre})"
         return rows.with_columns(
             x=x,
             y=y,
             path=found["path"].fill_null(UNCATEGORISED),
+            home=with_property(pl.lit(found["path"]), "home"),
             known=found["known"] | found["path"].is_null(),
             misplaced=pl.when(pl.Series(far)).then(pl.lit(why)).otherwise(found["problem"]),
         )
@@ -208,7 +210,7 @@ class EventConverter:
     def _place_events(self, places: pl.DataFrame, origin: Origin) -> pl.DataFrame:
         if places.is_empty():
             return _NO_PLACES
-        is_open, public = ~pl.col("closed"), ~with_property(pl.col("path"), "home")
+        is_open, public = ~pl.col("closed"), ~pl.col("home")
         events = places.with_columns(
             # Centimetres, so that a position is the same on every machine.
             pl.when(is_open).then(pl.col("x", "y").round(2)).otherwise(0.0),
@@ -225,12 +227,8 @@ class EventConverter:
             load=pl.lit(origin.load, pl.Int64),
             file=pl.lit(source_key(origin.name) if origin.load else None, pl.UInt32),
         )
-        text = (
-            (pl.col(n).bin.encode("hex") if n == "footprint" else pl.col(n)).cast(pl.String)
-            for n in _CONTENT
-        )
-        content = pl.concat_str((part.fill_null("") for part in text), separator="\x1f")
-        digest = place_keys(events.select(content).to_series())
+        centimetres = (pl.col("x", "y") * 100).round().cast(pl.Int64, strict=False)
+        digest = digests(events.select(_CONTENT).with_columns(centimetres))
         return conformed(events.with_columns(digest=digest), PLACE_EVENTS)
 
     def _footprints(self, footprints: pl.Series) -> pl.Series:

@@ -9,13 +9,27 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from landpulse_ingest.records.batch import ANONYMOUS
 
-__all__ = ["hashed_users", "place_keys"]
+__all__ = ["digests", "hashed_users", "place_keys"]
 
+_ODD = np.uint64(0xD6E8FEB86659FD93)
 _DIGESTS = [plh.col("key").nchash.xxh3_64(seed=seed).alias(str(seed)) for seed in (0, 1)]
 
 
 def place_keys(ids: pl.Series) -> pl.Series:
     return ids.to_frame("key").select(_DIGESTS[0]).to_series().alias("key")
+
+
+def digests(rows: pl.DataFrame) -> pl.Series:
+    """A hash of each row's text, bytes and whole numbers, in which a null is 0."""
+    found = np.zeros(len(rows), np.uint64)
+    for column in rows:
+        if column.count():
+            hashed = place_keys(column) if column.dtype in (pl.String, pl.Binary) else column
+            found ^= hashed.fill_null(0).to_numpy().astype(np.uint64)
+        found += _ODD
+        found *= _ODD
+        found ^= found >> np.uint64(32)
+    return pl.Series(found)
 
 
 def hashed_users(users: pl.Series, secret: str) -> pl.Series:

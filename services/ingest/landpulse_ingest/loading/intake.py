@@ -23,7 +23,7 @@ from landpulse_shared import metrics
 from landpulse_shared.bus import Bus, batches
 from landpulse_shared.errors import Busy, Conflict
 from landpulse_shared.grid import Floats
-from landpulse_shared.messages import Topic, to_arrow
+from landpulse_shared.messages import Topic, filled, to_arrow
 from landpulse_shared.sources import OWN, source_key
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
@@ -210,8 +210,9 @@ class Intake:
         since, partitions = time.time(), self._store.partitions
         events = converter.events(batch, origin)
         if origin.guarded and batch.kind == "places":
-            opened = marks(events.places.filter(~pl.col("closed")))
-            if replaced := self._map_before(origin.load).known.replaced_by(opened):
+            opened = events.places.filter(~pl.col("closed"))
+            known = self._map_before(origin.load).known(opened["key"])
+            if len(known) and (replaced := known.replaced_by(marks(opened))):
                 raise clash(origin.name, replaced)
         if origin.source != OWN:
             self.placement.fix(f"source-{source_key(origin.source)}", origin.source.encode())
@@ -223,7 +224,7 @@ class Intake:
                 # An implied place travels with its check-ins, and expires with them.
                 for message in batches(
                     Topic(batch.kind),
-                    rows,
+                    filled(rows),
                     rows["key"] % partitions,
                     {"kind": kind, "since": since, "load": origin.load},
                 )

@@ -54,18 +54,20 @@ class Numbering:
 
     def __init__(self) -> None:
         self._batches: list[pl.DataFrame] = []
+        self._before = 0  # how many of them are of earlier tables
         self._earlier: KnownPlaces | None = None
 
     def next_table(self) -> None:
-        self._earlier = KnownPlaces(pl.concat(self._batches)) if self._batches else None
+        self._before, self._earlier = len(self._batches), None
 
     def add(self, batch: Batch) -> None:
         if batch.provider != "osm":
             self._batches.append(_marks(batch))
 
     def replaced_by(self, batch: Batch) -> int:
-        if not self._earlier or batch.provider == "osm":
+        if not self._before or batch.provider == "osm":
             return 0
+        self._earlier = self._earlier or KnownPlaces(pl.concat(self._batches[: self._before]))
         return self._earlier.replaced_by(_marks(batch))
 
 

@@ -47,13 +47,21 @@ class Distinct:
         return ordered.unique("id", keep="last").filter(~pl.col("closed"))
 
     def counts(self) -> Counter[str]:
-        found = {kind: self.standing(kind) for kind in self._things}
-        counts = Counter[str]({kind: len(rows) for kind, rows in found.items() if rows is not None})
+        counts = Counter[str]()
+        for kind, parts in self._things.items():
+            if any(part["closed"].any() for part in parts):
+                counts[kind] = len(self.standing(kind))  # type: ignore[arg-type]
+            else:
+                counts[kind] = _count_distinct([part["id"].to_numpy() for part in parts])
         if self._visits:
-            visits = np.concatenate(self._visits)
-            visits.sort()
-            counts["checkins"] = len(visits) - int((visits[1:] == visits[:-1]).sum())
+            counts["checkins"] = _count_distinct(self._visits)
         return counts
+
+
+def _count_distinct(parts: list[np.ndarray]) -> int:
+    hashes = np.concatenate(parts)
+    hashes.sort()
+    return len(hashes) - int((hashes[1:] == hashes[:-1]).sum())
 
 
 @dataclass

@@ -33,8 +33,11 @@ def clash(name: str, replaced: int) -> Conflict:
 def marks(places: pl.DataFrame) -> pl.DataFrame:
     """Enough of some places' `key`, `x`, `y`, `name` and `category` to know them again."""
     name = pl.col("name").str.to_lowercase().str.replace_all(r"\W", "")
-    return places.select(
-        "key", "x", "y", pl.col("category").hash(), name=pl.when(name != "").then(name.hash())
+    return places.select(  # in 24 bytes: a metre is exact enough, and a hash only tells of a change
+        "key",
+        pl.col("x", "y").cast(pl.Float32),
+        pl.col("category").hash().cast(pl.UInt32, wrap_numerical=True),
+        name=pl.when(name != "").then(name.hash().cast(pl.UInt32, wrap_numerical=True)),
     )
 
 
@@ -42,6 +45,9 @@ class KnownPlaces:
     def __init__(self, known: pl.DataFrame) -> None:
         """`known` are `marks`."""
         self._known = known.sort("key")
+
+    def __len__(self) -> int:
+        return len(self._known)
 
     def replaced_by(self, new: pl.DataFrame) -> int:
         """How many of them `new` would replace with plainly different places; 0 for an update.

@@ -1,5 +1,6 @@
 """A load beside the map that it arrives in: what it would replace, and what it no longer lists."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import msgspec
@@ -11,17 +12,19 @@ from numpy.typing import NDArray
 from landpulse_ingest.state.identities import KnownPlaces, marks
 from landpulse_ingest.state.loads import wait_for_features
 from landpulse_shared.bus import Bus
-from landpulse_shared.messages import PLACE_EVENTS, PLACE_RECORDS, Topic, from_arrow
+from landpulse_shared.messages import PLACE_EVENTS, Topic, from_arrow
 from landpulse_shared.sources import OWN, Snapshot, source_key, vanished
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import ShapeFacts
-from landpulse_shared.store.journals import read_places, standing
+from landpulse_shared.store.journals import RecordFinder, read_places, standing
 
 __all__ = ["Closures", "Extent", "MapBefore"]
 
 _SPOT = 1e-6  # degrees
 _FEW = 20
+_UNNEEDED = "footprint", "address", "users", "seconds"
+_VERSIONS = {name: kind for name, kind in PLACE_EVENTS.items() if name not in _UNNEEDED}
 
 
 class Extent(msgspec.Struct):
@@ -46,25 +49,36 @@ class MapBefore:
 
     def __init__(self, store: Store, bus: Bus, load: int) -> None:
         self._store, self._bus, self.load = store, bus, load
+        self._found = [pl.DataFrame(schema=_VERSIONS)]  # in the entries that have been read
+
+    def known(self, keys: pl.Series) -> KnownPlaces:
+        """Those of some places that are open."""
+        ordered = np.sort(keys.to_numpy())
+        self._found += self._counted(part for one in self._finders for part in one.more(ordered))
+        versions = pl.concat(self._found).filter("recorded", pl.col("key").is_in(keys.implode()))
+        return KnownPlaces(marks(self._open(versions)))
 
     @cached_property
-    def known(self) -> KnownPlaces:
-        return KnownPlaces(marks(self._open(self._versions()).filter("recorded")))
+    def _finders(self) -> list[RecordFinder]:
+        self._wait_for_places()
+        return [RecordFinder(self._store, number) for number in range(self._store.partitions)]
 
     def take_snapshot(self, extent: Extent) -> Closures:
         return self._close_places(extent) if extent.kind == "places" else self._replace(extent)
 
+    def _wait_for_places(self) -> None:
+        if any(topic == Topic.PLACES for _, topic, _ in self._store.offsets.read()):
+            wait_for_features(self._store, Topic.DOCUMENTS, Topic.PLACES)
+
     def _versions(self) -> pl.DataFrame:
         store = self._store
-        if any(topic == Topic.PLACES for _, topic, _ in store.offsets.read()):
-            wait_for_features(store, Topic.DOCUMENTS, Topic.PLACES)
-        schema = {n: t for n, t in PLACE_RECORDS.items() if n not in ("footprint", "address")}
-        schema["file"] = PLACE_EVENTS["file"]
-        counts = ~pl.col("load").is_in([self.load, *store.documents.undone()])
+        self._wait_for_places()
         parts = (part for number in range(store.partitions) for part in read_places(store, number))
-        return pl.concat(
-            [pl.DataFrame(schema=schema), *(p.select(*schema).filter(counts) for p in parts)]
-        )
+        return pl.concat([pl.DataFrame(schema=_VERSIONS), *self._counted(parts)])
+
+    def _counted(self, parts: Iterable[pl.DataFrame]) -> list[pl.DataFrame]:
+        counts = ~pl.col("load").is_in([self.load, *self._store.documents.undone()])
+        return [part.select(*_VERSIONS).filter(counts) for part in parts]
 
     def _open(self, versions: pl.DataFrame) -> pl.DataFrame:
         places = standing(versions).filter(~pl.col("closed"))
