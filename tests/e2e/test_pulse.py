@@ -1,6 +1,8 @@
 """Unusual activity through the command and Python."""
 
+import gzip
 import json
+import random
 
 import geopandas
 import polars as pl
@@ -37,11 +39,26 @@ def test_a_replay_gives_the_events_of_a_one_shot_map(tmp_path):
             city.export(tmp_path / "one.csv", unusual=tmp_path / "one.csv")
 
 
-@pytest.mark.long
-def test_the_only_drop_in_new_york_is_the_blackout(data, tmp_path):
+def test_new_yorks_only_drop_is_the_blackout_in_whatever_order_it_arrives(data, tmp_path):
     files = "-o", tmp_path / "cells.parquet", "--unusual", tmp_path / "events.gpkg"
     landpulse("map", data / "nyc/checkins.txt.gz", *files, "--freeze-models")
     events = geopandas.read_file(tmp_path / "events.gpkg")
     (drop,) = events[events.direction == "down"].itertuples()
     assert "2012-10-29" <= str(drop.start)[:10] <= "2012-10-30" < "2012-11-01" < str(drop.end)
     assert shapely.box(-74.03, 40.69, -73.96, 40.755).contains(drop.geometry)
+
+    lines = gzip.decompress((data / "nyc/checkins.txt.gz").read_bytes()).splitlines(keepends=True)
+    # Late stretches of time, and rows scattered over all of it.
+    parts = [lines[start : start + 40_000][1::2] for start in range(0, len(lines), 40_000)]
+    parts.append(lines[::2])
+    (rng := random.Random(0)).shuffle(parts)
+    with lp.build(freeze_models=True) as city:
+        for number, part in enumerate(parts):
+            (file := tmp_path / f"part-{number}.txt").write_bytes(
+                b"".join(rng.sample(part, len(part)))
+            )
+            city.ingest(file)
+            city.wait()
+        city.export(tmp_path / "streamed.parquet", unusual=tmp_path / "streamed.gpkg")
+    assert len(events) > 40
+    assert geopandas.read_file(tmp_path / "streamed.gpkg").equals(events)

@@ -58,6 +58,7 @@ def test_a_stored_map_keeps_its_cells_its_visitors_and_its_models(archive, tmp_p
                 assert not {1, 2} & set(hours)
             assert now["checkins"].sum() == len(visits)
             assert now["shopping_plaza_score"].max() > 0
+            assert now["visitors_weekend"].max() > 0 and now["rhythm"].is_not_null().any()
 
         assert_unchanged()
         landpulse("ingest", tmp_path / "places.csv", tmp_path / "checkins.csv", "--url", live.url)
