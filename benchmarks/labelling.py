@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,12 @@ _CHANGES = 60
 _IN_PYTHON = """import landpulse, sys
 with landpulse.build(sys.argv[1], model="bundled") as city:
     assert city.cells()["land_use"].notna().any()"""
+# The map's own steps as far as the labels, without its patterns, topics and regions.
+_LABELS_ALONE = """import sys
+from landpulse.studies.city import read_city
+from landpulse_classifier.models.training import train
+city = read_city(sys.argv[1]).city
+train(city, name="bundled").predict(city, city.occupied_cells()).write_parquet(sys.argv[2])"""
 
 
 def run(data: Path) -> Iterator[Row]:
@@ -42,8 +49,17 @@ def run(data: Path) -> Iterator[Row]:
             script, cells = Path(__file__).with_name("srai_labels.py"), f"{folder}/cells.parquet"
             theirs = _seconds(SRAI, script, file, json.dumps(peer_keys()), cells)
             for how, command in {
-                "`map`": [*LANDPULSE, "map", file, "--model", "bundled", "-o", cells],
-                "Python": [sys.executable, "-c", _IN_PYTHON, file],
+                "`map`, which also finds functions": [
+                    *LANDPULSE,
+                    "map",
+                    file,
+                    "--model",
+                    "bundled",
+                    "-o",
+                    cells,
+                ],
+                "`build`, which does too": [sys.executable, "-c", _IN_PYTHON, file],
+                "the classifier alone": [sys.executable, "-c", _LABELS_ALONE, file, cells],
             }.items():
                 what = f"OSM file to the bundled model's labels, {name}, by {how}"
                 yield Row(what, _seconds(*command), theirs, "pyrosm with srai", "s", 3)
@@ -83,18 +99,27 @@ def _tenfold(file: Path) -> Path:
     if tiled.exists():
         return tiled
     draft = tiled.with_name(f"part-{tiled.name}")
+    ids = [(one.type_str(), one.id) for one in osmium.FileProcessor(file)]
+    # Like real ids, the new ones are spread over billions, which makes a set of them dearer.
+    steps = {kind: 10**9 // count for kind, count in Counter(kind for kind, _ in ids).items()}
+    numbers, seen = {}, Counter[str]()
+    for kind, old in ids:
+        seen[kind] += 1
+        numbers[kind, old] = seen[kind] * steps[kind]
     with osmium.SimpleWriter(draft, overwrite=True) as writer:
-        for kind in osmium.osm.NODE, osmium.osm.WAY, osmium.osm.RELATION:
+        for one in osmium.FileProcessor(file):
             for copy in range(10):
-                for one in osmium.FileProcessor(file, kind):
-                    writer.add(_moved(one, copy * 10**11, copy * 0.15))
+                writer.add(_moved(one, numbers, copy))
     return draft.rename(tiled)
 
 
-def _moved(one: Any, ids: int, degrees: float) -> Any:
+def _moved(one: Any, numbers: dict[tuple[str, int], int], copy: int) -> Any:
+    def new(kind: str, old: int) -> int:
+        return numbers.get((kind, old), 1) + copy
+
     if one.is_node():
-        return one.replace(id=one.id + ids, location=(one.lon + degrees, one.lat))
+        return one.replace(id=new("n", one.id), location=(one.lon + copy * 0.15, one.lat))
     if one.is_way():
-        return one.replace(id=one.id + ids, nodes=[node.ref + ids for node in one.nodes])
-    members = [(member.type, member.ref + ids, member.role) for member in one.members]
-    return one.replace(id=one.id + ids, members=members)
+        return one.replace(id=new("w", one.id), nodes=[new("n", node.ref) for node in one.nodes])
+    members = [(member.type, new(member.type, member.ref), member.role) for member in one.members]
+    return one.replace(id=new("r", one.id), members=members)

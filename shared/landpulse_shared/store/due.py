@@ -13,9 +13,10 @@ import numpy as np
 from landpulse_shared.grid import Cells, Grid, distinct
 from landpulse_shared.store.connection import Connection, Stale
 
-__all__ = ["QUEUES", "Claim", "Due"]
+__all__ = ["QUEUES", "WHOLE_MAP", "Claim", "Due"]
 
 QUEUES = ("matching", "classifier", "patterns", "weeks", "fusion", "regions", "overview", "unusual")
+WHOLE_MAP = 0  # no cell has this number
 # A score is when the cell's oldest unserved event was accepted; unhurried cells add this.
 _LATER = 1e10
 # Members are digits that sort by tile, so that cells marked together are claimed as neighbours.
@@ -71,6 +72,10 @@ class Due:
         (self._redis if pipe is None else pipe).zadd(
             self._connection.keys.due(self._queue, 0), {"0" * 32: 0}
         )
+
+    def mark_whole_map(self) -> None:
+        """Mark `WHOLE_MAP`, which is claimed before any other unhurried cell."""
+        self._redis.zadd(self._connection.keys.due(self._queue, 0), {"0" * 32: _LATER + 1})
 
     def waiting(self, partitions: Iterable[int]) -> list[int]:
         """The partitions that have work, the most pressing first."""

@@ -13,7 +13,7 @@ from landpulse_shared.bus.worker import FAULTS, dead_letter
 from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import Change, Message, Topic, decode, encode, from_arrow, to_arrow
 from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
-from landpulse_shared.store.due import Claim, Due
+from landpulse_shared.store.due import WHOLE_MAP, Claim, Due
 from landpulse_shared.store.results import Results
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.urgency import hurried, hurrying
@@ -66,10 +66,7 @@ class Rescoring(ABC):
             return
         topic, grid = messages[0].topic, self._store.grid
         if any(header.get("document") in self.depends_on for header, _ in decoded):
-            occupied = pl.DataFrame({"cell": self.occupied_cells()})
-            reached = self.affected(Topic.CELLS, occupied.with_columns(change=int(Change.ALL)))
-            scored = np.array(self._results.cells(), dtype=np.int64)
-            self._due.mark(grid, distinct(reached, scored), None, urgent=False)
+            self._due.mark_whole_map()  # its cells are listed once, when a load's last part is in
         for urgent in (True, False):
             if lane := [(h["since"], rows) for h, rows in decoded if h.get("urgent") is urgent]:
                 changed = pl.concat(from_arrow(rows) for _, rows in lane)
@@ -88,6 +85,9 @@ class Rescoring(ABC):
             return None
         if not (claim := self._due.claim(waiting[0], 0) or self._bulk_claim(waiting[0])):
             return None
+        if claim.cells[0] == WHOLE_MAP:
+            self._mark_every_cell(claim)
+            return claim
         pace = hurrying() if claim.urgent else self._bulk.working()
         # Pinned after the claim: a later document makes these cells due again.
         with pace, metrics.BATCH_SECONDS.labels(self.name).time(), self._store.documents.pinned():
@@ -97,6 +97,22 @@ class Rescoring(ABC):
             fitting = int(len(claim.cells) * _SHORT_SLICE / max(self._bulk.took, 1e-3))
             self._short = max(min(fitting, 2 * self._short, _SLICE), _FEWEST)
         return claim
+
+    def _mark_every_cell(self, claim: Claim) -> None:
+        cells = distinct(claim.cells[1:], np.array(self._results.cells(), dtype=np.int64))
+        try:
+            occupied = pl.DataFrame({"cell": self.occupied_cells()})
+            reached = self.affected(Topic.CELLS, occupied.with_columns(change=int(Change.ALL)))
+            cells = distinct(cells, reached)
+        except (*TRANSIENT, Stale):
+            raise
+        except FAULTS as error:
+            metrics.FAILURES.labels(self.name).inc()
+            log.exception("%s failed to list its cells", self.name)
+            body = encode({"document": min(self.depends_on)})
+            self._bus.reject(dead_letter(Topic.CELLS, f"{self.name}[0]@0", error, body))
+        self._due.mark(self._store.grid, cells, None, urgent=False)
+        self._due.finish(claim)
 
     def _bulk_claim(self, partition: int) -> Claim | None:
         if (hurried() and not self._bulk.ready()) or self._store.loading() or self.can_wait():

@@ -7,7 +7,7 @@ import pytest
 from landpulse_ingest.loading.resending import resend
 from landpulse_shared.bus.worker import Worker
 from landpulse_shared.errors import Unavailable
-from landpulse_shared.messages import MAX_BYTES, READERS, Topic, encode
+from landpulse_shared.messages import MAX_BYTES, READERS, Message, Topic, encode
 from landpulse_shared.store import DocumentKind, Stale
 from landpulse_shared.store.due import Due
 from landpulse_shared.workers.rescoring import Rescoring
@@ -106,6 +106,29 @@ def test_a_cell_that_raises_does_not_hold_up_the_others(new_map):
     assert sorted(bench.store.labels.cells()) == np.delete(cells, 3).tolist()
     assert not due.waiting([0])
     assert len(bench.store.letters.newest()) == 1
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_documents_make_every_cell_due_once_and_outlive_the_worker_that_heard(new_map, fails):
+    class Reader(Echo):
+        depends_on = frozenset({DocumentKind.STREETS})
+
+        def occupied_cells(self):
+            listed.append(1 / (not fails))
+            return cells + 100
+
+        def affected(self, topic, changed):
+            return changed["cell"].to_numpy()
+
+    (bench, _, cells), listed = with_due_cells(new_map), []
+    for offset in range(3):
+        message = Message(Topic.CELLS, 0, offset, encode({"document": DocumentKind.STREETS}))
+        Reader(bench.store, bench.bus, bench.store.labels).handle([message])
+    successor = Reader(bench.store, bench.bus, bench.store.labels)
+    while successor.work([0]):
+        pass
+    assert sorted(bench.store.labels.cells()) == [*cells, *([] if fails else cells + 100)]
+    assert (len(listed), len(bench.store.letters.newest())) == ((0, 1) if fails else (1, 0))
 
 
 def test_a_dead_workers_claim_is_finished_and_its_late_write_refused(new_map):
