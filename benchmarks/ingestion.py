@@ -10,7 +10,7 @@ import polars as pl
 
 from benchmarks.cities import BigCity, big_city
 from benchmarks.harness import Row, timed
-from tests.cluster import Cluster
+from tests.cluster import WORKERS, Cluster
 from tests.running import Running, eventually, landpulse
 from tests.servers import RedisServer, broker
 
@@ -38,6 +38,7 @@ def run(data: Path) -> Iterator[Row]:
             seconds = timed(lambda: from_file(placed, city.distinct_checkins + _PLACED))
         yield Row("A million more, with positions and categories", _PLACED / seconds, unit=UNIT)
     with kafka_city(city) as cluster:
+        add_models(cluster)
 
         def to_kafka() -> None:
             cluster.run("ingest", city.checkins)
@@ -57,15 +58,23 @@ def embedded_city(city: BigCity) -> Iterator[Running]:
 
 @contextmanager
 def kafka_city(city: BigCity) -> Iterator[Cluster]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        broker() as kafka,
-        RedisServer(folder) as redis,
-        Cluster(kafka, redis.url, options=["--freeze-models"]) as cluster,
-    ):
-        cluster.run("ingest", city.places, "--taxonomy", city.taxonomy)
-        cluster.settled()
-        yield cluster
+    """The city's places, with the services that turn events into features."""
+    with tempfile.TemporaryDirectory() as folder, broker() as kafka, RedisServer(folder) as redis:
+        cluster = Cluster(kafka, redis.url, options=["--freeze-models"])
+        cluster.workers = {"ingest": [], "features": []}
+        with cluster:
+            cluster.run("ingest", city.places, "--taxonomy", city.taxonomy)
+            applied(cluster.api.status, 0)
+            cluster.ingest.ready()
+            yield cluster
+
+
+def add_models(cluster: Cluster) -> None:
+    """Start the services that label and score cells, and let them catch up."""
+    for name in WORKERS[1:]:
+        cluster.workers[name] = []
+        cluster.add(name)
+    cluster.settled()
 
 
 def applied(status: Callable[[], dict[str, Any]], checkins: int) -> None:

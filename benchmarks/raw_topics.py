@@ -1,7 +1,8 @@
 """The same check-ins on a Kafka topic, one a message, through Landpulse and through its peers.
 
 Each is running before the first is sent, and is timed until the last is counted in Redis. Only
-Landpulse's Redis syncs every write to disk.
+Landpulse's Redis syncs every write to disk. The peers stop at counts, so the like-for-like run has
+only ingest and features; in another, the services that score the cells share the same cores.
 """
 
 import sys
@@ -15,7 +16,7 @@ from kafka.admin import KafkaAdminClient
 
 from benchmarks.cities import BigCity, big_city
 from benchmarks.harness import Row, timed
-from benchmarks.ingestion import UNIT, applied, fresh, kafka_city
+from benchmarks.ingestion import UNIT, add_models, applied, fresh, kafka_city
 from tests.running import Process, eventually
 from tests.servers import RedisServer, broker
 
@@ -26,12 +27,14 @@ _PARTITIONS = 6
 
 def run(data: Path) -> Iterator[Row]:
     city = big_city(data)
-    lines = fresh(city, 3 * _EVENTS).write_ndjson().encode().splitlines()
-    events, spoilt, rest = (lines[n * _EVENTS : (n + 1) * _EVENTS] for n in range(3))
+    text = fresh(city, _EVENTS).write_ndjson().encode()
+    events, spoilt, rest, more = (
+        text.replace(b"new-", b"new%d" % n).splitlines() for n in range(4)
+    )
     with kafka_city(city) as cluster:
 
         def rate(messages: Sequence[bytes], count: int) -> float:
-            total = cluster.settled()["checkins"] + count
+            total = cluster.api.status()["checkins"] + count
 
             def send() -> None:
                 produce(cluster.kafka, f"{cluster.prefix}.raw-checkins", messages)
@@ -45,13 +48,16 @@ def run(data: Path) -> Iterator[Row]:
         together = rate(
             [b"\n".join(rest[n : n + 5000]) for n in range(0, len(rest), 5000)], len(rest)
         )
+        add_models(cluster)
+        scoring = rate(more, _EVENTS)
     what = "Raw topic, one check-in a message"
     for name, workers in (("one worker", 1), ("two workers", 2)):
         yield Row(
             what, single, peer("quix", city, events, workers), f"Quix Streams, {name}", UNIT, 5
         )
     yield Row(what, single, peer("faust", city, events[:_FOR_FAUST]), "textbook Faust", UNIT)
-    yield Row("The same, with one in a thousand cut short", cut_short, unit=UNIT)
+    yield Row("The same, while cells are scored", scoring, unit=UNIT)
+    yield Row("The same, with one message in 1,000 cut short", cut_short, unit=UNIT)
     yield Row("Raw topic, 5,000 a message", together, unit=UNIT)
 
 
@@ -81,7 +87,7 @@ def peer(name: str, city: BigCity, events: Sequence[bytes], workers: int = 1) ->
             eventually(lambda: int(client.get("handled") or 0) >= total, 300, running[0].output)
 
         def all_at_work() -> bool:
-            send([event.replace(b"new-", b"early-") for event in events[:1000]])
+            send([event.replace(b"new0", b"early") for event in events[:1000]])
             return workers == 1 or client.scard("workers") == workers
 
         eventually(all_at_work)

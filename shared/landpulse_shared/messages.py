@@ -165,10 +165,11 @@ def decode(body: bytes) -> tuple[dict[str, Any], bytes]:
 
 def pieces(rows: pl.DataFrame) -> Iterator[bytes]:
     """Rows as Arrow payloads that each fit a message."""
-    # A guess from a few rows, since a piece that turns out too large is written for nothing.
-    sample = rows.gather_every(len(rows) // 256 + 1)
-    fitting = 0.9 * MAX_BYTES * len(sample) / len(to_arrow(sample)) if len(rows) > 256 else 256
-    for part in rows.iter_slices(min(max(int(fitting), 1), MAX_ROWS)):
+    fitting = 256
+    if len(rows) > fitting:  # a guess from a few rows, as a piece that is too large is wasted work
+        sample = rows.gather_every(len(rows) // 256 + 1)
+        fitting = int(0.9 * MAX_BYTES * len(sample) / len(to_arrow(sample))) + 1
+    for part in rows.iter_slices(min(fitting, MAX_ROWS)):
         payload = to_arrow(part)
         if len(payload) <= MAX_BYTES or len(part) == 1:
             yield payload

@@ -52,7 +52,9 @@ def run_service(
         worker = system.worker(name, options.get("freeze_models", False))
         on_start(worker.stopping.set)
         consuming = consume(worker, system.store, system.bus, _client_of(name))
-        gc.freeze()  # or each batch of messages would set off a walk of the imported libraries
+        # Or each batch of messages would set off walks of itself and of the imported libraries.
+        gc.freeze()
+        gc.set_threshold(50_000)
         asyncio.new_event_loop().run_until_complete(consuming)
 
 

@@ -20,7 +20,7 @@ from landpulse_shared.messages import READERS, Message, Topic
 
 __all__ = ["RawMember"]
 
-_AT_ONCE = 100_000  # messages
+_AT_ONCE = 20_000  # messages; more would no longer fit the processor's cache
 _COMMIT_EVERY = 1  # seconds
 _SHARED_OPTIONS = ("bootstrap_servers", "security_protocol", "ssl_context", "sasl_")
 

@@ -44,9 +44,14 @@ class Store(Connection):
         self._forgotten: tuple[list[Document], NDArray[np.uint64]] = [], np.empty(0, np.uint64)
 
     def check(self) -> None:
+        self.checked_revision()
+
+    def checked_revision(self) -> bytes | None:
+        """`check`, which in the same question learns the revision of the documents."""
         identity, revision = self.redis.mget(self._identity_key, self.keys.revision)
         self.recognise(identity)
         self._follow(revision)
+        return revision
 
     @property
     def grid(self) -> Grid:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+import hiredis
 import msgspec
 import redis
 import redis.asyncio
@@ -44,6 +45,13 @@ class Identity(msgspec.Struct, frozen=True):
     format: int = FORMAT
 
 
+class _Packer:
+    """redis-py's own goes through a command's arguments three times in Python."""
+
+    def pack(self, name: str, *arguments: Any) -> list[bytes]:
+        return [hiredis.pack_command((*name.split(), *arguments))]
+
+
 class Connection:
     def __init__(self, settings: Settings, *, rebuilding: bool = False) -> None:
         settings.require("redis")
@@ -62,7 +70,11 @@ class Connection:
         try:
             # Typed as Any because redis-py's hints mix its sync and async replies.
             self.redis: Any = redis.Redis.from_url(
-                self._url, retry=Retry(NoBackoff(), 0), max_connections=1024, **self._options
+                self._url,
+                retry=Retry(NoBackoff(), 0),
+                max_connections=1024,
+                command_packer=_Packer(),
+                **self._options,
             )
         except ValueError:
             raise InputError(

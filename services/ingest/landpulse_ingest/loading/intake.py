@@ -4,12 +4,13 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
 import numpy as np
 import polars as pl
 import shapely
+from numpy.typing import NDArray
 
 from landpulse_ingest.loading.dead_letters import letters_of
 from landpulse_ingest.loading.events import EventConverter, Origin, Verdict
@@ -109,6 +110,12 @@ def positions(batch: Batch) -> Floats:
     return batch.rows.select("lon", "lat").drop_nulls().to_numpy()
 
 
+class _Withdrawn(NamedTuple):
+    revision: bytes | None  # of the documents that say so
+    loads: frozenset[int]
+    users: NDArray[np.uint64]
+
+
 class Intake:
     def __init__(self, store: Store, bus: Bus, secret: str, max_backlog: int) -> None:
         self._store, self._bus, self._secret, self._max_backlog = store, bus, secret, max_backlog
@@ -117,6 +124,7 @@ class Intake:
         self._before = MapBefore(store, bus, 0)
         self._taxonomy: Taxonomy | None = None
         self._lock = threading.Lock()
+        self._withdrawn = _Withdrawn(None, frozenset(), np.empty(0, np.uint64))
 
     def has_grid(self) -> bool:
         return self._store.has_grid()
@@ -179,10 +187,14 @@ class Intake:
 
     def take(self, batch: Batch, origin: Origin, cited: _Citing | None = None) -> Verdict:
         """The same, for a batch of several senders. `cited` says whose its rejected rows were."""
-        self._store.check()
-        if origin.load and origin.load in self._store.documents.undone():
+        store = self._store
+        if (revision := store.checked_revision()) != self._withdrawn.revision:
+            self._withdrawn = _Withdrawn(revision, store.documents.undone(), store.forgotten())
+        if origin.load in self._withdrawn.loads:
             raise Conflict(f"load {origin.load} has been undone")
-        self.placement.release_if_empty(positions(replace(batch, rows=batch.rows.head(100))))
+        points = positions(replace(batch, rows=batch.rows.head(100)))
+        if len(points) or self._withdrawn.loads:
+            self.placement.release_if_empty(points)
         if origin.load or self.has_grid() or not len(positions(batch)):
             return self._take(batch, origin, cited)
         # The post that places a map is a load, so that a wrong one can be undone.
@@ -271,7 +283,7 @@ class Intake:
                 stored = self.placement.fix("taxonomy", Taxonomy.own().to_json())
                 self._taxonomy = Taxonomy.from_json(stored)
         grid, tree = store.grid if store.has_grid() else None, self._taxonomy or Taxonomy.empty()
-        return EventConverter(grid, store.timezone(), tree, self._secret, store.forgotten())
+        return EventConverter(grid, store.timezone(), tree, self._secret, self._withdrawn.users)
 
 
 _BEHIND = "the map is behind with what it has accepted; send this again shortly"

@@ -77,8 +77,9 @@ def parse_times(column: pl.Series, order: Callable[[], DateOrder | None]) -> pl.
             others = _spelled(text.gather(rest), order)
             found = pl.DataFrame([part.scatter(rest, others[part.name]) for part in found])
     time = found["time"]
-    absurd = (time < 0) | (time > _LATEST)
-    return found.with_columns(time.set(absurd, None)) if absurd.any() else found
+    if 0 <= (time.min() or 0) <= (time.max() or 0) <= _LATEST:  # type: ignore[operator]
+        return found
+    return found.with_columns(time.set((time < 0) | (time > _LATEST), None))
 
 
 def _stamped(time: pl.Series, local: bool) -> pl.DataFrame:
@@ -103,8 +104,13 @@ def _fixed(text: pl.Series) -> pl.DataFrame:
         text = text.str.slice(4)
     if not form:
         return text.to_frame().select(**_count())
-    times = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-    return _stamped(times.to_physical(), not zoned)
+    return text.to_frame().select(_reading(form, zoned))
+
+
+@cache
+def _reading(form: str, zoned: bool) -> list[pl.Expr]:
+    time = pl.first().str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    return [time.to_physical().alias("time"), pl.lit(not zoned).alias("local")]
 
 
 @cache

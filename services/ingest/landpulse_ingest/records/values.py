@@ -30,6 +30,8 @@ _ANGLE = (
     r"^(?<before>[NSEW-]?)(?<degrees>\d+(?:\.\d+)?)[°º]?(?:(?<minutes>\d+(?:\.\d+)?)['′’])?"
     r"""(?:(?<seconds>\d+(?:\.\d+)?)(?:["″”]|''))?(?<after>[NSEW]?)$"""
 )
+# Made once, since making them takes longer than a small batch does.
+_TRIMMED, _EMPTY = pl.first().str.strip_chars(), pl.Series([""])
 
 
 def texts(column: pl.Series, markers: bool = True) -> pl.Series:
@@ -46,12 +48,12 @@ def texts(column: pl.Series, markers: bool = True) -> pl.Series:
             column = column.cast(pl.String)
         except pl.exceptions.ComputeError:
             return column.bin.encode("hex")
-    column = column.cast(pl.String).str.strip_chars()
+    column = column.cast(pl.String).to_frame().select(_TRIMMED).to_series()
     if markers:
         short = column.filter(column.str.len_bytes() <= 4)  # as every marker is
         if not short.is_in(_MISSING).any():
             return column
-    missing = column.is_in(_MISSING) if markers else column == ""
+    missing = column.is_in(_MISSING) if markers else column == _EMPTY
     return column.set(missing, None) if missing.any() else column
 
 
