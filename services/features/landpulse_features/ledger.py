@@ -128,17 +128,20 @@ class Ledger:
         return checkins, new
 
     def recount(
-        self, feature_rules: FeatureRules, horizon: int, checkins: Iterable[Checkins], afresh: bool
+        self, feature_rules: FeatureRules, horizon: int, checkins: Iterable[Checkins], lost: Keys
     ) -> None:
-        """Take up new rules. `checkins` is read only if counts must start again."""
-        afresh |= (
+        """Take up new rules, under which some places have `lost` check-ins.
+
+        `checkins` is read only if counts must start again.
+        """
+        every = (
             feature_rules.timezone != self.feature_rules.timezone or horizon > self.visits.oldest
         )
         self.feature_rules, self.horizon = feature_rules, horizon
-        if afresh:
+        if every or len(lost):
             self.visits, self.newest, self._at_homes = Visits(feature_rules.timezone), 0, 0
             self.visits.of.reserve(len(self))
-            self.shown.flag_visited()
+            self.shown.flag_visited(self._every_slot() if every else self._slots(lost))
             for part in checkins:
                 self.add_checkins(part)
         slots = self._every_slot()

@@ -69,9 +69,10 @@ class Shown:
         np.bitwise_or.at(self._cells["change"], rows, np.asarray(change, np.uint8))
         return rows
 
-    def flag_visited(self) -> None:
-        """Equal counts may now be other people's."""
-        self._cells["change"][self._cells["checkins"] > 0] |= Change.HOURS.value
+    def flag_visited(self, slots: Slots) -> None:
+        """Equal counts at these places may now be other people's."""
+        cells = self.places["cell"][slots[self.places["checkins"][slots] > 0]]
+        self.flag(cells[cells != 0], Change.HOURS.value)
 
     def forget_changes(self) -> None:
         self._cells["change"][:] = 0

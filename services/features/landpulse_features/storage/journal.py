@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from landpulse_features.activity import Checkins
 from landpulse_features.deduplication import SeenCheckins
-from landpulse_features.hashing import mix
+from landpulse_features.hashing import Keys, mix
 from landpulse_features.places import Withdrawn
+from landpulse_shared.grid import distinct
 from landpulse_shared.messages import CHECKIN, PLACE_EVENTS, PRECEDENCE, filled, to_arrow
 from landpulse_shared.sources import among
 from landpulse_shared.store import Store
@@ -101,28 +102,26 @@ class Journal:
             self._rewrite_places(kept, withdrawn, horizon)
         return changed
 
-    def sweep_checkins(self, withdrawn: Withdrawn) -> bool:
-        """The same. Repeats that no undo can need any more go too."""
-        changed, final = False, SeenCheckins()
+    def sweep_checkins(self, withdrawn: Withdrawn) -> Keys:
+        """The same, and repeats that no undo can need any more. Gives the places that lost any."""
+        lost, final = [np.empty(0, np.uint64)], SeenCheckins()
         for page in _pages(self._store, self._checkins):
             rewritten = {}
             for name, entry in page.items():
                 load, checkins = _load_of(name), np.frombuffer(entry, CHECKIN)
-                kept = checkins[~among(checkins["user"], withdrawn.users)]
-                if load in withdrawn.loads:
-                    kept = kept[:0]
-                elif withdrawn.sealed and load <= withdrawn.sealed:
-                    kept = kept[final.add(kept)[0]]
-                if len(kept) < len(checkins):
-                    rewritten[name] = kept
+                stays = ~among(checkins["user"], withdrawn.users) & (load not in withdrawn.loads)
+                if withdrawn.sealed and load <= withdrawn.sealed:
+                    stays[stays] = final.add(checkins[stays])[0]
+                if not stays.all():
+                    rewritten[name] = checkins[stays]
+                    lost.append(distinct(checkins["key"][~stays]))
             if rewritten:
-                changed = True
                 with self._writing() as pipe:
                     pipe.hdel(self._checkins, *rewritten)
                     for name, kept in rewritten.items():
                         if len(kept):
                             self._put_checkins(pipe, kept, _load_of(name))
-        return changed
+        return distinct(*lost)
 
     def _attributed(self, events: pl.DataFrame) -> pl.DataFrame:
         """Format 1 did not say which check-ins implied a place, so all that it has are taken to."""

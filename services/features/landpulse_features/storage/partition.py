@@ -88,18 +88,18 @@ class Partition:
     def follow(self, revision: str, feature_rules: FeatureRules, horizon: int) -> None:
         """Take up the map's current rules, and drop what has been withdrawn or has aged out."""
         ledger, journal, withdrawn = self.ledger, self.journal, feature_rules.withdrawn
-        aged, swept = horizon != ledger.horizon, False
+        aged, swept, lost = horizon != ledger.horizon, False, np.empty(0, np.uint64)
         if sweeping := self.tally.swept != withdrawn.digest:
             if journal.sweep_places(withdrawn, horizon):
                 ledger.replace_places(journal.places())
                 swept = True
-            swept |= journal.sweep_checkins(withdrawn)
+            swept |= bool(len(lost := journal.sweep_checkins(withdrawn)))
         if swept or (feature_rules.digest, horizon) != (
             ledger.feature_rules.digest,
             ledger.horizon,
         ):
             checkins = (part for _, part in journal.checkins())
-            ledger.recount(feature_rules, horizon, checkins, afresh=swept)
+            ledger.recount(feature_rules, horizon, checkins, lost)
         ledger.feature_rules = feature_rules
         if sweeping:
             self.tally.newest = ledger.newest
