@@ -18,7 +18,7 @@ from tests.running import landpulse as command
 
 CITIES = (
     *("osm/tempe", "osm/vancouver", "osm/lower_manhattan", "osm/munich"),
-    *("cities/london_clerkenwell", "cities/porto"),
+    *("cities/london_clerkenwell", "cities/porto", "cities/geneva"),
 )
 WALK, METRES = "10min", 800
 SITES = 30, 300

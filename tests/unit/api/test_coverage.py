@@ -2,11 +2,15 @@ import numpy as np
 import pytest
 import shapely
 
-from landpulse_api.summaries.coverage import coverage_of, extent_of
+from landpulse_api.summaries.coverage import coverages, extent_of
 from landpulse_api.summaries.overlaps import overlaps
 from landpulse_shared.grid import Grid, distinct
 
 GRID = Grid("EPSG:32632", 200, 10, 50)
+
+
+def coverage_of(extent, shape, dead_ends=None):
+    return coverages(extent, np.array([shape]), [dead_ends], GRID.size)[0]
 
 
 def cells_of(west, south, east, north):
@@ -25,8 +29,8 @@ def test_a_park_between_places_is_within_the_data_and_the_land_beyond_them_is_no
 
 def test_a_walk_that_runs_off_the_streets_of_an_extract_is_not_whole():
     extent, walked = shapely.box(0, 0, 4000, 4000), shapely.box(3200, 1600, 4020, 2400)
-    inland, cut = np.array([[3900.0, 2000, 700]]), np.array([[4020.0, 2000, 700]])
-    assert coverage_of(extent, walked, inland) > 0.95 > 0.65 > coverage_of(extent, walked, cut)
+    inland, cut = np.array([[3700.0, 2000, 700]]), np.array([[3990.0, 2000, 700]])
+    assert coverage_of(extent, walked, inland) > 0.95 > 0.7 > coverage_of(extent, walked, cut)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -11,9 +11,9 @@ import shapely
 from landpulse.inputs import as_input, is_file, read_options
 from landpulse.options import Data, ReadingOptions
 from landpulse_api.queries.limits import MAX_RADIUS
-from landpulse_api.summaries.ground import Shapes
 from landpulse_api.summaries.ranking import name_column
 from landpulse_ingest.formats.areas import read_areas
+from landpulse_ingest.records.geometry import Shapes
 from landpulse_ingest.records.values import quantities, texts
 from landpulse_shared.errors import InputError
 from landpulse_shared.results.columns import column_word
@@ -40,11 +40,12 @@ class Areas:
         rows = self.rows
         if not (names := [n for n in rows.columns if column_word(n) in ("radius", "radius_m")]):
             return [None] * len(rows)
-        text = rows[names[0]].cast(pl.String).str.strip_chars().replace("", None)
+        text = rows[names[0]].cast(pl.String).str.replace_all(r"\s", "").replace("", None)
         sites = np.isin(shapely.get_dimensions(self.shapes), (0, 1))
         text = text.scatter(np.flatnonzero(~sites), None)
-        # 1,500 may be either of two numbers, and is refused; 250,5 cannot.
-        radii = text.str.replace(r",(\d\d?)$", ".$1").cast(pl.Float64, strict=False)
+        # 1,500 and 1.500 may each be either of two numbers, and are refused; 250,5 cannot.
+        plain = text.str.replace(r",(\d\d?)$", ".$1").str.replace(r"^\d\d?\.\d{3}$", "unclear")
+        radii = plain.cast(pl.Float64, strict=False)
         if (wrong := text.is_not_null() & ~radii.is_between(0, MAX_RADIUS).fill_null(False)).any():
             row = wrong.arg_true()[0]
             raise InputError(
@@ -66,7 +67,7 @@ def _numbers(column: pl.Series) -> list[float | None]:
         given = values = column.cast(pl.Float64).fill_nan(None)
     else:  # a spreadsheet saves money and shares with their signs
         given = texts(column)
-        values = quantities(given.str.replace_all(r"\p{Sc}|%", ""), fractions_below=0)
+        values = quantities(given.str.replace_all(r"\p{Sc}|%", ""))
     if (wrong := given.is_not_null() & ~values.is_finite().fill_null(False)).any():
         row = wrong.arg_true()[0]
         raise InputError(

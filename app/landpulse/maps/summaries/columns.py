@@ -25,7 +25,7 @@ def asked_counts(
     found = []
     for kind, wishes in asked.items():
         for wish in wishes:
-            if not (names := known.matching(kind, wish)):
+            if not (names := known.matching(kind, wish)) and known.totals["categories"]:
                 notes.warning(f"No place in these areas is {wish!r}, so its count is 0.")
             found.append(known.count(kind, wish, names))
     return found

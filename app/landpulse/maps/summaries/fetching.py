@@ -9,7 +9,7 @@ import shapely
 from landpulse.maps.client import Client
 from landpulse.maps.summaries.request import SummaryRequest
 from landpulse_api.summaries.criteria import Summary
-from landpulse_api.summaries.ground import Shapes
+from landpulse_ingest.records.geometry import Shapes
 
 __all__ = ["fetch", "shapes_in"]
 

@@ -59,7 +59,9 @@ def _doors(network: Network, sites: Shapes) -> tuple[Floats, Cells, Floats]:
 
     A site in a large building may leave it on any side.
     """
-    points = np.where(shapely.get_type_id(sites) == shapely.GeometryType.POINT, sites, None)
+    points = np.where(
+        shapely.get_type_id(sites) == shapely.GeometryType.POINT, sites, np.array(None)
+    )
     indoors, building = network.large_buildings.query(points, "within")
     outlines = np.append(sites, network.large_buildings.geometries[building])
     doors, owner = shapely.get_coordinates(shapely.segmentize(outlines, _DOORS), return_index=True)

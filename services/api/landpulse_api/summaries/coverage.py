@@ -1,17 +1,19 @@
 """Where the map has data, and so where a count of none means that there are none."""
 
+from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
 import shapely
 
 from landpulse_api.queries.backend import Backend, Edition
+from landpulse_api.summaries.ground import Shapes
 from landpulse_shared.grid import Cells, Floats, Grid, distinct
 from landpulse_shared.sources import source_key
 from landpulse_shared.store import DocumentKind
 from landpulse_shared.store.city_reader import Loaded
 
-__all__ = ["Extent", "coverage_of", "extent_of"]
+__all__ = ["Extent", "coverages", "extent_of"]
 
 _GAP = 1500  # metres; empty ground up to this wide between data is taken to be truly empty
 _SHORT = 200  # metres; a longer street or building may reach far out of an extract
@@ -59,19 +61,26 @@ def extent_of(grid: Grid, cells: Cells) -> shapely.Geometry:
     return shapely.union_all(runs).simplify(0).buffer(-margin, join_style="mitre")
 
 
-def coverage_of(
-    extent: shapely.Geometry, shape: shapely.Geometry, dead_ends: Floats | None = None
-) -> float:
-    """The share of a shape that lies in the extent.
+def coverages(
+    extent: shapely.Geometry, ground: Shapes, dead_ends: Sequence[Floats | None], fringe: float
+) -> Floats:
+    """The share of each shape that lies in the extent.
 
-    A catchment stops where the streets do. Where they stop outside the extent, at `dead_ends`
-    with metres left, the ground that the walk would have gone on to counts as missing.
+    A catchment stops where the streets do, at its `dead_ends`, each with the metres left. Those
+    outside the extent or within `fringe` of its edge may be only the end of the data, so the
+    ground outside that the walk could have gone on to counts as missing.
     """
-    inside = shape.intersection(extent).area
-    if dead_ends is not None:
-        cut = dead_ends[~shapely.contains_xy(extent, *dead_ends[:, :2].T)]
-        cut = cut[np.argsort(-cut[:, 2])[:20]]
-        beyond = shapely.buffer(shapely.points(cut[:, :2]), cut[:, 2] / _DETOUR, quad_segs=3)
-        if len(cut):
-            shape = shape.union(shapely.union_all(beyond).difference(extent))
-    return round(inside / shape.area, 3)
+    inner = extent.buffer(-fringe, join_style="mitre")
+    shapely.prepare(inner)
+    found = np.ones(len(ground))
+    for n in np.flatnonzero(
+        ~shapely.contains(inner, ground) & ~shapely.is_missing(ground)
+    ).tolist():
+        shape = whole = ground[n]
+        if (ends := dead_ends[n]) is not None:
+            cut = ends[~shapely.contains_xy(inner, *ends[:, :2].T)]
+            cut = cut[np.argsort(-cut[:, 2])[:20]]
+            beyond = shapely.buffer(shapely.points(cut[:, :2]), cut[:, 2] / _DETOUR, quad_segs=3)
+            whole = shapely.union_all([shape, shapely.union_all(beyond).difference(extent)])
+        found[n] = shape.intersection(extent).area / whole.area
+    return found.round(3)

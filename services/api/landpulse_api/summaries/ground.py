@@ -7,12 +7,12 @@ import shapely
 from numpy.typing import NDArray
 
 from landpulse_api.queries.boxes import Box, outline_of
+from landpulse_api.summaries.walks import DEFAULT_RADIUS
 from landpulse_shared.grid import Grid
 
-__all__ = ["DEFAULT_RADIUS", "Shapes", "projected", "widened"]
+__all__ = ["Shapes", "projected", "widened"]
 
 Shapes = NDArray[np.object_]
-DEFAULT_RADIUS = 500  # metres around a site that is given none
 
 
 def projected(grid: Grid, shapes: Shapes) -> Shapes:

@@ -10,9 +10,8 @@ import numpy as np
 
 from landpulse_api.summaries.criteria import Criteria, Criterion, Summary, top_brands
 from landpulse_api.summaries.drawings import Drawing, small_maps
-from landpulse_api.summaries.ground import DEFAULT_RADIUS
 from landpulse_api.summaries.ranking import Ranking
-from landpulse_api.summaries.walks import PACE
+from landpulse_api.summaries.walks import DEFAULT_RADIUS, PACE
 from landpulse_shared.results.columns import SHARE
 
 __all__ = ["Report"]

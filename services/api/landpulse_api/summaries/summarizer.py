@@ -7,7 +7,7 @@ import shapely
 
 from landpulse_api.queries.backend import Backend, Edition
 from landpulse_api.queries.cell_table import by_class
-from landpulse_api.summaries.coverage import Extent, coverage_of
+from landpulse_api.summaries.coverage import Extent, coverages
 from landpulse_api.summaries.criteria import Summary
 from landpulse_api.summaries.ground import Shapes, projected, widened
 from landpulse_api.summaries.overlay import Overlay, blurred_places, rows_under
@@ -37,7 +37,7 @@ class Summarizer:
         self, edition: Edition, shapes: Shapes, radii: Any, walk: float | None
     ) -> tuple[list[Summary], Shapes]:
         """The figures of shapes in WGS 84, and the ground in grid metres that they are of."""
-        sites = projected(self._backend.store.grid, shapes)
+        sites = projected(grid := self._backend.store.grid, shapes)
         dead_ends: list[Any] = [None] * len(sites)
         if walk:
             from landpulse_api.summaries.catchments import catchments
@@ -48,11 +48,11 @@ class Summarizer:
         else:
             ground = widened(sites, radii)
         extent, summaries = self._extent(edition), []
-        whole = shapely.contains(extent, ground)
+        shares = coverages(extent, ground, dead_ends, grid.size).tolist()
         centred = shapely.contains(extent, shapely.centroid(sites))
         for n, figures in enumerate(self._figures(edition, ground)):
             if ground[n] is not None:
-                coverage = 1.0 if whole[n] else coverage_of(extent, ground[n], dead_ends[n])
+                coverage = shares[n]
                 # On a shore, most of a circle may be sea though the data is complete.
                 covered = coverage >= _MOSTLY or bool(figures["places"] and centred[n])
                 about = {"coverage": coverage, "covered": covered, "note": None}

@@ -1,11 +1,12 @@
-"""How far a walk goes."""
+"""How far a site reaches: by a walk, or by default."""
 
 import re
 
 from landpulse_shared.errors import InputError
 
-__all__ = ["PACE", "WALK", "walk_metres"]
+__all__ = ["DEFAULT_RADIUS", "PACE", "WALK", "walk_metres"]
 
+DEFAULT_RADIUS = 500  # metres around a site that is given none
 PACE = 80  # metres a minute, or 4.8 km/h
 MAX_WALK = 60 * PACE
 WALK = r"^ *([0-9]{1,4}(?:\.[0-9]{1,2})?) *(min|mins|minutes?|m|km|h) *$"

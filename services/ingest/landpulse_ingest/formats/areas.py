@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import shapely
 
 from landpulse_ingest.formats.detection import files_in, tables
@@ -61,9 +62,9 @@ def _parts(
                     placed = (lon.abs() <= 180) & (lat.abs() <= 90) & ((lon != 0) | (lat != 0))
                     shapes[~(placed & chunk[PROBLEM].is_null()).fill_null(False).to_numpy()] = None
                     own = chunk.drop(LINE, PROBLEM)
-                    filled = (
-                        own.select(pl.any_horizontal(pl.all().is_not_null())).to_series() | blanks
-                    )
+                    written = cs.string().str.contains(r"\S"), (~cs.string()).is_not_null()
+                    filled = own.select(pl.any_horizontal(*written).fill_null(False)).to_series()
+                    filled |= blanks
                     own = own.drop(table.geometry or [])
                     if not own.width:
                         own = chunk.select(row=LINE)
