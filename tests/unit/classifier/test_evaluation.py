@@ -4,7 +4,7 @@ import pytest
 
 from landpulse_classifier.evaluation.trials import evaluate, folds_of
 from landpulse_classifier.learners.calibration import fit_sharpness, probabilities_of
-from landpulse_classifier.learners.metrics import calibration_error, figures
+from landpulse_classifier.learners.metrics import by_class, calibration_error, confusion, figures
 from landpulse_shared.city import City
 from landpulse_shared.grid.packing import unpack
 from tests.towns import GRID, town
@@ -66,3 +66,13 @@ def test_calibration_undoes_overconfidence():
     ]
     assert sharpness == pytest.approx(0.25, abs=0.02)
     assert errors[1] < 0.03 < 0.15 < errors[0]
+
+
+def test_metrics_are_scikit_learns_even_for_classes_that_are_never_given_or_chosen():
+    from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+    rng = np.random.default_rng(0)
+    labels, chosen = rng.choice([0, 1, 2], 200), rng.choice([1, 2, 3], 200)
+    theirs = precision_recall_fscore_support(labels, chosen, labels=range(5), zero_division=0)
+    np.testing.assert_allclose(list(by_class(labels, chosen, range(5)).values()), theirs[:3])
+    assert (confusion(labels, chosen, 5) == confusion_matrix(labels, chosen, labels=range(5))).all()
