@@ -6,15 +6,13 @@ a motorway, is inside only if the walk gets to the streets there.
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
 import shapely
-from contourpy import contour_generator
 
 from landpulse_api.summaries.ground import Shapes
 from landpulse_api.summaries.network import MAX_GAP, PIXEL, TILE, Network
-from landpulse_api.summaries.paths import fill_slack, settle
+from landpulse_api.summaries.paths import fill_slack, settle, trace
 from landpulse_shared.errors import TooLarge
 from landpulse_shared.grid import Cells, Floats
 
@@ -117,24 +115,18 @@ class _Walker:
 
 
 def _outline(slack: Floats, corner: Floats) -> shapely.Geometry:
-    inside = slack > 0
-    rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
-    if not len(rows):
-        return shapely.Polygon()
-    bottom, left = max(rows[0] - 1, 0), max(columns[0] - 1, 0)
-    # Clipped, so that where a reached street's ground meets another's the edge lies halfway.
-    slack = slack[bottom : rows[-1] + 2, left : columns[-1] + 2].clip(-PIXEL, PIXEL)
-    tracer = contour_generator(z=slack, line_type="ChunkCombinedOffset")
-    traced: Any = tracer.lines(0)
-    (points,), (offsets,) = traced
-    ring = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    rings = shapely.linearrings((points + corner + (left, bottom)) * PIXEL, indices=ring)
-    filled, outer = shapely.polygons(rings), shapely.is_ccw(rings)
-    areas = shapely.area(filled)
-    shells = filled[outer & (areas >= min(4 * PIXEL**2, areas.max()))]
+    points, rings = np.empty((2 * slack.size, 2)), np.empty((slack.size, 2))
+    count = trace(slack, PIXEL, np.zeros(slack.shape, bool), points, rings)
+    stops, areas = [0, *rings[:count, 0].astype(int)], (rings[:count, 1] * PIXEL**2).tolist()
+
+    def filled(ring: int) -> shapely.Geometry:
+        return shapely.polygons((points[stops[ring] : stops[ring + 1]] + corner) * PIXEL)
+
+    least = min(4 * PIXEL**2, max(areas, default=0))
+    shells = [filled(ring) for ring, area in enumerate(areas) if area >= least]
+    whole = shells[0] if len(shells) == 1 else shapely.MultiPolygon(shells)
     # Simplifying also mends an island that lies in a hole that was filled.
-    shape = shapely.simplify(shapely.multipolygons(shells), PIXEL / 4, preserve_topology=False)
-    for hole in filled[~outer & (areas > _BLOCK)]:
-        islands = shapely.multipolygons(shells[shapely.contains(hole, shells)])
-        shape = shape.difference(hole.buffer(0).difference(islands.buffer(0)))
+    shape = shapely.simplify(whole, PIXEL / 4, preserve_topology=False)
+    for hole in (filled(ring) for ring, area in enumerate(areas) if area < -_BLOCK):
+        shape -= hole - shapely.union_all([shell for shell in shells if hole.contains(shell)])
     return shape

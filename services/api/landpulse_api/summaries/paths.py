@@ -1,11 +1,11 @@
-"""Compiled shortest paths and nearest streets. They stand apart because Numba is slow to import."""
+"""Compiled shortest paths, nearest streets and outlines. Numba is slow to import."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landpulse_shared.compiled import kernel
 
-__all__ = ["fill_slack", "nearest_segments", "settle"]
+__all__ = ["fill_slack", "nearest_segments", "settle", "trace"]
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -46,7 +46,7 @@ def settle(
         count += 1
         for link in range(first[node], first[node + 1]):
             further = metres + lengths[link]
-            if further < walked[neighbours[link]]:
+            if further <= budget and further < walked[neighbours[link]]:
                 slot, size = size, size + 1
                 while slot > 0 and keys[(slot - 1) // 2] > further:
                     parent = (slot - 1) // 2
@@ -134,3 +134,39 @@ def fill_slack(
                 slack[row + bottom, column + left] = (
                     min(budget - metres, places[row, column, 2]) - gap
                 )
+
+
+@kernel
+def trace(
+    slack: Floats, most: float, seen: NDArray[np.bool_], points: Floats, rings: Floats
+) -> int:
+    """The rings along which `slack` is 0, by marching squares. Its border must be below that.
+
+    Gives their number. Each row of `rings` gets where its `points` stop, and its area, which is
+    negative for a hole. Slack counts up to `most`, so that at a leap the ring runs halfway.
+    """
+    count, stop = 0, 0
+    for row in range(slack.shape[0]):
+        for column in range(1, slack.shape[1]):
+            if slack[row, column] <= 0 or slack[row, column - 1] > 0 or seen[row, column]:
+                continue
+            # A pixel inside, and the step from it to one outside, which stays on the right.
+            x, y, east, north, start, area = column, row, -1, 0, stop, 0.0
+            while east != -1 or not seen[y, x]:
+                seen[y, x] |= east == -1
+                inside, outside = min(slack[y, x], most), max(slack[y + north, x + east], -most)
+                share = min(max(inside / (inside - outside), 0.01), 0.99)
+                points[stop, 0], points[stop, 1] = x + share * east, y + share * north
+                stop += 1
+                if slack[y + east, x - north] <= 0:
+                    east, north = -north, east
+                elif slack[y + east + north, x - north + east] <= 0:
+                    x, y = x - north, y + east
+                else:
+                    x, y, east, north = x - north + east, y + east + north, north, -east
+            for n in range(start, stop):
+                before = n - 1 if n > start else stop - 1
+                area += points[before, 0] * points[n, 1] - points[n, 0] * points[before, 1]
+            rings[count, 0], rings[count, 1] = stop, area / 2
+            count += 1
+    return count
