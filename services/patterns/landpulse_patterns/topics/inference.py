@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from landpulse_patterns.topics.documents import Documents
-from landpulse_shared.compiled import inlined, kernel
+from landpulse_shared.compiled import inlined, kernel, subroutine
 from landpulse_shared.grid import Floats
 
 __all__ = ["infer", "masses", "mixtures"]
@@ -51,22 +51,12 @@ def _infer(gammas, documents, likelihoods, alpha, counts, scratch):  # type: ign
         for iteration in range(_ITERATIONS + 1):
             for k in range(topics):
                 theta[k] = _exp_digamma(gamma[k])
-            for w in range(size):
-                ratios[w] = 1e-100
-            for k in range(topics):
-                share = theta[k]
-                for w in range(size):
-                    ratios[w] += share * by_topic[k, w]
+            _multiply(ratios[:size], theta, by_topic, 1e-100)
             for w in range(size):
                 ratios[w] = weights[first + w] / ratios[w]
             if change < _SETTLED * topics or iteration == _ITERATIONS:
                 break
-            for k in range(topics):
-                sums[k] = 0.0
-            for w in range(size):
-                ratio = ratios[w]
-                for k in range(topics):
-                    sums[k] += ratio * by_word[w, k]
+            _multiply(sums, ratios[:size], by_word, 0.0)
             change = 0.0
             for k in range(topics):
                 updated = alpha[k] + theta[k] * sums[k]
@@ -75,6 +65,23 @@ def _infer(gammas, documents, likelihoods, alpha, counts, scratch):  # type: ign
         for w in range(size if len(counts) else 0):
             for k in range(topics):
                 counts[words[first + w], k] += theta[k] * ratios[w] * by_word[w, k]
+
+
+@subroutine
+def _multiply(product: Floats, vector: Floats, matrix: Floats, start: float) -> None:
+    """`start + vector @ matrix`. The rows are short, so four go in each pass."""
+    whole = len(vector) // 4 * 4
+    for j in range(len(product)):
+        product[j] = start
+    for i in range(0, whole, 4):
+        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        for j in range(len(product)):
+            half = product[j] + a * matrix[i, j] + b * matrix[i + 1, j]
+            product[j] = half + c * matrix[i + 2, j] + d * matrix[i + 3, j]
+    for i in range(whole, len(vector)):
+        a = vector[i]
+        for j in range(len(product)):
+            product[j] += a * matrix[i, j]
 
 
 @inlined
