@@ -1,15 +1,18 @@
-"""Matching New York's named Foursquare venues with its OSM places, beside a RapidFuzz join."""
+"""Matching New York's named OSM places with another source, beside a RapidFuzz join."""
 
-import time
-from collections.abc import Callable
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from rapidfuzz import fuzz, process, utils
-from scipy.spatial import KDTree
 
+import landpulse
 from benchmarks.harness import Row
+from benchmarks.rapidfuzz_join import join, join_files
 from landpulse.studies.matching import read_places
 from landpulse_features.matching import CONTEXT, REACH, groups, pairs
 from landpulse_ingest.records.options import ReadOptions
@@ -19,42 +22,52 @@ from landpulse_shared.taxonomy import Taxonomy
 __all__ = ["run"]
 
 HEAP = 50_000
+_PEER = f"RapidFuzz join within {REACH:.0f} m"
 
 
-def run(data: Path) -> list[Row]:
+def run(data: Path) -> Iterator[Row]:
     osm, foursquare = (
         read_places(data / name, ReadOptions(), Taxonomy.own()).drop_nulls("name")
         for name in ("nyc/osm_nyc_pois_2019.tsv.gz", "us-metros/ny_fsqvenues200.txt.gz")
     )
     # The OSM places once more, 20 m off and in capitals, make a source as dense as they are.
     copy = osm.with_columns(pl.col("lat") + 0.00018, pl.col("name").str.to_uppercase())
-    rows = []
     for what, other in ("Foursquare's", foursquare), ("a shifted copy's", copy):
         records = _projected(osm, other)
-        ours = _cpu(pairs, records)
-        for reach in REACH, 100:
-            title = f"Matching {len(osm):,} OSM places with {what} {len(other):,}"
-            peer = _cpu(rapidfuzz_join, records, reach)
-            rows.append(Row(title, ours, peer, f"RapidFuzz join within {reach:.0f} m", "s", 3))
+        title, ours = (
+            f"Matching {len(osm):,} OSM places with {what} {len(other):,}",
+            _cpu(pairs, records),
+        )
+        sides = [records.filter(source=side) for side in (0, 1)]
+        yield Row(title, ours, _cpu(join, *sides, REACH), _PEER, "s", 3)
+        yield Row(title, ours, _cpu(join, *sides, 100), "within 100 m, which finds fewer")
+    yield from _from_files(*(side.sort("lon").head(len(osm) // 10) for side in (osm, copy)))
+    yield from _from_files(osm, copy)
     x, y = records.filter(pl.col("name") == "Bryant Park Grill").select("x", "y").row(0)
     around = records.filter((pl.col("x") - x) ** 2 + (pl.col("y") - y) ** 2 <= CONTEXT**2)
-    return [
-        *rows,
-        Row(f"The group of one record in Midtown, among {len(around):,}", _cpu(groups, around)),
-        Row(f"Grouping {HEAP:,} records within 10 m", _cpu(groups, _heap())),
-    ]
+    yield Row(f"The group of one record in Midtown, among {len(around):,}", _cpu(groups, around))
+    yield Row(f"Grouping {HEAP:,} records within 10 m", _cpu(groups, _heap()))
 
 
-def rapidfuzz_join(records: pl.DataFrame, reach: float) -> np.ndarray:
-    """A k-d tree's pairs, scored in one call on names that are prepared once."""
-    sides = [records.filter(source=side) for side in (0, 1)]
-    one, other = (KDTree(side.select("x", "y").to_numpy()) for side in sides)
-    near = one.sparse_distance_matrix(other, reach, output_type="ndarray")
-    left, right = (np.array(list(map(utils.default_process, s["name"])), object) for s in sides)
-    ratio = process.cpdist(
-        left[near["i"]], right[near["j"]], scorer=fuzz.token_set_ratio, score_cutoff=80
-    )
-    return near[ratio > 0]
+def _from_files(*sides: pl.DataFrame) -> Iterator[Row]:
+    """Two CSV files in, and one of pairs out."""
+    with tempfile.TemporaryDirectory() as folder:
+        left, right, out = (f"{folder}/{name}.csv" for name in ("left", "right", "pairs"))
+        for side, file in zip(sides, (left, right), strict=True):
+            side.drop("provider").write_csv(file)
+        size = f"two files of {len(sides[0]):,}"
+        ours, theirs = (_cpu(way, left, right, out) for way in (landpulse.match, join_files))
+        yield Row(f"`landpulse.match`, {size}", ours, theirs, _PEER, "s", 3)
+        commands = (
+            ("landpulse", "match", left, right, "-o"),
+            ("benchmarks.rapidfuzz_join", left, right),
+        )
+        ours, theirs = (_cpu(_command, *words, out) for words in commands)
+        yield Row(f"`landpulse match`, {size}", ours, theirs, _PEER, "s", 3)
+
+
+def _command(*words: str) -> None:
+    subprocess.run([sys.executable, "-m", *words], check=True, capture_output=True)
 
 
 def _projected(*sides: pl.DataFrame) -> pl.DataFrame:
@@ -74,10 +87,15 @@ def _heap() -> pl.DataFrame:
 
 
 def _cpu(work: Callable[..., object], *given: object) -> float:
-    """The least CPU time of three runs, over all threads."""
+    """The lesser CPU time of two runs, over all threads and commands."""
+
+    def used() -> float:
+        whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+        return sum(usage.ru_utime + usage.ru_stime for usage in map(resource.getrusage, whose))
+
     times = []
-    for _ in range(3):
-        started = time.process_time()
+    for _ in range(2):
+        started = used()
         work(*given)
-        times.append(time.process_time() - started)
+        times.append(used() - started)
     return min(times)

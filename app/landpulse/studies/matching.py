@@ -25,7 +25,7 @@ from landpulse_shared.taxonomy import Taxonomy
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["match", "matched", "read_places"]
+__all__ = ["match", "match_inputs", "matched", "read_places"]
 
 _ZONE, _OVERLAP = 6, 0.25  # degrees of longitude
 _COLUMNS = ("id", "lon", "lat", "name", "category", "address", "provider")
@@ -41,6 +41,18 @@ def match(
     **options: Unpack[ReadingOptions],
 ) -> "pd.DataFrame":
     """The `left_id`, `right_id` and `score` of each place in both, also written to `output`."""
+    return match_inputs(left, right, output, taxonomy, weights, **options).to_pandas()
+
+
+def match_inputs(
+    left: Data,
+    right: Data,
+    output: File | None,
+    taxonomy: Data | None = None,
+    weights: File | None = None,
+    **options: Unpack[ReadingOptions],
+) -> pl.DataFrame:
+    """`match` without pandas, whose import would take a third of the command's time."""
     inputs = [data for data in (left, right, taxonomy, options.get("boundary")) if data is not None]
     check_outputs([(output, "pairs")], [str(data) for data in inputs if is_file(data)])
     reading = read_options(checked(options, ReadingOptions))
@@ -56,7 +68,7 @@ def match(
     credits = [credit for provider, credit in CREDITS.items() if provider in providers]
     if output is not None:
         write_table(output, found, None, credits)
-    return found.to_pandas()
+    return found
 
 
 def read_places(data: Data, options: ReadOptions, tree: Taxonomy) -> pl.DataFrame:

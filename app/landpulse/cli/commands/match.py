@@ -3,7 +3,6 @@ from typing import Any
 
 import click
 
-import landpulse
 from landpulse.cli.reading import reading_options
 
 
@@ -33,4 +32,6 @@ def command(left: str, right: str, output: Path, **options: Any) -> None:
     Records match by name, distance, category and address; only positions are required. PAIRS gets
     left_id, right_id and a score up to 1.
     """
-    landpulse.match(left, right, output, **options)
+    from landpulse.studies.matching import match_inputs
+
+    match_inputs(left, right, output, **options)

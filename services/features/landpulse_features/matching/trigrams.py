@@ -13,6 +13,7 @@ Indices = NDArray[np.int64]
 _Sets = NDArray[np.uint64]  # a row of 512 bits for each text
 
 _WORDS = 8
+_CACHED = 2048  # sets that are compared at once, and stay in the processor's cache
 _SPREAD = np.uint32(0x9E3779B1)
 
 
@@ -54,9 +55,13 @@ class Spelling:
     def found(self, these: Indices, those: Indices) -> tuple[Indices, Indices, NDArray[np.float64]]:
         """For each word of `these` texts: its pair, its number, and how much of it `those` have."""
         pair, word = runs(self.starts[these], self.counts[these])
-        common = self.pieces.take(word, axis=0)
-        common &= self.texts.take(those[pair], axis=0)
-        return pair, word, _sizes(common) / self.sizes[word]
+        text, shared = those[pair], np.empty(len(word), np.int64)
+        for start in range(0, len(word), _CACHED):
+            some = slice(start, start + _CACHED)
+            common = self.pieces.take(word[some], axis=0)
+            common &= self.texts.take(text[some], axis=0)
+            shared[some] = _sizes(common)
+        return pair, word, shared / self.sizes[word]
 
 
 def _pieces(text: NDArray[np.uint32], owner: Indices) -> NDArray[np.uint32]:

@@ -120,7 +120,10 @@ def _latin(texts: pl.Series, unspaced: dict[str, str]) -> pl.Series:
         foreign = foreign.str.replace_all(rf"(.)\([^)]*{_UNSPACED}\)", "$1")
         foreign = foreign.str.replace_many(unspaced, leftmost=True)
         foreign = foreign.str.replace_all(f"({_UNSPACED}[ー{_UNSPACED[1:]}*)", " $1 ")
-    return texts.clone().scatter(rows, pl.Series(map(anyascii, foreign), dtype=pl.String))
+    # AnyAscii goes letter by letter in Python, so it is asked about each distinct one once.
+    if beyond := [letter for letter in set(foreign.str.join("").item()) if not letter.isascii()]:
+        foreign = foreign.str.replace_many(beyond, list(map(anyascii, beyond)))
+    return texts.clone().scatter(rows, foreign)
 
 
 @cache
