@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
@@ -15,7 +16,7 @@ from benchmarks.serving import REPORT, wrk
 from landpulse.wiring.serving import listen, serving
 from tests.running import Running
 
-_SECONDS = 5
+_SECONDS = 4
 _IN_BATCHES = 1_000_000
 # Each is new, and a few places draw most of them, as in the city's file.
 _SCRIPT = """
@@ -48,25 +49,28 @@ def run(data: Path) -> Iterator[Row]:
 
 
 def one_a_request(live: Running) -> Iterator[Row]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        listen("127.0.0.1", 0) as listener,
-        serving(_bare(), listener) as bare,
-    ):
+    with tempfile.TemporaryDirectory() as folder:
         for clients, target in ((64, 0.7), (1, None)):
             script = Path(folder) / "posts.lua"
             script.write_text(_SCRIPT % (time.time(), PLACES) + REPORT)
             live.settled()
-            baseline, _ = wrk(bare, script, clients, _SECONDS)
+            baselines = []
+            for app in (
+                _bare(),
+                _bare(telemetry=dict.fromkeys(("tracing", "metrics", "logs"), False)),
+            ):
+                with listen("127.0.0.1", 0) as listener, serving(app, listener) as url:
+                    baselines.append(wrk(url, script, clients, _SECONDS)[0])
             rate, worst = wrk(live.url, script, clients, _SECONDS)
             what = f"One a request, {clients} at once (99th percentile {worst:.0f} ms)"
             yield Row(
-                what, rate, baseline, "a bare FastAPI route that stores nothing", UNIT, target
+                what, rate, baselines[0], "a bare FastAPI route that stores nothing", UNIT, target
             )
+            yield Row(what, rate, baselines[1], "the same with its telemetry off, as ours is", UNIT)
 
 
-def _bare() -> FastAPI:
-    app = FastAPI()
+def _bare(**options: Any) -> FastAPI:
+    app = FastAPI(**options)
     app.state.stopping = threading.Event()  # `serving` sets it
 
     @app.post("/v1/checkins")

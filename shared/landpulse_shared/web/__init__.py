@@ -35,6 +35,8 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # Looking for OpenTelemetry takes a quarter of a quick request's time. We have /metrics.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         responses=PROBLEMS,
         dependencies=[Depends(known_parameters)],
         generate_unique_id_function=lambda route: route.name,

@@ -77,6 +77,8 @@ async def writer_only(request: Request) -> None:
 
 
 def _bears(headers: Headers, tokens: list[str]) -> bool:
+    if not tokens:
+        return False
     scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
     matches = [hmac.compare_digest(given.strip(), token.encode()) for token in tokens]
     return scheme.lower() == b"bearer" and any(matches)

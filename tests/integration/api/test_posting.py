@@ -48,7 +48,7 @@ def test_only_the_post_that_places_the_map_is_its_load(system):
 @pytest.fixture
 def together(serve, system, monkeypatch):
     """Posts check-ins while a write waits for the disk, and gives the replies and the writes."""
-    http, send, queued = serve(), system.bus.send, posting._Batcher._queued
+    http, send, queued = serve(), system.bus.send, posting._Batcher.queued
     http.post("/v1/places", json=CAFE)
 
     def post(visits, fault=None):
@@ -62,7 +62,7 @@ def together(serve, system, monkeypatch):
             return send(messages)
 
         monkeypatch.setattr(system.bus, "send", slow)
-        monkeypatch.setattr(posting._Batcher, "_queued", lambda *a: waiting.append(1) or queued(*a))
+        monkeypatch.setattr(posting._Batcher, "queued", lambda *a: waiting.append(1) or queued(*a))
         with ThreadPoolExecutor(len(visits) + 1) as clients:
             replies = [clients.submit(http.post, "/v1/checkins", json=VISIT)]
             eventually(lambda: writes)

@@ -3,10 +3,13 @@
 import asyncio
 import re
 import time
+from contextlib import nullcontext
 from typing import Annotated, Any, NamedTuple
 
+import msgspec
 from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from redis import RedisError
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -20,12 +23,14 @@ from landpulse_shared.errors import Busy
 from landpulse_shared.sources import OWN
 from landpulse_shared.store import TRANSIENT
 from landpulse_shared.web import body_of, gives, json_reply, writer_only
+from landpulse_shared.workers.urgency import hurrying
 
 __all__ = ["add_post_routes"]
 
 _SMALL = 32 << 10  # bytes. A larger body is a batch already, and would keep the others waiting.
 _MOST = 1000  # requests in one batch
-_GATHERING = 0.005  # seconds for which a batch waits, if requests keep arriving
+_GATHERING = 4  # milliseconds for which a batch waits for the clients that were just answered
+_CROWD = 8  # requests in a batch, from which the process's background work gives way to them
 _SHARED = (*TRANSIENT, Busy)  # failures that say nothing about any one request
 _PLAIN_QUERY = re.compile(rb"(?:source=([\w.-]{1,200}))?")
 _Source = Annotated[str, Query(min_length=1, max_length=200, description="Whose ids these are.")]
@@ -45,19 +50,19 @@ class _Batcher:
         self._tasks: set[asyncio.Task[None]] = set()  # the loop holds them only weakly
 
     async def take(self, kind: EventKind, source: str, request: Request) -> Response:
-        arrived, size = time.time_ns() // 1000, request.headers.get("content-length")
-        if not size or int(size) > _SMALL:
-            await run_in_threadpool(self._intake.check_room)  # before the body takes any memory
+        arrived = time.time_ns() // 1000
+        await run_in_threadpool(self._intake.check_room)  # before the body takes any memory
         post = _Post(await body_of(request, MAX_BODY_BYTES), arrived)
         if len(post.body) > _SMALL:
             (answer,) = await run_in_threadpool(self._answers, kind, source, [post])
         else:
-            answer = await self._queued(kind, source, post)
+            answer = await self.queued(kind, source, post)
         if isinstance(answer, BaseException):
             raise answer
         return json_reply(answer)
 
-    def _queued(self, kind: EventKind, source: str, post: _Post) -> asyncio.Future[Any]:
+    def queued(self, kind: EventKind, source: str, post: _Post) -> asyncio.Future[Any]:
+        """Its receipt or exception."""
         if (kind, source) not in self._waiting:
             self._waiting[kind, source] = []
             self._tasks.add(task := asyncio.create_task(self._drain(kind, source)))
@@ -69,13 +74,19 @@ class _Batcher:
     async def _drain(self, kind: EventKind, source: str) -> None:
         waiting = self._waiting[kind, source]
         try:
-            while await _gathered(waiting):
+            while waiting:
                 posts, futures = zip(*waiting[:_MOST], strict=True)
                 del waiting[:_MOST]
-                answers = await run_in_threadpool(self._answers, kind, source, list(posts))
+                with hurrying() if len(posts) >= _CROWD else nullcontext():
+                    answers = await run_in_threadpool(self._answers, kind, source, list(posts))
                 for future, answer in zip(futures, answers, strict=True):
                     if not future.cancelled():
                         future.set_result(answer)
+                # Busy clients come straight back. Unawaited, they would split into two batches.
+                clients = len(posts) + len(waiting)
+                for _ in range(_GATHERING):
+                    if clients > 1 and len(waiting) < clients:
+                        await asyncio.sleep(0.001)
         finally:
             del self._waiting[kind, source]
 
@@ -91,37 +102,39 @@ class _Batcher:
         return [answer for half in halves for answer in self._answers(kind, source, half)]
 
 
-async def _gathered(waiting: list[Any]) -> int:
-    """How many wait, once the loop has taken in the requests that have reached it."""
-    deadline, quiet = time.monotonic() + _GATHERING, 0
-    # A request takes three turns of the loop to get here from its socket.
-    while quiet < 3 and time.monotonic() < deadline:
-        count = len(waiting)
-        await asyncio.sleep(0)
-        quiet = quiet + 1 if len(waiting) == count else 0
-    return len(waiting)
-
-
 class _Shortcut:
-    """FastAPI's routing and validation cost more than storing a check-in does. So a post with a
-    plainly written query, once past the guards, goes straight to its endpoint."""
+    """FastAPI's routing and validation cost more than storing a check-in does. So a small post with
+    a plainly written query, once past the guards, goes straight to its batch."""
 
-    def __init__(self, app: ASGIApp, routes: dict[str, Any]) -> None:
-        self._app, self._routes = app, routes
+    def __init__(self, app: ASGIApp, batcher: _Batcher, routes: dict[str, Any]) -> None:
+        self._app, self._batcher, self._routes = app, batcher, routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = scope.get("method") == "POST" and self._routes.get(scope["path"])
-        if not (route and (plain := _PLAIN_QUERY.fullmatch(scope["query_string"]))):
+        found = scope.get("method") == "POST" and self._routes.get(scope["path"])
+        if not (found and (plain := _PLAIN_QUERY.fullmatch(scope["query_string"]))):
             return await self._app(scope, receive, send)
-        scope["route"], request = route, Request(scope, receive)
-        try:
-            await writer_only(request)
-            reply = await route.endpoint(request, plain[1].decode() if plain[1] else OWN)
-        except Exception as error:
-            handlers = request.app.exception_handlers
-            if not (expected := handlers.keys() & type(error).__mro__):
-                raise
-            reply = await handlers[min(expected, key=type(error).__mro__.index)](request, error)
+        headers, arrived = dict(scope["headers"]), time.time_ns() // 1000
+        size = int(headers.get(b"content-length") or 0)
+        if not 0 < size <= min(_SMALL, MAX_BODY_BYTES) or b"transfer-encoding" in headers:
+            return await self._app(scope, receive, send)
+        kind, scope["route"] = found
+        scope["app"].state.guards.admit_writer(headers)
+        body = b""
+        while len(body) < size:
+            if (part := await receive())["type"] == "http.disconnect":
+                return None
+            body += part["body"]
+        source = plain[1].decode() if plain[1] else OWN
+        answer = await self._batcher.queued(kind, source, _Post(body, arrived))
+        if isinstance(answer, Receipt):
+            body = msgspec.json.encode(answer)
+            sent = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+            await send({"type": "http.response.start", "status": 200, "headers": sent})
+            return await send({"type": "http.response.body", "body": body})
+        if not isinstance(answer, RedisError):
+            raise answer
+        # The app's handler knows why Redis is away.
+        reply = await scope["app"].exception_handlers[RedisError](Request(scope), answer)
         return await reply(scope, receive, send)
 
 
@@ -139,10 +152,11 @@ def add_post_routes(app: FastAPI, intake: Intake) -> None:
         """Add check-ins, sent like places. Sending one twice counts it once."""
         return await batcher.take("checkins", source, request)
 
-    for path, endpoint, body in (
-        ("/v1/places", post_places, schemas.PLACES),
-        ("/v1/checkins", post_checkins, schemas.CHECKINS),
+    for kind, endpoint, body in (
+        ("places", post_places, schemas.PLACES),
+        ("checkins", post_checkins, schemas.CHECKINS),
     ):
+        path = f"/v1/{kind}"
         app.post(
             path,
             dependencies=[Depends(writer_only)],
@@ -150,5 +164,5 @@ def add_post_routes(app: FastAPI, intake: Intake) -> None:
             openapi_extra=body,
             tags=["write"],
         )(endpoint)
-        routes[path] = app.routes[-1]
-    app.user_middleware.append(Middleware(_Shortcut, routes=routes))  # innermost
+        routes[path] = kind, app.routes[-1]
+    app.user_middleware.append(Middleware(_Shortcut, batcher=batcher, routes=routes))  # innermost
