@@ -109,7 +109,8 @@ class Report:
         known = Criteria(summaries)
         weighted = self.ranking.criteria if self.ranking and self.ranking.chosen else []
         chosen = {c.column: c.of(self.shown) for c in (*weighted, *self.asked)}
-        usual = [c for c in known.usual(_CATEGORIES) if c.column not in chosen]
+        room = max(_CATEGORIES - len(chosen) // 2, _CATEGORIES // 2)
+        usual = [c for c in known.usual(room) if c.column not in chosen]
         shares = [c for c in usual if c.column.startswith(SHARE)]
         groups = {
             "What you asked about": list(chosen.values())[:_CHOSEN],
@@ -137,18 +138,20 @@ class Report:
         for row in rest[:_OTHERS]:
             ranked = self.ranking.rows[row] if self.ranking else {}
             if ranked.get("rank"):
-                text = f"<b>{ranked['rank']}</b> {self._name(row)}: {ranked['score']:.0f}"
+                text = (
+                    f"<b>{ranked['rank']}</b> {_short(self.names[row], 28)}: {ranked['score']:.0f}"
+                )
             else:
                 summary = self.summaries[row]
                 about = summary["note"] or f"{summary['places']:,} places"
-                text = f'{self._name(row)}: <span class="quiet">{escape(about)}</span>'
+                text = f'{_short(self.names[row], 28)}: <span class="quiet">{escape(about)}</span>'
             items.append(f"<li>{text}</li>")
         more = f'<p class="quiet">and {len(rest) - _OTHERS:,} more</p>' * (len(rest) > _OTHERS)
         return f'<h2>Other sites</h2><ul class="others">{"".join(items)}</ul>{more}\n'
 
 
-def _short(text: str) -> str:
-    return escape(text if len(text) <= _LETTERS else text[: _LETTERS - 1] + "…")
+def _short(text: str, letters: int = _LETTERS) -> str:
+    return escape(text if len(text) <= letters else text[: letters - 1] + "…")
 
 
 def _group(heading: str, columns: int) -> str:
