@@ -1,4 +1,4 @@
-"""The read API over HTTP: point lookups beside a bare route, then a map of 200,000 cells."""
+"""The read API over HTTP: point lookups beside a bare route, a map of 200,000 cells, and search."""
 
 import math
 import re
@@ -9,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import httpx
 import msgspec
@@ -22,12 +23,14 @@ from benchmarks.load import Load
 from landpulse.wiring.embedded import embedded
 from landpulse.wiring.serving import listen, serving
 from landpulse.wiring.system import System
+from landpulse_api.names.places import PlaceNames
+from landpulse_api.names.words import words_of
 from landpulse_fusion.history import record_changes
 from landpulse_shared.errors import InputError
 from landpulse_shared.grid import Cells
 from landpulse_shared.grid.packing import pack, unpack
 from landpulse_shared.store import Store
-from tests.running import Running
+from tests.running import Running, eventually
 
 _SIDE = 448  # cells; 200,704 in all
 _SCRIPT = """
@@ -52,7 +55,9 @@ def run(data: Path) -> list[Row]:
         with Running("up", data / "osm/tempe.osm.pbf", "--data-dir", folder) as live:
             rows = list(lookups(live, folder))
         with embedded(folder) as system:
-            return rows + list(large_map(system))
+            named = system.city_reader.city().places.drop_nulls("name")
+            rows += large_map(system)
+    return rows + [row for size in (20_000, 200_000) for row in search(named, size)]
 
 
 def lookups(live: Running, data_dir: Path) -> Iterator[Row]:
@@ -141,6 +146,52 @@ def large_map(system: System) -> Iterator[Row]:
         ):
             taken = median(lambda path=path, body=body: http.post(path, json=body))
             yield Row(f"{size}: {what}", taken, unit="ms")
+
+
+def search(named: pl.DataFrame, size: int) -> Iterator[Row]:
+    """Tempe's names, repeated at 200 to the km², and looked up as they would be typed."""
+    random = np.random.default_rng(0)
+    lon, lat = random.random((2, size)) * math.sqrt(size / 200) / 100 + [[-112], [33]]
+    places = named.select("name", "category").sample(size, with_replacement=True, seed=0)
+    places = places.with_columns(id=pl.int_range(size).cast(pl.String), lon=lon, lat=lat)
+    typed = [name[: random.integers(2, 14)] for name in named["name"].sample(100, seed=1)]
+    queries = [words for text in typed if (words := words_of(text))]
+    with (
+        embedded(None) as system,
+        listen("127.0.0.1", 0) as listener,
+        serving(system.app(read=True, write=True), listener) as url,
+        httpx.Client(base_url=url, timeout=120) as http,
+    ):
+        with system.running(["features"]):
+            http.post("/v1/places", content=places.write_ndjson()).raise_for_status()
+            eventually(lambda: _features_written(http.get("/v1/status").json(), size))
+
+        def request(text: str) -> float:
+            return timed(lambda: http.get("/v1/search", params={"q": text}).raise_for_status())
+
+        first, later = request("a"), statistics.median(map(request, typed))
+        (index, _), _ = PlaceNames(system.store).indexes()
+    # The scan is given its text in memory, and already split and folded.
+    whole = index.rows.select(pl.concat_str("name", "also", separator=" ")).to_series()
+    texts = whole.replace({text: " " + " ".join(words_of(text)) for text in whole.unique()})
+
+    def scan(words: list[str]) -> Cells:
+        holds = (pl.first().str.contains(f" {word}", literal=True) for word in words)
+        return texts.to_frame().select(pl.all_horizontal(holds).arg_true()).to_series().to_numpy()
+
+    assert all(np.array_equal(index.find(words)[0], scan(words)) for words in queries)
+    ours, theirs = (
+        1000 * statistics.median(timed(lambda f=find, w=words: f(w)) for words in queries)
+        for find in (index.find, scan)
+    )
+    what = f"Search of {size:,} named places"
+    yield Row(f"{what}: finding all matches", ours, theirs, "a Polars scan", "ms", 2)
+    yield Row(f"{what}: a whole request", 1000 * later, unit="ms")
+    yield Row(f"{what}: the first request, which makes the index", first)
+
+
+def _features_written(status: dict[str, Any], places: int) -> bool:
+    return status["places"] == places and not status["waiting"]["features"]
 
 
 def _bare(url: str) -> FastAPI:

@@ -9,13 +9,14 @@ import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import need
 
-DESKTOP = {"viewport": {"width": 1100, "height": 700}}
+DESKTOP = {"viewport": {"width": 1240, "height": 640}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
 PATIENCE = 60_000  # milliseconds
 
@@ -57,24 +58,49 @@ class Visit:
         urls = (request.url for request in self.requests if request.url.startswith("http"))
         return [url for url in urls if urlsplit(url).netloc != self.host]
 
+    def reopen(self, url):
+        """Load the page afresh, which a change of its fragment alone would not."""
+        self.page.goto("about:blank")
+        self.page.goto(url)
+
     def middle(self):
-        return [side / 2 for side in self.page.viewport_size.values()]
+        box = self.page.locator("#stage").bounding_box()
+        return [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
 
     def click_middle(self):
         self.page.mouse.click(*self.middle())
 
-    def middle_colour(self):
-        """The commonest colour around the middle, so that a street across it does not count."""
+    def middle_colours(self):
+        """The colours around the middle, the commonest first."""
         x, y = self.middle()
         picture = self.page.screenshot(clip={"x": x - 30, "y": y - 30, "width": 60, "height": 60})
-        return max(Image.open(io.BytesIO(picture)).convert("RGB").getcolors(3600))[1]
+        counts = Image.open(io.BytesIO(picture)).convert("RGB").getcolors(3600)
+        return [colour for _, colour in sorted(counts, reverse=True)]
+
+    def middle_colour(self):
+        """The commonest, so that a street across the middle does not count."""
+        return self.middle_colours()[0]
+
+    def ink(self):
+        """How many of the map's pixels have the colour of an outline."""
+        box = self.page.locator("#stage").bounding_box()
+        picture = self.page.screenshot(clip=box)
+        pixels = np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"))
+        return int((pixels == (0x1A, 0x21, 0x30)).all(axis=2).sum())
+
+    def overflowing(self, selector):
+        """The text of those elements that are too narrow for it."""
+        narrow = (
+            "(all) => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.innerText)"
+        )
+        return self.page.locator(selector).evaluate_all(narrow)
 
     def close(self, excusing=None, admitting=None):
         """Fails on any console error or outside request but those that the test expects."""
         self.context.close()
         errors, outside = self.errors, self.outside()
         self.errors, self.requests = [], []
-        assert [error for error in errors if not (excusing and re.search(excusing, error))] == []
+        assert all(excusing and re.search(excusing, error) for error in errors), errors
         assert [url for url in outside if not (admitting and admitting in url)] == []
 
 

@@ -7,34 +7,47 @@ from itertools import count
 __all__ = ["DIVERGING", "SEQUENTIAL", "land_use_colours"]
 
 # Evenly spaced stops, for a light background. Lightness alone orders them.
-SEQUENTIAL = ("#f4f1d0", "#b9e0b4", "#69c2b6", "#2f9cbd", "#2668ab", "#2b3585", "#1c1447")
+SEQUENTIAL = ("#f8f6e2", "#b9e0b4", "#69c2b6", "#2f9cbd", "#2668ab", "#2b3585", "#1c1447")
 DIVERGING = ("#8a4208", "#d0842b", "#f0cb94", "#efeeea", "#bcb7de", "#8170b8", "#4a2484")
 
 # The hues of planners' maps, shifted until any two stay apart under protanopia, deuteranopia and
-# tritanopia.
+# tritanopia. They are never faded: a pale one would pass for another.
 _CUSTOMARY = {
-    "#f3d95b": ("residential", "housing"),
-    "#f08230": ("mixed", "mixed use", "mixed-use"),
-    "#b8212d": ("commercial",),
-    "#e9a7b9": ("retail",),
-    "#6a2f8a": ("industrial", "industry", "manufacturing"),
-    "#229283": ("open space", "green space", "park", "parks"),
-    "#b9d9a6": ("rural", "agricultural", "agriculture"),
-    "#2447b8": ("institutional",),
-    "#6db8f5": ("water",),
-    "#33261c": ("transportation", "transport"),
-    "#4e6369": ("other",),
+    "#f9e293": ("residential", "housing"),
+    "#ee9040": ("mixed", "mixed use", "mixed-use"),
+    "#bf353e": ("commercial",),
+    "#f1a4bc": ("retail",),
+    "#8d59a7": ("industrial", "industry", "manufacturing"),
+    "#379f8b": ("open space", "green space", "park", "parks"),
+    "#b5daaa": ("rural", "agricultural", "agriculture"),
+    "#3468ce": ("institutional",),
+    "#98cbf0": ("water",),
+    "#45434c": ("transportation", "transport"),
+    "#a1936c": ("other",),
 }
-_SPARE = ("#aa4499", "#8a7a10")
+# Rhythms borrow them, in the order of the day.
+_RHYTHMS = {
+    "mornings": "#f9e293",
+    "daytime": "#ee9040",
+    "office hours": "#3468ce",
+    "rush hours": "#98cbf0",
+    "evenings": "#bf353e",
+    "nightlife": "#45434c",
+    "weekend": "#379f8b",
+    "all day": "#f1a4bc",
+}
+_SPARE = ("#aa4499", "#6b4a12")
 
 
 def land_use_colours(classes: Iterable[str]) -> dict[str, str]:
     """A different colour for each class, whatever order they come in.
 
     >>> land_use_colours(["Residential", "Harbour"])
-    {'Harbour': '#aa4499', 'Residential': '#f3d95b'}
+    {'Harbour': '#aa4499', 'Residential': '#f9e293'}
     """
     names = sorted(set(classes))
+    if names and _RHYTHMS.keys() >= set(names):
+        return {name: colour for name, colour in _RHYTHMS.items() if name in names}
     colours = {}
     for colour, spellings in _CUSTOMARY.items():
         known = (name for name in names if name.casefold().replace("_", " ") in spellings)

@@ -56,10 +56,15 @@ def test_an_event_reaches_the_stream_the_route_and_the_metrics(http):
         http.post("/v1/checkins", json=crowd())
         told = next(event for event in events if event["event"] == "unusual")
     (event,) = [one["properties"] for one in told["unusual"]]
-    assert features(http, "/v1/unusual", ongoing=True, since="2025-03-21", direction="up") == [
-        event
-    ]
-    for query in ({"until": "2025-03-21"}, {"direction": "down"}, {"bbox": "10.02,49,11,51"}):
+    (listed,) = features(http, "/v1/unusual", ongoing=True, since="2025-03-21", direction="up")
+    assert listed == event | {"cell_id": listed["cell_id"], "name": None}
+    assert http.get(f"/v1/cells/{listed['cell_id']}").json()["properties"]["checkins"]
+    for query in (
+        {"until": "2025-03-21"},
+        {"direction": "down"},
+        {"id": "x"},
+        {"bbox": "10.02,49,11,51"},
+    ):
         assert features(http, "/v1/unusual", **query) == []
     assert 'landpulse_unusual_observed{direction="up"} 12.0' in http.get("/metrics").text
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-import polars as pl
 import shapely
 
 from landpulse_api.names.places import PlaceNames
 from landpulse_api.names.positions import positions_in
+from landpulse_api.names.regions import RegionNames
 from landpulse_api.names.streets import NamedStreets
 from landpulse_api.names.words import WordIndex, words_of
 from landpulse_api.queries.backend import Backend, Region
@@ -22,7 +22,7 @@ from landpulse_shared.store.city_reader import Loaded
 __all__ = ["Search"]
 
 _CELL_ID = re.compile(r"-?[0-9]{1,7}_-?[0-9]{1,7}")
-_NEIGHBOURHOOD, _REGION = 1.7, 0.5  # weights, beside a street's of about 1 and a place's from 0
+_NEIGHBOURHOOD = 1.7  # a weight, beside a street's of about 1 and a place's from 0
 _FOR_NEARNESS = 0.25  # the most that being near adds, which halves at `_NEAR` metres
 _NEAR = 2000
 
@@ -41,15 +41,16 @@ Source = tuple[WordIndex, list[int], Callable[[dict[str, Any]], Hit]]
 
 
 class Search:
-    def __init__(self, backend: Backend, streets: Callable[[], NamedStreets]) -> None:
-        self._store, self._reader, self._streets = backend.store, backend.reader, streets
+    def __init__(
+        self, backend: Backend, streets: Callable[[], NamedStreets], regions: RegionNames
+    ) -> None:
+        self._store, self._streets, self._regions = backend.store, streets, regions
         self._places = PlaceNames(backend.store)
         self._localities = Loaded(
             backend.store,
             [DocumentKind.LOCALITIES],
             lambda _: _locality_index(backend.city_reader.localities()),
         )
-        self._regions: tuple[object, list[Region], WordIndex] | None = None
 
     def find(
         self, text: str, rows: slice, near: tuple[float, float] | None
@@ -94,32 +95,17 @@ class Search:
         return None
 
     def _sources(self) -> Iterator[Source]:
-        streets, (regions, index) = self._streets(), self._region_index()
+        streets, named = self._streets(), self._regions()
 
         def region(row: dict[str, Any]) -> Hit:
-            one = regions[row["region"]]
+            one = named.regions[row["region"]]
             return Hit("region", row["name"], shapely.from_wkb(one.core), row["also"], None, one)
 
         yield self._localities(), [], lambda row: Hit("neighbourhood", row["name"], _point(row))
         yield streets.index, [], lambda r: Hit("street", r["name"], streets.shape(r["pieces"]))
-        yield index, [], region
+        yield named.index, [], region
         for places, outdated in self._places.indexes():
             yield places, outdated, _place
-
-    def _region_index(self) -> tuple[list[Region], WordIndex]:
-        version, held = self._reader.regions_version(), self._regions
-        if not held or held[0] != version:
-            functions = self._reader.heading()[0].functions
-            named = [one for name in functions for one in self._reader.regions(name) if one.name]
-            x, y = shapely.bounds(shapely.from_wkb(np.array([r.core for r in named], object))).T[:2]
-            rows = {
-                "name": [one.name for one in named],
-                "also": [functions[one.function].title for one in named],
-                "weight": _REGION + np.array([one.confidence for one in named]),
-            }
-            index = WordIndex(pl.DataFrame(rows | {"x": x, "y": y}).with_row_index("region"))
-            held = self._regions = version, named, index
-        return held[1:]
 
     def _features(self, hits: list[Hit]) -> list[dict[str, Any]]:
         grid = self._store.grid

@@ -15,7 +15,7 @@ from landpulse_shared.grid import Cells
 __all__ = ["NamedStreets"]
 
 _GAP = 400.0  # metres; pieces of one name that are much further apart are different streets
-_FIRST_ZOOM = np.array([10, 10, 11.5, 14, 16])  # at which each rank of street is named
+_FIRST_ZOOM = np.array([9, 9.5, 11, 14, 16])  # at which each rank of street is named
 _MOST_NAMES, _STRETCHES = 80, 3
 _STRAIGHT, _SHORTEST = 4, 60  # pixels: off a straight line, and along it
 

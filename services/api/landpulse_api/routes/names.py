@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from msgspec import Struct
 
 from landpulse_api.names.localities import localities_in
+from landpulse_api.names.regions import RegionNames
 from landpulse_api.names.search import Search
 from landpulse_api.names.streets import NamedStreets
 from landpulse_api.queries.backend import Backend
@@ -39,16 +40,19 @@ class Found(Struct):
 
 
 class Named(Struct):
-    """`kind` is `street`, for a straight line to write along, or OSM's `place`, for a point."""
+    """`kind` is `street`, for a straight line to write along. A point is a `region`, or has OSM's
+    `place` value."""
 
-    name: str
+    name: str | None
     kind: str
+    region_id: str | None = None
 
 
 def name_routes(backend: Backend) -> APIRouter:
     router, store, city = APIRouter(tags=["names"]), backend.store, backend.city_reader
     streets = Loaded(store, [DocumentKind.STREETS], lambda _: NamedStreets(city.streets()))
-    finder = Search(backend, streets)
+    regions = RegionNames(backend.reader)
+    finder = Search(backend, streets, regions)
 
     @router.get("/v1/search", responses=gives(schemas.Page[Found], None, GEOJSON))
     def search(
@@ -72,23 +76,24 @@ def name_routes(backend: Backend) -> APIRouter:
 
     @router.get("/v1/names", responses=gives(schemas.Page[Named], None, GEOJSON))
     def names(box: BoxQuery, zoom: Annotated[float, Query(ge=0, le=MAX_ZOOM)] = 13) -> Response:
-        """The neighbourhoods and main streets to name in `bbox` at a zoom, the largest first."""
+        """The neighbourhoods, regions and main streets to name in `bbox` at a zoom."""
         if box is None:
             raise InputError("names needs bbox=WEST,SOUTH,EAST,NORTH")
-        found: list[tuple[str, str, shapely.Geometry]] = []
-        if store.has_grid() and (view := outline_of(store.grid, box)) is not None:
-            found += localities_in(city.localities(), view, zoom)
-            stretches = streets().stretches(view, zoom, pixel_at(store.grid, zoom))
-            found += [("street", *stretch) for stretch in stretches]
-        return Stamp(*backend.reader.heading()).collection(features_of(found), len(found))
+        near = store.has_grid() and outline_of(store.grid, box)
+        found = named_in(near, zoom) if near else []
+        return Stamp(*backend.reader.heading()).collection(found, len(found))
 
-    def features_of(found: list[tuple[str, str, shapely.Geometry]]) -> list[dict[str, Any]]:
-        if not found:
-            return []
-        shapes = store.grid.unproject_shapes(np.array([shape for *_, shape in found], object))
+    def named_in(view: shapely.Geometry, zoom: float) -> list[dict[str, Any]]:
+        stretches = streets().stretches(view, zoom, pixel_at(store.grid, zoom))
+        found = [
+            *((Named(n, kind), at) for kind, n, at in localities_in(city.localities(), view, zoom)),
+            *((Named(one.name, "region", one.id), at) for one, at in regions().landmarks(view)),
+            *((Named(name, "street"), line) for name, line in stretches),
+        ]
+        shapes = store.grid.unproject_shapes(np.array([shape for _, shape in found], object))
         return [
-            {"type": "Feature", "geometry": msgspec.Raw(g), "properties": Named(name, kind)}
-            for (kind, name, _), g in zip(found, shapely.to_geojson(shapes), strict=True)
+            {"type": "Feature", "geometry": msgspec.Raw(geometry), "properties": named}
+            for (named, _), geometry in zip(found, shapely.to_geojson(shapes), strict=True)
         ]
 
     return router

@@ -13,6 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from landpulse_shared.errors import InputError
 from landpulse_shared.results.palette import DIVERGING, SEQUENTIAL, land_use_colours
 from landpulse_shared.settings import Settings
+from landpulse_shared.week import RHYTHMS
 
 __all__ = ["page_routes"]
 
@@ -40,8 +41,9 @@ def page_routes(settings: Settings) -> APIRouter:
 
     @router.get("/static/palette.json")
     async def palette(land_use: Annotated[list[str], Query(default_factory=list)]) -> Response:
-        colours = list(land_use_colours(land_use).items())
-        return JSONResponse({"classes": colours, "sequential": SEQUENTIAL, "diverging": DIVERGING})
+        classes, rhythms = (list(land_use_colours(names).items()) for names in (land_use, RHYTHMS))
+        ramps = {"sequential": SEQUENTIAL, "diverging": DIVERGING}
+        return JSONResponse({"land_use": classes, "rhythm": rhythms, **ramps})
 
     @router.get("/static/{path:path}")
     async def static(path: str, request: Request) -> Response:

@@ -33,9 +33,9 @@ __all__ = [
 GEOJSON = "application/geo+json"
 UNCHANGED: dict[int | str, dict[str, Any]] = {304: {"description": "If-None-Match still holds."}}
 # /docs fills in the example. With the default, its viewer would choke on the reply.
-_FEW: dict[str, Any] = {"a few": {"value": 5}}
+_FEW: dict[str, Any] = {"example": 5}
 Limit = Annotated[
-    int, Query(ge=1, le=MAX_PAGE, description="Features on a page.", openapi_examples=_FEW)
+    int, Query(ge=1, le=MAX_PAGE, description="Features on a page.", json_schema_extra=_FEW)
 ]
 OnlyId = Annotated[str | None, Query(description="Only the one with this id.")]
 Offset = Annotated[int, Query(ge=0, le=10**9, description="Features to skip.")]

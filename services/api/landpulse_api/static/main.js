@@ -1,31 +1,30 @@
-import { followAddress } from "./address.js";
-import { startCellPanel } from "./cell/panel.js";
-import { followChanges } from "./changes.js";
+import { keepTime } from "./base/parts.js";
+import { followAddress } from "./frame/address.js";
+import { startDownloads } from "./frame/downloads.js";
+import { startMasthead } from "./frame/masthead.js";
+import { notify, startNotices } from "./frame/notices.js";
+import { startSearch } from "./frame/search.js";
+import { startSheets } from "./frame/sheets.js";
 import { startMap } from "./map/map.js";
-import { notify, startNotices } from "./notices.js";
-import { startChooser } from "./side/chooser.js";
-import { startHealth } from "./side/health.js";
-import { startLegend } from "./side/legend.js";
-import { startLists } from "./side/lists.js";
-import { startMasthead } from "./side/masthead.js";
-import { startSheets, startTabs } from "./side/sheets.js";
-import { followStatus } from "./status.js";
+import { startPanel } from "./panels/panel.js";
+import { startQuestions } from "./questions/questions.js";
+import { followChanges } from "./server/changes.js";
+import { followStatus } from "./server/status.js";
+import { acceptDrops } from "./sites/files.js";
 
 followAddress();
-startTabs();
 startSheets();
 startNotices();
 startMasthead();
 await followStatus();
 followChanges();
-startChooser();
-startLegend();
-startLists();
-startHealth();
-startCellPanel();
-try {
-  await startMap();
-} catch (error) {
+keepTime();
+startQuestions();
+startPanel();
+startSearch();
+acceptDrops();
+const map = await startMap().catch((error) => {
   notify("map", "This browser cannot draw the map, which needs WebGL. The lists still work.");
-  throw error;
-}
+  console.error(error);
+});
+startDownloads(map);

@@ -20,6 +20,7 @@ Since = Annotated[
     datetime, Query(description="In UTC, if it has no zone.", examples=["2026-01-01T00:00:00Z"])
 ]
 Cause = Literal["city", "mapping"]
+_LARGEST_FIRST = "cause", -pl.col("opened") - pl.col("closed"), -pl.col("remapped"), "cell"
 
 
 class Changed(Struct):
@@ -48,12 +49,13 @@ def difference_routes(backend: Backend) -> APIRouter:
             key = seconds, store.documents.revision(), store.redis.get(store.keys.sequence)
             if (basis := (*key, *places.values())) not in held:
                 held.clear()
-                held[basis] = backend.models.changes_since(seconds)
+                cells, regions = backend.models.changes_since(seconds)
+                held[basis] = cells.sort(*_LARGEST_FIRST), regions
             return held[basis]
 
     @router.get("/v1/diff/cells", responses=replies)
     def changed_cells(page: Paged, since: Since, cause: Cause | None = None) -> Response:
-        """The cells that have changed. Today's models judge both dates."""
+        """The cells that have changed, the most first. Today's models judge both dates."""
         cells, _ = difference(since)
         cells = cells.filter(cause=cause) if cause else cells
         stamp = Stamp(*backend.reader.heading())

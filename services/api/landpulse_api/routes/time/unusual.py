@@ -1,14 +1,18 @@
 """Unusual activity: surges and drops, the latest first."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+import polars as pl
+import shapely
 from fastapi import APIRouter, Query, Response
 from msgspec import Struct
+from shapely.geometry import shape
 
-from landpulse_api.queries.backend import Backend
+from landpulse_api.queries.backend import Backend, Overview
 from landpulse_api.queries.boxes import BoxQuery, touching
 from landpulse_api.routes import schemas
+from landpulse_api.routes.cells.lookups import every_cell
 from landpulse_api.routes.replies import GEOJSON, OnlyId, Paged, Stamp
 from landpulse_shared.store.unusual import is_ongoing
 from landpulse_shared.web import gives
@@ -17,7 +21,8 @@ __all__ = ["unusual_routes"]
 
 
 class Unusual(Struct):
-    """People, each counted once a day, against those that the past and the city predict."""
+    """People, each counted once a day, against those that the past and the city predict.
+    `cell_id` is a cell in the middle of it, and `name` is that cell's."""
 
     id: str
     start: datetime
@@ -27,6 +32,8 @@ class Unusual(Struct):
     expected: float
     categories: list[str]
     area_m2: int
+    cell_id: str
+    name: str | None
 
 
 def unusual_routes(backend: Backend) -> APIRouter:
@@ -57,7 +64,19 @@ def unusual_routes(backend: Backend) -> APIRouter:
             found = [one for one in found if is_ongoing(one, newest) == ongoing]
         if box:
             found = touching(found, box)
-        return page.reply(Stamp(*backend.reader.heading()), found[page.rows], len(found))
+        overview, updated = backend.reader.heading()
+        return page.reply(Stamp(overview, updated), located(found[page.rows], overview), len(found))
+
+    def located(events: list[dict[str, Any]], overview: Overview) -> list[dict[str, Any]]:
+        if not events:
+            return []
+        middles = shapely.point_on_surface([shape(one["geometry"]) for one in events])
+        cells = store.grid.cells_at(*store.grid.project(*shapely.get_coordinates(middles).T))
+        places = every_cell(backend, pl.DataFrame({"cell": cells}), overview)["cell_id", "name"]
+        return [
+            event | {"properties": event["properties"] | place}
+            for event, place in zip(events, places.to_dicts(), strict=True)
+        ]
 
     return router
 

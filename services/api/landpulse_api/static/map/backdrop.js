@@ -1,10 +1,10 @@
 // What the cells are read against: the loaded streets, water and green, and a basemap if there is one.
 
-import { ROOT } from "../api.js";
-import { notify } from "../notices.js";
-import { watch } from "../state.js";
+import { watch } from "../base/state.js";
+import { notify } from "../frame/notices.js";
+import { ROOT } from "../server/api.js";
 
-const GROUND = { id: "ground", type: "background", paint: { "background-color": "#e6e8eb" } };
+const GROUND = { id: "ground", type: "background", paint: { "background-color": "#efefeb" } };
 const PLAIN = { version: 8, sources: {}, layers: [GROUND] };
 const STREETS = "loaded-streets";
 const AREAS = "mapped-ground";
@@ -73,8 +73,8 @@ export function drawWaterAndGreen(map) {
       const tiles = [`${ROOT}v1/ground/{z}/{x}/{y}.mvt`];
       if (map.getSource(AREAS)) return map.getSource(AREAS).setTiles(tiles);
       map.addSource(AREAS, { type: "vector", tiles, maxzoom: 15 });
-      map.addLayer(areas("green", ["Park", "Rural"], "#c5dfba", 1), BELOW_CELLS);
-      map.addLayer(areas("water", ["Water"], "#9fd3f5", 0.9), BELOW_STREETS);
+      map.addLayer(areas("green", ["Park", "Rural"], "#d9e8cf", 1), BELOW_CELLS);
+      map.addLayer(areas("water", ["Water"], "#aad4f2", 1), BELOW_STREETS);
     },
   );
 }
@@ -87,7 +87,7 @@ export function drawStreets(map) {
       const tiles = [`${ROOT}v1/streets/{z}/{x}/{y}.mvt`];
       if (map.getSource(STREETS)) return map.getSource(STREETS).setTiles(tiles);
       map.addSource(STREETS, { type: "vector", tiles, maxzoom: 15 });
-      map.addLayer(lines("street-edges", "#2a3040", 0.3, 1.3, 3), ABOVE_STREETS);
+      map.addLayer(lines("street-edges", "#2a3040", 0.16, 1.2, 3), ABOVE_STREETS);
       map.addLayer(lines("street-lines", "#ffffff", 0.85, 0, 4), ABOVE_STREETS);
     },
   );

@@ -1,40 +1,74 @@
 // The cells, as vector tiles that follow the chosen layer and every change.
 
-import { ROOT } from "../api.js";
-import { currentLayer, faded, stopsOf, SURE, UNSURE } from "../layers.js";
-import { paced } from "../pace.js";
-import { on, state, watch } from "../state.js";
+import { paced } from "../base/pace.js";
+import { on, same, state, update, watch } from "../base/state.js";
+import { notify } from "../frame/notices.js";
+import { currentLayer } from "../layers.js";
+import { ROOT } from "../server/api.js";
 import { ABOVE_CELLS } from "./backdrop.js";
+import { addHatch, currentLook, HATCH } from "./paint.js";
 
-const WHITE = "#ffffff";
-const BLANK = "rgba(120,128,140,0.14)"; // a cell with places, and no value on this layer
 const OVER_BASEMAP = 0.72; // opacity
 const GAP = 1500;
-const RETRY = 5000;
+const RETRY = 3000;
+const GRACE = 400; // milliseconds for which the old colours may stand in for a new layer's
+const TROUBLE = {
+  failed: "This layer could not be loaded. Trying again",
+  old: "Part of this layer could not be loaded, or is out of date. Trying again",
+};
 
-let shown = null;
+let shown = null; // {id, look}
 let coming = null;
 let copies = 0;
 
 /** The properties of the cell, or block of cells, that is drawn at a point of the screen. */
 export function cellAt(map, point) {
-  return shown ? map.queryRenderedFeatures(point, { layers: [shown] })[0]?.properties : undefined;
+  return shown && map.queryRenderedFeatures(point, { layers: [shown.id] })[0]?.properties;
 }
 
 export function drawCells(map) {
+  addHatch(map);
   let stale = false; // in cached tiles that are out of view
+  let grace = null;
+  const dropOutdated = () => {
+    if (shown && !same(shown.look, currentLook())) shown = remove(map, shown);
+  };
+  const failed = () => {
+    dropOutdated();
+    update({ cells: shown ? "old" : "failed" });
+    setTimeout(() => state.reachable && refresh(), RETRY);
+  };
   const draw = async () => {
+    coming?.cancel();
+    if (!currentLook()) return;
     stale = false;
-    if (!(await redraw(map))) setTimeout(() => state.reachable && refresh(), RETRY);
+    const outcome = await (coming = load(map, currentLook())).done;
+    if (outcome === "failed") failed();
+    if (outcome === "drawn") update({ cells: "drawn" });
   };
   const refresh = paced(async () => {
     await coming?.done;
     await draw();
   }, GAP);
-  const look = () => [currentLayer().name, currentLayer().column, colours(currentLayer())];
-  watch(look, draw);
+
+  watch(currentLook, () => {
+    clearTimeout(grace);
+    grace = setTimeout(dropOutdated, GRACE);
+    update({ cells: "loading" });
+    draw();
+  });
   on("change", ({ bbox }) => (!bbox || inView(map, bbox) ? refresh() : (stale = true)));
   map.on("moveend", () => stale && refresh());
+  map.on("error", ({ sourceId }) => shown && sourceId === shown.id && failed());
+  watch(
+    ({ cells, reachable }) => reachable && TROUBLE[cells],
+    (text) => notify("layer", text),
+  );
+  watch(
+    ({ cells }) =>
+      cells === "drawn" && same(shown.look, currentLook()) ? currentLayer().name : "",
+    (name) => (map.getContainer().dataset.shows = name),
+  );
 }
 
 function inView(map, [west, south, east, north]) {
@@ -46,76 +80,60 @@ function inView(map, [west, south, east, north]) {
 /**
  * Loads an unseen copy of the cells, and swaps it in when it is whole: reloading a source would
  * blank it first. The URLs stay the same, so a tile that has not changed costs a 304.
- * Resolves to false if a tile failed, and then the old copy stays.
  */
-function redraw(map) {
-  coming?.finish(false, true);
-  const layer = currentLayer();
-  const id = `cells-${++copies}`;
-  const fields = new Set(["places", layer.column]);
-  if (layer.scale === "classes") fields.add("land_use_confidence");
-  const tiles = [`${ROOT}v1/tiles/{z}/{x}/{y}.mvt?fields=${[...fields]}`];
-  map.addSource(id, { type: "vector", tiles, maxzoom: 14 });
-  const paint = {
-    "fill-color": colours(layer),
-    "fill-outline-color": [
-      "interpolate",
-      ["linear"],
-      ["zoom"],
-      12,
-      faded(WHITE, 0.01),
-      15,
-      faded(WHITE, 0.3),
-    ],
-    "fill-opacity": 0,
-    "fill-opacity-transition": { duration: 0 },
-  };
-  const placed = ["to-boolean", ["get", "places"]];
-  const filter = ["count", "regions"].includes(layer.scale)
-    ? placed
-    : ["any", placed, ["has", layer.column]];
-  map.addLayer(
-    { id, type: "fill", source: id, "source-layer": "cells", filter, paint },
-    ABOVE_CELLS,
-  );
-
+function load(map, look) {
+  const copy = add(map, look);
   const { promise: done, resolve } = Promise.withResolvers();
   let asked = false;
-  const listeners = {
-    sourcedataloading: ({ sourceId, tile }) => (asked ||= sourceId === id && Boolean(tile)),
-    render: () => asked && map.isSourceLoaded(id) && finish(true),
-    error: ({ sourceId }) => sourceId === id && finish(false),
-  };
-  function finish(whole, superseded = false) {
-    for (const [name, listener] of Object.entries(listeners)) map.off(name, listener);
-    const spare = whole ? shown : id;
-    if (spare) map.removeLayer(spare).removeSource(spare);
-    if (whole) {
-      map.setPaintProperty((shown = id), "fill-opacity", state.status.basemap ? OVER_BASEMAP : 1);
-      map.getContainer().dataset.shows = layer.name;
+  const listeners = Object.entries({
+    sourcedataloading: ({ sourceId, tile }) => (asked ||= sourceId === copy.id && Boolean(tile)),
+    render: () => asked && map.isSourceLoaded(copy.id) && finish("drawn"),
+    error: ({ sourceId }) => sourceId === copy.id && finish("failed"),
+  });
+  function finish(outcome) {
+    for (const [name, listener] of listeners) map.off(name, listener);
+    if (outcome !== "drawn") remove(map, copy);
+    else {
+      if (shown) remove(map, shown);
+      shown = reveal(map, copy);
     }
     coming = null;
-    resolve(whole || superseded);
+    resolve(outcome);
   }
-  for (const [name, listener] of Object.entries(listeners)) map.on(name, listener);
-  coming = { done, finish };
-  return done;
+  for (const [name, listener] of listeners) map.on(name, listener);
+  return { done, cancel: () => finish("cancelled") };
 }
 
-function colours(layer) {
-  const value = ["get", layer.column];
+function add(map, look) {
+  const id = `cells-${++copies}`;
+  const fill = (name, paint) => {
+    const layer = { id: name, type: "fill", source: id, "source-layer": "cells" };
+    map.addLayer({ ...layer, filter: look.filter, paint }, ABOVE_CELLS);
+  };
+  const tiles = [`${ROOT}v1/tiles/{z}/{x}/{y}.mvt?${look.query}`];
+  map.addSource(id, { type: "vector", tiles, maxzoom: 14 });
+  fill(id, {
+    "fill-color": look.colour,
+    "fill-antialias": false,
+    "fill-opacity": 0,
+    "fill-opacity-transition": { duration: 0 },
+  });
+  if (look.hatch)
+    fill(`${id}-hatch`, {
+      "fill-pattern": HATCH,
+      "fill-opacity": look.hatch,
+      "fill-antialias": false,
+    });
+  return { id, look };
+}
 
-  const ramp = (input) => ["interpolate", ["linear"], input, ...stopsOf(layer).flat()];
-  if (layer.scale === "regions") return BLANK;
-  if (layer.scale === "count")
-    return ["case", [">", ["coalesce", value, 0], 0], ramp(["log10", value]), BLANK];
-  if (layer.scale !== "classes") return ["case", ["has", layer.column], ramp(value), BLANK];
-  const { classes } = state.palette;
-  if (!classes.length) return BLANK;
-  const stop = ({ confidence, opacity }) => [
-    confidence,
-    ["match", value, ...classes.flatMap(([name, colour]) => [name, faded(colour, opacity)]), BLANK],
-  ];
-  const confidence = ["coalesce", ["get", "land_use_confidence"], 0];
-  return ["interpolate", ["linear"], confidence, ...stop(UNSURE), ...stop(SURE)];
+function reveal(map, copy) {
+  map.setPaintProperty(copy.id, "fill-opacity", state.status.basemap ? OVER_BASEMAP : 1);
+  return copy;
+}
+
+function remove(map, { id, look }) {
+  if (look.hatch) map.removeLayer(`${id}-hatch`);
+  map.removeLayer(id).removeSource(id);
+  return null;
 }

@@ -1,23 +1,33 @@
-// Pointing at a cell and choosing one, by mouse, touch or keyboard.
+// Pointing at the map and choosing what is there, by mouse, touch or keyboard.
 
-import { get } from "../api.js";
-import { byId } from "../dom.js";
-import { score } from "../format.js";
-import { collection, feature } from "../geometry.js";
+import { byId } from "../base/dom.js";
+import { dotted } from "../base/format.js";
+import { open, state, watch } from "../base/state.js";
+import { notify } from "../frame/notices.js";
 import { currentLayer, describe } from "../layers.js";
-import { state, update, watch } from "../state.js";
+import { currentList, targetOf } from "../questions/list.js";
+import { get } from "../server/api.js";
+import { addPosition, finishArea } from "../sites/sites.js";
 import { cellAt } from "./cells.js";
-import { keepInView } from "./framing.js";
-import { regionAt } from "./regions.js";
+import { listedAt } from "./shapes.js";
 
 const STEPS = { ArrowUp: [0, 1], ArrowDown: [0, -1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+const OFFSET = 14; // pixels from the pointer to the tooltip
+const SNAP = 14; // pixels within which a click is on a corner
 
 export function startPicking(map) {
-  outlineOpenCell(map);
   map.on("click", ({ lngLat }) => choose(map, lngLat));
   map.on("mousemove", ({ point }) => hover(map, point));
-  for (const name of ["mouseout", "movestart", "click"])
-    map.on(name, () => (byId("tooltip").hidden = true));
+  const hideTooltip = () => (byId("tooltip").hidden = true);
+  for (const name of ["mouseout", "movestart", "click"]) map.on(name, hideTooltip);
+  watch(() => currentLayer().column, hideTooltip);
+  watch(
+    ({ tool }) => tool,
+    (tool) => {
+      map.doubleClickZoom[tool ? "disable" : "enable"]();
+      map.getCanvas().style.cursor = tool ? "crosshair" : "";
+    },
+  );
 
   const canvas = map.getCanvas();
   canvas.setAttribute("role", "application");
@@ -31,47 +41,47 @@ export function startPicking(map) {
     const position = state.cell
       .split("_")
       .map((index, axis) => Number(index) + STEPS[event.key][axis]);
-    update({ cell: position.join("_") });
+    open({ cell: position.join("_") });
   });
 }
 
 async function choose(map, position) {
-  const drawn = cellAt(map, map.project(position));
-  if (drawn?.cell_id) return update({ cell: drawn.cell_id });
+  const at = map.project(position);
+  if (state.tool) {
+    const ends = [state.sketch[0], state.sketch.at(-1)].filter(Boolean);
+    const closing = ends.some((corner) => map.project(corner).dist(at) < SNAP);
+    return closing ? finishArea() : addPosition(position.toArray());
+  }
+  // Within a region or an event that is open already, a click is for the cell.
+  const target = listedAt(map, at) && targetOf(listedAt(map, at));
+  if (Object.entries(target ?? {}).some(([kind, id]) => state[kind] !== id)) return open(target);
+  const drawn = cellAt(map, at);
+  if (drawn?.cell_id) return open({ cell: drawn.cell_id });
   if (drawn) return map.easeTo({ center: position, zoom: map.getZoom() + 2 }); // a merged block
   if (!state.status.cells) return;
-  const found = await get("v1/cells/at", { lat: position.lat, lon: position.lng }).catch(
-    () => null,
-  );
-  update({ cell: found?.id ?? null });
+  try {
+    open({ cell: (await get("v1/cells/at", { lat: position.lat, lon: position.lng })).id });
+  } catch ({ final, message }) {
+    if (final) open();
+    else if (state.reachable) notify("cell", `That cell could not be opened: ${message}`);
+  }
 }
 
 function hover(map, point) {
-  const [region, cell] = [regionAt(map, point), cellAt(map, point)];
+  if (state.tool) return;
+  const [item, cell] = [listedAt(map, point), state.cells === "drawn" && cellAt(map, point)];
   const tooltip = byId("tooltip");
-  tooltip.hidden = !(region || cell) || map.isMoving();
+  tooltip.hidden = !(item || cell) || map.isMoving();
   map.getCanvas().style.cursor = tooltip.hidden ? "" : "pointer";
   if (tooltip.hidden) return;
-  tooltip.textContent = region
-    ? `${region.rank}. ${region.name ?? "Region"}, score ${score(region.confidence)}`
+  const { title, figure } = item ? currentList().describe(item.properties) : {};
+  tooltip.textContent = item
+    ? dotted(title, figure?.textContent ?? figure)
     : describe(currentLayer(), cell);
-  tooltip.style.translate = `${point.x + 14}px ${point.y + 14}px`;
-}
-
-function outlineOpenCell(map) {
-  map.addSource("open-cell", { type: "geojson", data: collection([]) });
-  for (const [colour, width] of [
-    ["#ffffff", 6],
-    ["#151a23", 2.5],
-  ]) {
-    const paint = { "line-color": colour, "line-width": width };
-    map.addLayer({ id: `open-cell-${width}`, type: "line", source: "open-cell", paint });
-  }
-  watch(
-    ({ outline }) => outline,
-    (outline) => {
-      map.getSource("open-cell").setData(collection(outline ? [feature(outline)] : []));
-      if (outline && !map.isMoving()) keepInView(map, outline);
-    },
-  );
+  // Near an edge it goes to the pointer's other side.
+  const { clientWidth, clientHeight } = map.getContainer();
+  const beside = (at, size, room) =>
+    at + OFFSET + size <= room ? at + OFFSET : Math.max(at - OFFSET - size, 0);
+  const x = beside(point.x, tooltip.offsetWidth, clientWidth);
+  tooltip.style.translate = `${x}px ${beside(point.y, tooltip.offsetHeight, clientHeight)}px`;
 }

@@ -1,8 +1,8 @@
 // Changed cells flash. They are drawn over the map in SVG, so that it need not repaint for them.
 
-import { byId, svg } from "../dom.js";
+import { byId, svg } from "../base/dom.js";
+import { on } from "../base/state.js";
 import { currentLayer } from "../layers.js";
-import { on } from "../state.js";
 
 const MOST = 400;
 const CROWD = 20; // when a whole district is rescored, it only shimmers
