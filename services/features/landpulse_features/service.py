@@ -46,7 +46,9 @@ class FeatureService:
         self._feature_rules, self._window = FeatureRules(), WINDOW.default
         self._heard = 0.0
         # While events flow, activity is written a few cells at a time, for a tenth of the time.
-        self._moves, self._activity = Pace(rest=3), Pace(rest=9, least=0.05)
+        self._activity = Pace(rest=9, least=0.05)
+        # Nothing is scored until a load ends, so until then only the totals are worth showing.
+        self._moves, self._loaded = Pace(rest=3), Pace(rest=20, least=1)
         self._next_count = 0.0
         self._matcher, self._matching = Matcher(store), Pace(rest=3)
         self._checkpoints, self._purge = Checkpoints(store, bus), Purge(store)
@@ -77,7 +79,7 @@ class FeatureService:
         if loading := self._store.loading():
             self._heard = 0  # the lull begins as soon as the load ends
         lull = time.monotonic() - self._heard > _LULL and not loading
-        moved = self._show_moves(partitions, lull)
+        moved = self._show_moves(partitions, lull, self._loaded if loading else self._moves)
         matched = False
         if self._feature_rules.several_sources and not loading and (lull or self._matching.ready()):
             with self._matching.working():
@@ -95,9 +97,9 @@ class FeatureService:
             effort = (_EFFORT_IN_A_LULL if lull else _EFFORT) // max(len(partitions), 1)
             return (self._catch_up(partitions, 0 if loading else effort) and lull) or matched
 
-    def _show_moves(self, partitions: Collection[int], lull: bool) -> bool:
+    def _show_moves(self, partitions: Collection[int], lull: bool, pace: Pace) -> bool:
         """True if there were a few, and it is not yet long since anything else was shown."""
-        few, ready = False, lull or self._moves.ready()
+        few, ready = False, lull or pace.ready()
         for number in partitions:
             with self._partition(number) as partition:
                 if self._feature_rules.several_sources:
@@ -106,8 +108,8 @@ class FeatureService:
                     with hurrying():
                         few |= bool(partition.show())
                 elif moves and ready:
-                    with self._moves.working():
-                        partition.show()
+                    with pace.working():  # with their counts, so that they are written only once
+                        partition.show(counts=True)
         return few and not self._activity.overdue()
 
     def _show_counts(self, partitions: Collection[int]) -> None:

@@ -85,13 +85,14 @@ class Shown:
         return bool(len(self._round))
 
     def take(self, grid: Grid, counts: bool, effort: int) -> Changes:
-        """Changes of place, all `counts`, and as much activity as takes about this `effort`."""
+        """Changes of place, other cells' `counts`, and activity for about this `effort`."""
         cells = self._cells
         moved = self._by_tile(self._with(Change.PLACES), grid)
         moved = moved[: _affordable(_PLACE * cells["places"][moved] + _CELL, _MOVED_AT_ONCE)]
         lanes = [(moved, _WITH_PLACES)]
         if counts:
-            lanes.append((self._with(Change.COUNTS), Change.COUNTS))
+            rows = self._with(Change.COUNTS)
+            lanes.append((rows[cells["change"][rows] & Change.PLACES.value == 0], Change.COUNTS))
         if effort:
             if not self.midway():
                 self._round = self._by_tile(self._with(_ACTIVITY), grid)

@@ -36,7 +36,7 @@ class BackgroundJob:
     def _guarded(self, job: Callable[[Claim], None], claim: Claim) -> None:
         try:
             job(claim)
-        except (*TRANSIENT, Stale):
+        except (*TRANSIENT, Stale, KeyboardInterrupt):  # Polars raises Ctrl-C in any thread
             pass  # the claim stands, or someone else has finished it
         except FAULTS as error:
             log.exception("fusion's job for %s failed", self._subject)

@@ -101,7 +101,7 @@ class Worker:
         try:
             yield
             self._store.health.worked(self.name)
-        except Stale:
+        except (Stale, KeyboardInterrupt):  # Polars raises a notebook's Ctrl-C in any thread
             pass
         except FAULTS as error:
             metrics.FAILURES.labels(self.name).inc()

@@ -20,7 +20,7 @@ __all__ = ["CityReader", "Loaded"]
 
 T = TypeVar("T")
 
-_SHAPES_AT_ONCE = 50_000
+_SHAPES_AT_ONCE, _TILES_AT_ONCE = 50_000, 1000
 _SPARE = 300.0  # metres: a shape's measures may depend on the shapes beside it
 
 
@@ -125,9 +125,11 @@ class CityReader:
         versions = self._store.features.versions(tiles)
         held = {tile: self._tiles.get(tile, (b"", _NO_PLACES)) for tile in versions}
         stale = [tile for tile, version in versions.items() if held[tile][0] != version]
-        for tile, parts in zip(stale, self._store.features.slices("places", stale), strict=True):
-            places = merged(pl.concat(parts)).rechunk() if parts else _NO_PLACES
-            held[tile] = self._tiles[tile] = versions[tile], places
+        for start in range(0, len(stale), _TILES_AT_ONCE):
+            some = stale[start : start + _TILES_AT_ONCE]
+            for tile, parts in zip(some, self._store.features.slices("places", some), strict=True):
+                places = merged(pl.concat(parts, rechunk=True)) if parts else _NO_PLACES
+                held[tile] = self._tiles[tile] = versions[tile], places
         return pl.concat([_NO_PLACES, *(places for _, places in held.values())])
 
     def _confined(self, kind: DocumentKind, schema: pl.Schema) -> Loaded[Layer]:

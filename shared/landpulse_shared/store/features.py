@@ -60,9 +60,9 @@ class Tally(msgspec.Struct):
 
 def merged(records: pl.DataFrame) -> pl.DataFrame:
     """Rows of the `places` facet as `PLACES`: each place once, with the best of its records."""
+    if not records["host"].max():
+        return pl.DataFrame(records.get_columns()[: len(PLACES)])
     matched = records["host"].fill_null(0) != 0
-    if not matched.any():
-        return records.select(PLACES.names())
     parts = records.filter(matched).sort(pl.col("key") != pl.col("host"), "key")
     dayparts = (pl.col("rhythm").arr.get(n).max() for n in range(len(DAYPARTS)))
     places = parts.group_by("host").agg(
@@ -164,4 +164,4 @@ class Features:
     def read(self, facet: Facet, tiles: Cells) -> pl.DataFrame:
         """The rows of some tiles. A cell has up to one set of rows for each partition."""
         parts = [part for parts in self.slices(facet, tiles.tolist()) for part in parts]
-        return pl.concat(parts) if parts else pl.DataFrame(schema=FACETS[facet])
+        return pl.concat(parts, rechunk=True) if parts else pl.DataFrame(schema=FACETS[facet])

@@ -177,6 +177,8 @@ class Trainer:
                 self._schedule.note("doing", None)
                 if self._lock.owned():
                     self._lock.release()
+        except KeyboardInterrupt:  # Polars raises Ctrl-C in any thread; the model is still due
+            pass
         except TRANSIENT as error:
             log.warning("training will start again: %s", error)
 

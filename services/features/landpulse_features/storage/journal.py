@@ -34,7 +34,7 @@ __all__ = ["Journal", "count_checkins"]
 _ENTRY_ROWS = 50_000
 _ENTRIES_AT_ONCE = 32
 _VERSIONS_KEPT = 8  # of a place, for telling what has changed since a date
-_SLACK = 10_000_000  # by `_weight`
+_RECORD, _SLACK = 500, 10_000_000  # by `_weight`
 
 
 class Journal:
@@ -67,9 +67,12 @@ class Journal:
                 entries = (entry for name, entry in page.items() if _load_of(name) == load)
                 yield load, np.frombuffer(b"".join(entries), CHECKIN)
 
-    def add_places(self, events: pl.DataFrame, withdrawn: Withdrawn, horizon: int) -> None:
+    def add_places(
+        self, events: pl.DataFrame, withdrawn: Withdrawn, horizon: int, records: int
+    ) -> None:
+        """Compacting cannot save any of so many `records`, which stand."""
         self._entries, self._added = self._entries + 1, self._added + _weight(events)
-        size = self._compacted
+        size = max(self._compacted, _RECORD * records)
         if self._added > 3 * size + _SLACK or self._entries > 1000 + size // 10_000:
             self._rewrite_places(pl.concat([*self.places(), events]), withdrawn, horizon)
         else:
@@ -181,7 +184,11 @@ def _load_of(entry: bytes) -> int:
 
 def _weight(events: pl.DataFrame) -> int:
     """How much compacting may save. Records repeat far more than visits, and cost less to fold."""
-    return 500 * int(events["recorded"].sum()) + len(events) + int(events["users"].list.len().sum())
+    return (
+        _RECORD * int(events["recorded"].sum())
+        + len(events)
+        + int(events["users"].list.len().sum())
+    )
 
 
 def _compacted(events: pl.DataFrame, sealed: int, horizon: int) -> pl.DataFrame:

@@ -76,7 +76,8 @@ class Partition:
         if len(events := self.ledger.add_places(events)):
             self._note("places", accepted)
             self._note_sources(events)
-            self.journal.add_places(events, withdrawn, self.ledger.horizon)
+            records = int(np.count_nonzero(self.ledger.places.of["recorded"]))
+            self.journal.add_places(events, withdrawn, self.ledger.horizon, records)
 
     def add_checkins(self, checkins: Checkins, load: int, accepted: float) -> None:
         if load not in self.ledger.feature_rules.withdrawn.loads:

@@ -74,7 +74,7 @@ def draw_regions(
     best = np.array([rows[0] for rows in lying_in], np.int64)
     near = np.isin(ids[best], grid.within_reach(ids[passing], LINK + grid.size / 2))
     rows = np.flatnonzero(near)
-    members, best = Members(members.rows[rows]), best[rows]
+    members, best = members.only(rows), best[rows]
     fronts = numbered(namer.gazetteer.fronts(members.points))
     regions, landmarks = groups(members, passing[best], fronts)
     if not (regions >= 0).any():

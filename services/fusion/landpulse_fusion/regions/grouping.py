@@ -42,8 +42,8 @@ def groups(members: Members, passing: Mask, streets: Indices) -> tuple[Indices, 
     counting, joining = np.flatnonzero(members.shares), np.flatnonzero(members.shares == 0)
     if not len(counting):
         return region, landmark
-    own = Members(members.rows[counting])
-    beside, metres = nearest(own.shapes, members.shapes[joining])
+    others, own = members.shapes[joining], members.only(counting)
+    beside, metres = nearest(own.shapes, others)
     is_station = (own["needed"] == 1) & (shapely.area(own.shapes) == 0)
     reach = np.where(is_station[beside], LINK, _BESIDE)
     close = metres <= np.where(members["needed"][joining] == PART, _PART_OF, reach)

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import numpy as np
@@ -25,7 +26,7 @@ from landpulse_shared.store.documents import LAYERS, digest_of
 from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.store.territory import Box
-from landpulse_shared.workers.urgency import stand_back, yielding
+from landpulse_shared.workers.urgency import hurried, stand_back, yielding
 
 __all__ = ["DRAWN", "RegionJob", "basis_of", "drawn_regions"]
 
@@ -118,14 +119,19 @@ class RegionJob(BackgroundJob):
         city, threshold = reader.city(tiles), store.documents.rules()[THRESHOLD]
         held = reader is self._city_reader
         namer = Namer(city, self._gazetteer() if held else Gazetteer(city.streets, city.localities))
-        regions, counted = {}, store.features.visited()
-        for name in overview.functions:
+        counted = store.features.visited()
+
+        def draw(name: str) -> list[Region]:
             previous = before.regions.get(name, [])
             found = draw_regions(name, cells, namer, previous, threshold, visits, counted)
             middles = shapely.centroid(shapely.from_wkb(np.array([r.core for r in found], object)))
             own = belongs_to(grid, district, *shapely.get_coordinates(middles).T)
-            regions[name] = [found[at] for at in np.flatnonzero(own)]
-        return Drawing(inputs, regions)
+            return [found[at] for at in np.flatnonzero(own)]
+
+        # Half of the work is Shapely's, which needs no interpreter.
+        with ThreadPoolExecutor(1 if hurried() else 2, "regions") as pool:
+            drawn = pool.map(draw, overview.functions)
+            return Drawing(inputs, dict(zip(overview.functions, drawn, strict=True)))
 
     def _scores(self, tiles: Cells, box: Box, overview: Overview) -> pl.DataFrame:
         """Those of the cells in a box, with their fused values, sorted by cell."""

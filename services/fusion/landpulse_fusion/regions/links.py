@@ -42,7 +42,9 @@ class Links(NamedTuple):
 
 def sites_of(shapes: Shapes) -> tuple[Floats, Indices]:
     """Points as they are and footprints as points along their edges, each with its shape."""
-    return shapely.get_coordinates(shapely.segmentize(shapes, _EDGE_STEP), return_index=True)
+    edged, shapes = shapely.get_dimensions(shapes) > 0, shapes.copy()
+    shapes[edged] = shapely.segmentize(shapes[edged], _EDGE_STEP)
+    return shapely.get_coordinates(shapes, return_index=True)
 
 
 def links_among(

@@ -27,6 +27,13 @@ class Members:
 
     rows: pl.DataFrame
 
+    def only(self, rows: Indices) -> "Members":
+        """Some of them, with the shapes that have been made so far."""
+        some = Members(self.rows[rows])
+        for name in vars(self).keys() & {"footprints", "shapes"}:
+            vars(some)[name] = getattr(self, name)[rows]
+        return some
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -38,10 +45,18 @@ class Members:
         return np.column_stack([self["x"], self["y"]])
 
     @cached_property
+    def footprints(self) -> Shapes:
+        """None for a place that covers no ground."""
+        found = shapely.simplify(shapely.from_wkb(self["footprint"]), _DETAIL)
+        found[~(shapely.area(found) > 0)] = None
+        return found
+
+    @cached_property
     def shapes(self) -> Shapes:
         """Each place's footprint, or else its point."""
-        footprints = shapely.simplify(shapely.from_wkb(self["footprint"]), _DETAIL)
-        return np.where(shapely.area(footprints) > 0, footprints, shapely.points(self.points))
+        shapes, plain = self.footprints.copy(), shapely.is_missing(self.footprints)
+        shapes[plain] = shapely.points(self.points[plain])
+        return shapes
 
     @cached_property
     def shares(self) -> Floats:
@@ -76,9 +91,9 @@ def best_cells(members: Members, grid: Grid, cells: Cells, merit: Floats) -> lis
     """For each member, the rows of the sorted `cells` that it lies in, the best first."""
     own = np.searchsorted(cells, members["cell"]).clip(max=len(cells) - 1)
     found = list(own[:, None])
-    for i in np.flatnonzero(shapely.area(members.shapes) > grid.size**2):
-        rows = grid.rows_near(cells, members.shapes[i].bounds)
-        covered = shapely.intersects_xy(members.shapes[i], *grid.centres(cells[rows]))
+    for i in np.flatnonzero(shapely.area(members.footprints) > grid.size**2):
+        rows = grid.rows_near(cells, members.footprints[i].bounds)
+        covered = shapely.intersects_xy(members.footprints[i], *grid.centres(cells[rows]))
         rows = np.append(own[i], rows[covered])
         found[i] = rows[np.argsort(-merit[rows], kind="stable")]
     return found

@@ -17,12 +17,13 @@ from landpulse_shared.clock import local_hours
 from landpulse_shared.messages import CHECKIN
 from landpulse_shared.store import Store
 from landpulse_shared.tree import with_property
+from landpulse_shared.workers.urgency import stand_back, yielding
 
 __all__ = ["Rewritten", "VisitReader"]
 
 Entry = tuple[int, bytes]  # a partition, and a name in its journal
 
-_ENTRIES_AT_ONCE = 32
+_ENTRIES_AT_ONCE, _TILES_AT_ONCE = 32, 200
 _ROWS_AT_ONCE = 1_000_000  # or one week's, if that is more
 _PLACES = pl.Schema({"key": pl.UInt64(), "cell": pl.Int64(), "category": VISITS["category"]})
 
@@ -93,18 +94,23 @@ class VisitReader:
         features = self._store.features
         versions = features.versions(features.tiles())
         tiles = [tile for tile, version in versions.items() if self._versions.get(tile) != version]
-        now = features.read("places", np.array(tiles, np.int64))
-        now = now.filter(~with_property(pl.col("category"), "home")).select(*_PLACES)
-        now = now.cast(_PLACES).with_columns(tile=self._store.grid.tiles_of(now["cell"].to_numpy()))
+        pages = np.array_split(np.array(tiles, np.int64), len(tiles) // _TILES_AT_ONCE + 1)
+        public = ~with_property(pl.col("category"), "home")
+        now = pl.concat(
+            features.read("places", page).filter(public).select(*_PLACES).cast(_PLACES)
+            for page in yielding(pages)
+        )
+        now = now.with_columns(tile=self._store.grid.tiles_of(now["cell"].to_numpy()))
         stale = self._places["tile"].is_in(tiles)
         both = pl.concat([self._places.filter(stale), now])
         self._places, self._versions = pl.concat([self._places.filter(~stale), now]), versions
-        return both.filter(both.is_unique())
+        return both.filter(both.is_unique()) if stale.any() else now
 
     def _read(self, entries: Iterable[Entry]) -> Iterator[tuple[dict[Entry, int], pl.DataFrame]]:
         """Some entries at a time: the length of each, and their rows in that order."""
         store, remaining = self._store, iter(entries)
         while page := list(islice(remaining, _ENTRIES_AT_ONCE)):
+            stand_back()
             with store.redis.pipeline(transaction=False) as pipe:
                 for partition, name in page:
                     pipe.hget(store.keys.journal("checkins", partition), name)

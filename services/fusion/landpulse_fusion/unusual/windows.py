@@ -32,14 +32,20 @@ def _mark(
     observed, usual, scaled, past, rest = sums[0], sums[1], sums[2], sums[3], sums[4]
     for row in range(marks.shape[1]):
         for hour in range(HOURS):
-            for n in range(len(sums)):
-                sums[n, hour + 1] = sums[n, hour] + found[n][row, hour]
+            observed[hour + 1] = observed[hour] + found.observed[row, hour]
+            usual[hour + 1] = usual[hour] + found.usual[row, hour]
+            scaled[hour + 1] = scaled[hour] + found.scaled[row, hour]
+            past[hour + 1] = past[hour] + found.past[row, hour]
+            rest[hour + 1] = rest[hour] + found.rest[row, hour]
         for n, span in enumerate(SPANS):
             for end in range(1, HOURS + 1):
                 start = max(end - span, 0)
                 seen, due = observed[end] - observed[start], usual[end] - usual[start]
                 # For a drop, several people a day must be due, or it would tell of one's absence.
                 if seen < WITNESSES if up else due < max(threshold, WITNESSES * span / 24):
+                    continue
+                # A bound on `_surprise` that is far cheaper, and that few windows pass.
+                if up and (seen < due or (seen - due) ** 2 < 2 * threshold * due):
                     continue
                 # The more cautious of the two, as in `scan`.
                 now = scaled[end] - scaled[start]
