@@ -19,5 +19,5 @@ class Columns(dict[str, NDArray[Any]]):
         for name, old in self.items():
             if rows > len(old):
                 make = np.empty if old.dtype == object else np.zeros
-                self[name] = make((rows + rows // 2, *old.shape[1:]), old.dtype)
+                self[name] = make((rows + rows // 4, *old.shape[1:]), old.dtype)
                 self[name][: len(old)] = old

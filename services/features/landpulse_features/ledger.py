@@ -6,6 +6,7 @@ and remembers what it last showed, so that it can say which cells have changed s
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,7 @@ __all__ = ["Ledger", "Update"]
 ByCell = dict[int, bytes | None]
 
 _NO_SLOTS = np.empty(0, np.int32)
+_PLACES_AT_ONCE = 100_000
 _REWRITTEN_BY: dict[Facet, Change] = {
     "places": Change.PLACES | Change.VISITORS | Change.RHYTHM,
     "trees": Change.PLACES,
@@ -257,14 +259,18 @@ class Ledger:
 
     def _note(self, slots: Slots) -> None:
         """Tell `shown` the present state of some places."""
-        if not len(slots):
-            return
+        for start in range(0, len(slots), _PLACES_AT_ONCE):
+            some = slots[start : start + _PLACES_AT_ONCE]
+            self.shown.note(some, self._state(some))
+            self._unnoted["moved"][some] = self._unnoted["visited"][some] = False
+
+    def _state(self, slots: Slots) -> dict[str, NDArray[Any]]:
         of = self.places.of
         counting = self.places.counting(slots, self.feature_rules, self.horizon)
         visitor_step, rhythm = self.visits.steps(slots, of["visitors"][slots])
         # Visits to a home stay in the journal, since a later record may say that it is none.
         public = ~of["dwelling"][slots]
-        now = {
+        return {
             "cell": of["cell"][slots] * counting,
             "digest": of["digest"][slots] ^ self.places.linked["digest"][slots],
             "counted": counting & self.places.hosts(slots),
@@ -272,8 +278,6 @@ class Ledger:
             "visitor_step": visitor_step * public,
             "rhythm": rhythm * public[:, None],
         }
-        self.shown.note(slots, now)
-        self._unnoted["moved"][slots] = self._unnoted["visited"][slots] = False
 
     def _review(self) -> None:
         """Any place may have changed."""

@@ -52,9 +52,8 @@ class Places:
         self.of = Columns(**dtypes, cell=np.int64, tile=np.int64, home=np.int64)
         self.of |= Columns(heard=np.bool_, dwelling=np.bool_)
         # The place that a matched record is part of. `digest` is 0 for a record on its own.
-        self.linked = Columns(
-            host=np.uint64, digest=np.uint64, x=np.float64, y=np.float64, category=object
-        )
+        self.linked = Columns(host=np.uint64, digest=np.uint64)
+        self._hosts = Columns(x=np.float64, y=np.float64, category=object)  # once any is matched
 
     def reserve(self, rows: int) -> None:
         self.of.reserve(rows)
@@ -87,14 +86,15 @@ class Places:
     def locate(self, slots: Slots, links: list[pl.DataFrame], grid: Grid | None) -> None:
         """Put records where they show. A link holds only for the version that was matched."""
         of, linked = self.of, self.linked
-        matched = slots[linked["host"][slots] != 0]  # memory that is never written costs nothing
+        matched = slots[linked["host"][slots] != 0]
         linked["host"][matched] = linked["digest"][matched] = 0
         of["cell"][slots] = of["tile"][slots] = 0
         if links:
             versions = {"slot": slots, "key": of["key"][slots], "digest": of["digest"][slots]}
             found = pl.DataFrame(versions).join(pl.concat(links), ["key", "digest"])
             found = found.with_columns(digest=pl.struct("host", "x", "y", "category").hash())
-            for name, column in linked.items():
+            self._hosts.reserve(len(linked["host"]))
+            for name, column in (linked | self._hosts).items():
                 column[found["slot"].to_numpy()] = found[name].to_numpy()
         if grid:
             slots = slots[of["home"][slots] != 0]
@@ -104,7 +104,7 @@ class Places:
     def shown(self, name: str, slots: Slots) -> NDArray[Any]:
         """The `x`, `y` or `category` of the places that some records are part of."""
         values, matched = self.of[name][slots], self.linked["host"][slots] != 0
-        values[matched] = self.linked[name][slots[matched]]
+        values[matched] = self._hosts[name][slots[matched]]
         return values
 
     def hosts(self, slots: Slots) -> NDArray[np.bool_]:

@@ -9,6 +9,7 @@ from landpulse_shared.bus import Bus
 from landpulse_shared.bus.worker import FAULTS, dead_letter
 from landpulse_shared.store import TRANSIENT, Stale, Store
 from landpulse_shared.store.due import Claim, Due
+from landpulse_shared.workers.memory import returning_memory
 
 __all__ = ["BackgroundJob"]
 
@@ -35,7 +36,8 @@ class BackgroundJob:
 
     def _guarded(self, job: Callable[[Claim], None], claim: Claim) -> None:
         try:
-            job(claim)
+            with returning_memory():
+                job(claim)
         except (*TRANSIENT, Stale, KeyboardInterrupt):  # Polars raises Ctrl-C in any thread
             pass  # the claim stands, or someone else has finished it
         except FAULTS as error:

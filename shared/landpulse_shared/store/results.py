@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
@@ -30,6 +31,9 @@ class Results:
     def read(self, cells: Cells, *columns: pl.Schema) -> pl.DataFrame:
         """`cell` and some `columns` of the stored records; by default, all that they have."""
         schema = pl.Schema([("cell", pl.Int64()), *(c for part in columns for c in part.items())])
+        if columns and len(cells) > _AT_ONCE:  # as text, records take several times the room
+            parts = np.split(cells, range(_AT_ONCE, len(cells), _AT_ONCE))
+            return pl.concat((self.read(part, *columns) for part in parts), rechunk=True)
         if not (lines := b"\n".join(filter(None, self.records(cells)))):
             return pl.DataFrame(schema=schema)
         return pl.read_ndjson(lines, schema=schema if columns else None, infer_schema_length=None)

@@ -20,6 +20,7 @@ from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import Basis, LandUseFacts, ModelFacts, TopicFacts
 from landpulse_shared.store.offsets import documents_behind
 from landpulse_shared.store.rules import MODEL, TRAINING_REQUEST, Rules
+from landpulse_shared.workers.memory import returning_memory
 
 __all__ = ["MODELS", "Schedule", "Trainer"]
 
@@ -172,7 +173,8 @@ class Trainer:
         try:
             try:
                 if basis := self._schedule.due():
-                    self._attempt(basis)
+                    with returning_memory():
+                        self._attempt(basis)
             finally:
                 self._schedule.note("doing", None)
                 if self._lock.owned():

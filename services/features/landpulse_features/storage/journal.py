@@ -31,7 +31,7 @@ from landpulse_shared.store.journals import (
 
 __all__ = ["Journal", "count_checkins"]
 
-_ENTRY_ROWS = 50_000
+_ENTRY_ROWS, _WORTH_COMPRESSING = 50_000, 1000
 _ENTRIES_AT_ONCE = 32
 _VERSIONS_KEPT = 8  # of a place, for telling what has changed since a date
 _RECORD, _SLACK = 500, 10_000_000  # by `_weight`
@@ -148,7 +148,8 @@ class Journal:
 
     def _put_places(self, pipe: Any, events: pl.DataFrame) -> None:
         for part in events.iter_slices(_ENTRY_ROWS):
-            pipe.hset(self._places, name := secrets.token_hex(8), to_arrow(filled(part)))
+            entry = to_arrow(filled(part), compressed=len(part) >= _WORTH_COMPRESSING)
+            pipe.hset(self._places, name := secrets.token_hex(8), entry)
             keys = part["key"].to_numpy()[part["recorded"].to_numpy()]
             pipe.hset(self._index, name, keys.astype("<u8").tobytes())
 
