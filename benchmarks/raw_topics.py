@@ -7,6 +7,7 @@ only ingest and features; in another, the services that score the cells share th
 
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -20,45 +21,47 @@ from benchmarks.ingestion import UNIT, add_models, applied, fresh, kafka_city
 from tests.running import Process, eventually
 from tests.servers import RedisServer, broker
 
-_EVENTS = 1_000_000
+_EVENTS = 2_000_000  # enough that writing every cell at the end is not most of the time
+_FEWER = 1_000_000  # for the runs that have no peer
+_WORKERS = 2  # of Quix Streams, which is faster so than with one
 _FOR_FAUST = 20_000  # the first of them
 _PARTITIONS = 6
 
 
 def run(data: Path) -> Iterator[Row]:
     city = big_city(data)
-    text = fresh(city, _EVENTS).write_ndjson().encode()
-    events, spoilt, rest, more = (
-        text.replace(b"new-", b"new%d" % n).splitlines() for n in range(4)
-    )
+    events = fresh(city, _EVENTS).write_ndjson().encode().splitlines()
     with kafka_city(city) as cluster:
 
-        def rate(messages: Sequence[bytes], count: int) -> float:
-            total = cluster.api.status()["checkins"] + count
+        def rates(messages: Sequence[bytes], count: int) -> tuple[float, float]:
+            """Until they are in the journal, and until every cell's features show them."""
+            total, started = cluster.api.status()["checkins"] + count, time.perf_counter()
+            produce(cluster.kafka, f"{cluster.prefix}.raw-checkins", messages)
+            eventually(lambda: cluster.api.status()["checkins"] >= total, 600)
+            journalled = time.perf_counter() - started
+            applied(cluster.api.status, total)
+            return count / journalled, count / (time.perf_counter() - started)
 
-            def send() -> None:
-                produce(cluster.kafka, f"{cluster.prefix}.raw-checkins", messages)
-                applied(cluster.api.status, total)
+        def others(name: bytes) -> list[bytes]:
+            return [event.replace(b"new-", name) for event in events[:_FEWER]]
 
-            return count / timed(send)
-
-        single = rate(events, _EVENTS)
+        journalled, shown = rates(events, _EVENTS)
+        spoilt, lines = others(b"spoilt"), others(b"batched")
         spoilt[::1000] = [line[:-9] for line in spoilt[::1000]]
-        cut_short = rate(spoilt, _EVENTS - _EVENTS // 1000)
-        together = rate(
-            [b"\n".join(rest[n : n + 5000]) for n in range(0, len(rest), 5000)], len(rest)
+        cut_short, _ = rates(spoilt, _FEWER - _FEWER // 1000)
+        together, _ = rates(
+            [b"\n".join(lines[n : n + 5000]) for n in range(0, _FEWER, 5000)], _FEWER
         )
         add_models(cluster)
-        scoring = rate(more, _EVENTS)
-    what = "Raw topic, one check-in a message"
-    for name, workers in (("one worker", 1), ("two workers", 2)):
-        yield Row(
-            what, single, peer("quix", city, events, workers), f"Quix Streams, {name}", UNIT, 5
-        )
-    yield Row(what, single, peer("faust", city, events[:_FOR_FAUST]), "textbook Faust", UNIT)
-    yield Row("The same, while cells are scored", scoring, unit=UNIT)
-    yield Row("The same, with one message in 1,000 cut short", cut_short, unit=UNIT)
-    yield Row("Raw topic, 5,000 a message", together, unit=UNIT)
+        scoring = rates(others(b"scored"), _FEWER)
+    what = "Raw topic, one check-in a message, to features"
+    yield Row(what, shown, peer("quix", city, events, _WORKERS), "Quix Streams", UNIT, 5)
+    yield Row(what, shown, peer("faust", city, events[:_FOR_FAUST]), "textbook Faust", UNIT)
+    yield Row("To features, while cells are scored", scoring[1], unit=UNIT)
+    yield Row("To the journal, while cells are scored", scoring[0], unit=UNIT)
+    yield Row("To the journal", journalled, unit=UNIT)
+    yield Row("To the journal, one message in 1,000 cut short", cut_short, unit=UNIT)
+    yield Row("To the journal, 5,000 a message", together, unit=UNIT)
 
 
 def produce(kafka: str, topic: str, messages: Sequence[bytes]) -> None:
@@ -87,7 +90,7 @@ def peer(name: str, city: BigCity, events: Sequence[bytes], workers: int = 1) ->
             eventually(lambda: int(client.get("handled") or 0) >= total, 300, running[0].output)
 
         def all_at_work() -> bool:
-            send([event.replace(b"new0", b"early") for event in events[:1000]])
+            send([event.replace(b"new-", b"early") for event in events[:1000]])
             return workers == 1 or client.scard("workers") == workers
 
         eventually(all_at_work)

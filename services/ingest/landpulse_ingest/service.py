@@ -1,7 +1,6 @@
 """Plain JSON from other teams' producers in; validated batches and dead letters out."""
 
 from collections.abc import Collection, Sequence
-from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -11,6 +10,7 @@ from landpulse_ingest.loading.bodies import stamped
 from landpulse_ingest.loading.events import Origin
 from landpulse_ingest.loading.intake import Intake
 from landpulse_shared.bus import Bus
+from landpulse_shared.bus.runs import arrivals_of, bodies_of
 from landpulse_shared.bus.worker import dead_letters
 from landpulse_shared.messages import Message, Topic
 
@@ -27,7 +27,7 @@ class IngestService:
         topic, partition = messages[0].topic, messages[0].partition
         kind: EventKind = "places" if topic is Topic.RAW_PLACES else "checkins"
         origin = Origin(f"{topic}[{partition}]", messages[-1].arrived)
-        parsed = parse_bodies(kind, list(map(attrgetter("body"), messages)))
+        parsed = parse_bodies(kind, bodies_of(messages))
 
         def cited(rejected: pl.DataFrame) -> pl.DataFrame:
             """A record's line is its message's offset, unless the message holds others too."""
@@ -40,8 +40,8 @@ class IngestService:
                 source=origin.name + alone.then(pl.lit("")).otherwise("@" + offset.cast(pl.String)),
             )
 
-        arrivals = list(map(attrgetter("arrived"), messages))
-        self._intake.take(stamped(parsed, arrivals), origin, cited)
+        batch = stamped(parsed, arrivals_of(messages)) if kind == "places" else parsed.batch
+        self._intake.take(batch, origin, cited)
         self._bus.reject(dead_letters((messages[at], why) for at, why in parsed.refused.items()))
 
     def work(self, partitions: Collection[int]) -> bool:

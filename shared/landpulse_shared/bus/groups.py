@@ -6,7 +6,7 @@ The offsets in Redis have the last word. Whatever a client passed over is read b
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
@@ -31,7 +31,7 @@ class Fetched(NamedTuple):
     """Every message of one partition from offset `start` to the last of them, in order."""
 
     start: int
-    messages: list[Message]
+    messages: Sequence[Message]
 
 
 class Member(Protocol):
@@ -117,7 +117,7 @@ class Follower:
             source = messages[0].topic, messages[0].partition
             if (wanted := positions.get((self._worker.name, *source), -1) + 1) < start:
                 self._catch_up(source, wanted, start)
-            self._worker.apply(messages)
+            self._worker.apply(messages, messages[-1].offset)
 
     def _look_for_overdue(self, owned: Collection[int]) -> None:
         name, offsets = self._worker.name, self._store.offsets
@@ -142,5 +142,5 @@ class Follower:
 
     def _catch_up(self, source: tuple[Topic, int], start: int, stop: int) -> None:
         for messages in self._bus.replay(*source, start, stop):
-            self._worker.apply(messages)
+            self._worker.apply(messages, messages[-1].offset)
         self._store.offsets.advance(self._worker.name, {source: stop - 1})

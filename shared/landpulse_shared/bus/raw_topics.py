@@ -6,8 +6,6 @@ Faust would spend many times longer on each message than all the rest of its wor
 import asyncio
 import time
 from contextlib import suppress
-from itertools import repeat
-from operator import attrgetter, mul
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
@@ -16,7 +14,8 @@ from aiokafka.errors import KafkaError
 
 from landpulse_shared.bus.groups import IDLE, Fetched, Follower
 from landpulse_shared.bus.kafka import KafkaBus
-from landpulse_shared.messages import READERS, Message, Topic
+from landpulse_shared.bus.runs import Run
+from landpulse_shared.messages import READERS
 
 __all__ = ["RawMember"]
 
@@ -84,7 +83,7 @@ class RawMember(ConsumerRebalanceListener):
         fetched = []
         found = await self.consumer.getmany(timeout_ms=int(IDLE * 1000), max_records=_AT_ONCE)
         for source, records in found.items():
-            messages = _messages(self._topics[source.topic], source.partition, records)
+            messages = Run(self._topics[source.topic], source.partition, records)
             # Offsets that it has passed over are transactions' markers, or expired or compacted.
             fetched.append(Fetched(self._next.get(source, messages[0].offset), messages))
             self._next[source] = messages[-1].offset + 1
@@ -106,12 +105,3 @@ class RawMember(ConsumerRebalanceListener):
         with suppress(KafkaError):
             if offsets:
                 await self.consumer.commit(offsets)
-
-
-def _messages(topic: Topic, partition: int, records: list[Any]) -> list[Message]:
-    """With no Python statement for each."""
-    offsets, stamps = (map(attrgetter(name), records) for name in ("offset", "timestamp"))
-    if None in (bodies := list(map(attrgetter("value"), records))):
-        bodies = [body or b"" for body in bodies]
-    arrived = map(mul, stamps, repeat(1000))
-    return list(map(Message, repeat(topic), repeat(partition), offsets, bodies, arrived))

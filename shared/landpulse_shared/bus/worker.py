@@ -7,7 +7,6 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
-from operator import attrgetter
 from typing import Protocol
 
 import polars as pl
@@ -75,15 +74,16 @@ class Worker:
         order = READERS[self.name].index
         by_source = sorted(messages, key=lambda m: (order(m.topic), m.partition))
         for _, group in groupby(by_source, lambda m: (m.topic, m.partition)):
-            self.apply(list(group))
+            batch = list(group)
+            self.apply(batch, max(message.offset for message in batch))
 
-    def apply(self, batch: list[Message]) -> None:
+    def apply(self, batch: Sequence[Message], last: int) -> None:
         """Those of one partition, in the commit order: the handler validates, applies durably and
-        publishes; only then is the offset recorded. If this raises, they must be given again."""
+        publishes; only then is the `last` offset recorded. If this raises, give them again."""
         self._store.check()
         with metrics.BATCH_SECONDS.labels(self.name).time():
             self._handle(batch)
-        source, last = (batch[0].topic, batch[0].partition), max(map(attrgetter("offset"), batch))
+        source = batch[0].topic, batch[0].partition
         self._store.offsets.advance(self.name, {source: last})
         metrics.MESSAGES.labels(self.name).inc(len(batch))
 
@@ -113,7 +113,7 @@ class Worker:
                 log.warning("%s is waiting: %s", self.name, why, exc_info=unexpected)
             self.stopping.wait(0.25)
 
-    def _handle(self, batch: list[Message], attempt: int = 1) -> None:
+    def _handle(self, batch: Sequence[Message], attempt: int = 1) -> None:
         try:
             self._service.handle(batch)
         except (*TRANSIENT, Stale):

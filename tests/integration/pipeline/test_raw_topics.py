@@ -1,19 +1,21 @@
 """A batch of raw messages. tests/e2e/test_kafka.py has them on a broker."""
 
 import json
+from types import SimpleNamespace
 
 from landpulse_shared.bus.agents import _unbroken
+from landpulse_shared.bus.runs import Run
 from landpulse_shared.messages import Message, Topic
 from tests.integration.pipeline.bench import checkin, place
 
 
 def raw(topic, *bodies, arrived=0):
-    return [
-        Message(
-            topic, 3, 100 + n, b if isinstance(b, bytes) else json.dumps(b).encode(), arrived + n
-        )
-        for n, b in enumerate(bodies)
+    values = (b if b is None or isinstance(b, bytes) else json.dumps(b).encode() for b in bodies)
+    records = [
+        SimpleNamespace(offset=100 + n, value=value, timestamp=arrived + n)
+        for n, value in enumerate(values)
     ]
+    return Run(topic, 3, records)
 
 
 def test_bad_messages_cost_their_batch_nothing_and_are_named_by_offset(new_map):
@@ -28,12 +30,12 @@ def test_bad_messages_cost_their_batch_nothing_and_are_named_by_offset(new_map):
         b"ann@example.org was here",
         json.dumps(visits[1], indent=2).encode(),
         [visits[2], checkin("a", time="2099-01-01T00:00Z"), visits[3]],
-        b"",
+        None,
         b'{"place_id": "a", "user_id": "ann@exa',
         b"\n".join(json.dumps(visit).encode() for visit in visits[4:]),
     )
     for _ in range(2):
-        bench.worker("ingest").apply(messages)
+        bench.worker("ingest").apply(messages, 107)
     assert bench.store.offsets.read()["", "checkins", 0] == before.get(("", "checkins", 0), -1) + 2
     assert bench.settle().total("checkins") == 6
     letters = bench.store.letters.newest()
@@ -50,8 +52,8 @@ def test_bad_messages_cost_their_batch_nothing_and_are_named_by_offset(new_map):
 def test_a_place_with_no_time_takes_its_own_messages(new_map):
     bench = new_map()
     names = [[place("a", name=str(n)), place("b", name=str(-n))] for n in range(9)]
-    messages = raw(Topic.RAW_PLACES, *names, b"?", place("a", name="last"), arrived=10**15)
-    bench.worker("ingest").apply(messages)
+    messages = raw(Topic.RAW_PLACES, *names, b"?", place("a", name="last"), arrived=10**12)
+    bench.worker("ingest").apply(messages, 110)
     assert sorted(bench.places()["name"]) == ["-8", "last"]
 
 

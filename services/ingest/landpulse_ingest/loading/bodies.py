@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from landpulse_ingest.formats.json_bodies import EventKind, Parsed, parse_bodies
 from landpulse_ingest.loading.events import REQUEST, Origin, Verdict
@@ -17,12 +18,10 @@ from landpulse_shared.store.documents import digest_of
 __all__ = ["accept_requests", "stamped"]
 
 
-def stamped(parsed: Parsed, arrivals: Sequence[int]) -> Batch:
-    """The batch, in which a place with no time takes the arrival of its body."""
+def stamped(parsed: Parsed, arrivals: ArrayLike) -> Batch:
+    """The places, of which one with no time takes the arrival of its body."""
     batch = parsed.batch
-    if batch.kind != "places":
-        return batch
-    arrived = pl.Series(arrivals).gather(parsed.body[batch.rows["line"].to_numpy()])
+    arrived = pl.Series(np.asarray(arrivals, np.int64)[parsed.body[batch.rows["line"].to_numpy()]])
     return replace(batch, rows=batch.rows.with_columns(pl.col("time").fill_null(arrived)))
 
 
@@ -31,7 +30,8 @@ def accept_requests(
 ) -> list[Receipt | InputError]:
     """Each one's answer. When this returns, the accepted events are durable."""
     parsed = parse_bodies(kind, bodies)
-    batch = prefixed(stamped(parsed, arrivals), intake.id_prefix(source))
+    batch = stamped(parsed, arrivals) if kind == "places" else parsed.batch
+    batch = prefixed(batch, intake.id_prefix(source))
     if len(bodies) > 1 and not intake.has_grid() and len(positions(batch)):
         # The one that places the map is a load, whose undoing must take no other's records.
         half = len(bodies) // 2
