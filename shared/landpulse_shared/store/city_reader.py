@@ -11,6 +11,7 @@ import shapely
 from landpulse_shared.city import BUILDINGS, LABELS, LOCALITIES, PLACES, STREETS, City, Layer
 from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import from_arrow, to_arrow
+from landpulse_shared.sources import among
 from landpulse_shared.store import Document, DocumentKind, Store
 from landpulse_shared.store.facts import ShapeFacts
 from landpulse_shared.store.features import merged
@@ -98,7 +99,7 @@ class CityReader:
     def places(self, cells: Cells) -> pl.DataFrame:
         """The places of these cells alone, which loads no streets or other shapes."""
         places = self._places(distinct(self._store.grid.tiles_of(cells)))
-        return places.filter(pl.col("cell").is_in(pl.Series(cells).implode()))
+        return places.filter(among(places["cell"].to_numpy(), np.sort(cells)))
 
     def occupied_cells(self) -> Cells:
         features = self._store.features

@@ -1,5 +1,6 @@
 """What is true of a category, whichever tree it is from. The facts are in properties.toml."""
 
+from functools import lru_cache
 from typing import Literal
 
 import polars as pl
@@ -13,6 +14,7 @@ __all__ = ["has_property", "with_property"]
 Property = Literal["home", "private", "furniture", "mall"]
 
 
+@lru_cache(maxsize=1 << 16)
 def has_property(category: str, name: Property) -> bool:
     """
     >>> has_property("Private House", "home"), has_property("Shopping > Home > Furniture", "home")

@@ -16,7 +16,7 @@ from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_patterns.windows.nearby import Nearby
 from landpulse_shared.categories import is_under
 from landpulse_shared.city import unlike
-from landpulse_shared.grid import Floats
+from landpulse_shared.grid import Floats, distinct
 from landpulse_shared.tree import own_path
 
 __all__ = ["CONTEXT", "Wholes", "wholes_of"]
@@ -46,6 +46,7 @@ _NO_BUILDING = (
     *("Recreation", "Nature", "Street Furniture", "Arts and Entertainment > Sight"),
     *("Transport > Road", "Food and Drink > Fast Food > Street Food", "Locality > Area", "Event"),
 )
+_FAR = 1 << 30  # metres, beyond any coordinate
 _STRAYS = 2  # so many buildings may stand in a park, or be misplaced there
 
 
@@ -131,11 +132,16 @@ def _room(places: Nearby) -> Floats:
     room, points = np.zeros(len(places.x)), np.column_stack([places.x, places.y])
     rows = np.flatnonzero(_under(places, _OPEN_AIR) & (places.areas == 0))
     if len(rows) > 1:
-        others, built = (
-            KDTree(np.unique(points[some].round() @ [1, 1j]).view(float).reshape(-1, 2))
-            for some in (rows, ~_under(places, _NO_BUILDING))
-        )
+        others, built = (_spots(points[some]) for some in (rows, ~_under(places, _NO_BUILDING)))
         accompanied = others.query(points[rows], [2])[0][:, 0] <= CONTEXT - 1
         clear = built.query(points[rows], [_STRAYS + 1])[0][:, 0].clip(max=CONTEXT - 1)
         room[rows] = np.floor(clear) * accompanied
     return room
+
+
+def _spots(points: Floats) -> KDTree:
+    """Points that are the same to the metre count once."""
+    east, north = np.divmod(
+        distinct((points.round().astype(np.int64) + _FAR) @ [2 * _FAR, 1]), 2 * _FAR
+    )
+    return KDTree(np.column_stack([east, north]) - _FAR, balanced_tree=False, compact_nodes=False)
