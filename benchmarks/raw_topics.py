@@ -31,6 +31,7 @@ _PARTITIONS = 6
 def run(data: Path) -> Iterator[Row]:
     city = big_city(data)
     events = fresh(city, _EVENTS).write_ndjson().encode().splitlines()
+    quix, faust = peer("quix", city, events, _WORKERS), peer("faust", city, events[:_FOR_FAUST])
     with kafka_city(city) as cluster:
 
         def rates(messages: Sequence[bytes], count: int) -> tuple[float, float]:
@@ -46,22 +47,21 @@ def run(data: Path) -> Iterator[Row]:
             return [event.replace(b"new-", name) for event in events[:_FEWER]]
 
         journalled, shown = rates(events, _EVENTS)
-        spoilt, lines = others(b"spoilt"), others(b"batched")
-        spoilt[::1000] = [line[:-9] for line in spoilt[::1000]]
-        cut_short, _ = rates(spoilt, _FEWER - _FEWER // 1000)
-        together, _ = rates(
-            [b"\n".join(lines[n : n + 5000]) for n in range(0, _FEWER, 5000)], _FEWER
-        )
+        what = "Raw topic, one check-in a message, to features"
+        yield Row(what, shown, quix, "Quix Streams", UNIT, 5)
+        yield Row(what, shown, faust, "textbook Faust", UNIT)
+        yield Row("To the journal", journalled, unit=UNIT)
+        lines = others(b"spoilt")
+        lines[::1000] = [line[:-9] for line in lines[::1000]]
+        journalled, _ = rates(lines, _FEWER - _FEWER // 1000)
+        yield Row("To the journal, one message in 1,000 cut short", journalled, unit=UNIT)
+        lines = others(b"batched")
+        batches = [b"\n".join(lines[n : n + 5000]) for n in range(0, _FEWER, 5000)]
+        yield Row("To the journal, 5,000 a message", rates(batches, _FEWER)[0], unit=UNIT)
         add_models(cluster)
-        scoring = rates(others(b"scored"), _FEWER)
-    what = "Raw topic, one check-in a message, to features"
-    yield Row(what, shown, peer("quix", city, events, _WORKERS), "Quix Streams", UNIT, 5)
-    yield Row(what, shown, peer("faust", city, events[:_FOR_FAUST]), "textbook Faust", UNIT)
-    yield Row("To features, while cells are scored", scoring[1], unit=UNIT)
-    yield Row("To the journal, while cells are scored", scoring[0], unit=UNIT)
-    yield Row("To the journal", journalled, unit=UNIT)
-    yield Row("To the journal, one message in 1,000 cut short", cut_short, unit=UNIT)
-    yield Row("To the journal, 5,000 a message", together, unit=UNIT)
+        journalled, shown = rates(others(b"scored"), _FEWER)
+        yield Row("To the journal, one a message, while cells are scored", journalled, unit=UNIT)
+        yield Row("To features, while cells are scored", shown, unit=UNIT)
 
 
 def produce(kafka: str, topic: str, messages: Sequence[bytes]) -> None:

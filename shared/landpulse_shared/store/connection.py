@@ -49,7 +49,8 @@ class _Packer:
     """redis-py's own goes through a command's arguments three times in Python."""
 
     def pack(self, name: str, *arguments: Any) -> list[bytes]:
-        return [hiredis.pack_command((*name.split(), *arguments))]
+        words: Any = (*name.split(), *arguments)
+        return [hiredis.pack_command(words)]
 
 
 class Connection:
