@@ -99,7 +99,8 @@ class Shown:
             rows = self._round[: effort // _CELL + 1]
             efforts = cells["checkins"][rows] + _PLACE * cells["places"][rows] + _CELL
             rows, self._round = np.split(self._round, [_affordable(efforts, effort)])
-            lanes.append((rows, _ACTIVITY))
+            # A cell's week is worked out when its hours change, from its count too.
+            lanes.append((rows, _ACTIVITY | Change.COUNTS))
         every = distinct(*(rows for rows, _ in lanes))
         before = cells["change"][every]
         for rows, kinds in lanes:

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from landpulse_shared.store.due import Due
-from tests.crowds import DAY, FRIDAY_NIGHT, PLACES, crowd, steady
+from landpulse_shared.store.rules import WINDOW
+from tests.crowds import DAY, FRIDAY_NIGHT, MONDAY, PLACES, crowd, steady
 from tests.integration.pipeline.bench import checkin
 
 
@@ -111,3 +112,32 @@ def test_a_count_reaches_the_map_with_nothing_else_worked_out_again(new_map):
         before | {"checkins": before["checkins"] + 2}
     ]
     assert bench.reader.changed_since(sequence)[1].tolist() == [cell]
+
+
+def test_a_cell_whose_check_ins_age_out_loses_its_week(new_map):
+    bench = filled(new_map(), [*steady(), checkin("quiet", time=MONDAY - 90 * DAY)])
+    bench.send("places", [PLACES[0] | {"id": "quiet", "lat": 50.0018}])
+    fusion, cell = bench.worker("fusion"), bench.cell_of(10, 50.0018)
+    assert cell in [week["cell"] for week in pulse(bench, fusion)[1]]
+    bench.bus.publish_rule(WINDOW, 60 * DAY)
+    for _ in range(5):  # in turns, as they run
+        bench.features.deliver(bench.bus.unread("features"))
+        time.sleep(0.35)
+        bench.features.work(bench.partitions)
+        fusion.deliver(bench.bus.unread("fusion"))
+        time.sleep(0.35)
+        fusion.work(bench.partitions)
+    assert cell not in [week["cell"] for week in pulse(bench, fusion)[1]]
+
+
+def test_a_feed_that_never_pauses_does_not_starve_the_weeks(new_map, monkeypatch):
+    bench = filled(new_map(), steady()).settle()
+    bench.send("checkins", crowd())
+    fusion = bench.worker("fusion")
+    fusion.deliver(bench.bus.unread("fusion"))
+    fusion.work(bench.partitions)
+    assert not bench.store.weeks.cells()
+    monkeypatch.setattr("landpulse_fusion.weeks._LONGEST_WAIT", 0)
+    time.sleep(1.1)  # until nothing is hurried
+    fusion.work(bench.partitions)
+    assert len(bench.store.weeks.cells()) == 19
