@@ -77,8 +77,9 @@ class Due:
         """Mark `WHOLE_MAP`, which is claimed before any other unhurried cell."""
         self._redis.zadd(self._connection.keys.due(self._queue, 0), {"0" * 32: _LATER + 1})
 
-    def waiting(self, partitions: Iterable[int]) -> list[int]:
-        """The partitions that have work, the most pressing first."""
+    def waiting(self, partitions: Iterable[int], urgent: bool = True) -> list[int]:
+        """The partitions that have work, the most pressing first. Without `urgent`, only those
+        whose next cells are unhurried."""
         keys, partitions = self._connection.keys, list(partitions)
         with self._redis.pipeline(transaction=False) as pipe:
             for partition in partitions:
@@ -90,7 +91,8 @@ class Due:
             for partition, claimed, first in zip(partitions, found[::2], found[1::2], strict=True)
             if claimed or first
         }
-        return sorted(scores, key=scores.__getitem__)
+        wanted = (partition for partition, score in scores.items() if urgent or score >= _LATER)
+        return sorted(wanted, key=scores.__getitem__)
 
     def claim(self, partition: int, unhurried: int) -> Claim | None:
         """An unfinished claim, else the urgent cells, else up to `unhurried` of the others.

@@ -75,13 +75,13 @@ class Rescoring(ABC):
 
     def work(self, partitions: Collection[int]) -> bool:
         self._owned = partitions
-        claim = self._rescore(partitions)
+        claim = self._rescore(self._due.waiting(partitions))
         if claim and claim.urgent and self._bulk.overdue():  # or changes would starve it
-            self._rescore(partitions)
+            self._rescore(self._due.waiting(partitions, urgent=False))
         return claim is not None
 
-    def _rescore(self, partitions: Collection[int]) -> Claim | None:
-        if not (waiting := self._due.waiting(partitions)):
+    def _rescore(self, waiting: list[int]) -> Claim | None:
+        if not waiting:
             return None
         if not (claim := self._due.claim(waiting[0], 0) or self._bulk_claim(waiting[0])):
             return None

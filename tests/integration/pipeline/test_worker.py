@@ -158,6 +158,17 @@ def test_a_stream_of_urgent_cells_does_not_starve_the_others(new_map):
     assert sorted(bench.store.labels.cells()) == cells.tolist()
 
 
+def test_nor_does_one_in_several_partitions(new_map):
+    bench = new_map(partitions=3)
+    bench.send("places", [place("a")])
+    grid, due = bench.store.grid, Due(bench.store, "classifier")
+    waits, *urgent = bench.cell_of(10, 50) + np.arange(3) * grid.block_side
+    due.mark(grid, np.array([waits]), None, urgent=False)
+    due.mark(grid, np.array(urgent), None, urgent=True)
+    Echo(bench.store, bench.bus, bench.store.labels).work(bench.partitions)
+    assert waits in bench.store.labels.cells()
+
+
 def test_a_large_document_arrives_whole_and_an_older_one_never_replaces_it(new_map):
     bench, content = new_map(), np.random.default_rng(0).bytes(2 * MAX_BYTES + 1)
     bench.bus.publish_document(DocumentKind.TOPIC_MODEL, "model", content, stamp=2)
