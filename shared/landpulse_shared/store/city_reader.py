@@ -90,7 +90,8 @@ class CityReader:
         if tiles is not None:
             return self._city(self._places(tiles))
         whole = self.beyond()
-        return whole._city(whole._places(self._store.features.tiles()).sort("key"))
+        city = whole._city(whole._places(self._store.features.tiles()).sort("key"))
+        return self.city() if whole._part else city  # another thread has confined it meanwhile
 
     def around(self, cells: Cells, reach: float) -> City:
         """All that lies within `reach` metres of the centres of `cells`."""

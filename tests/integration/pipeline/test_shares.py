@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from landpulse_classifier.features.labels import label_cells
 from landpulse_classifier.models.training import train
 from landpulse_classifier.service import ClassifierService
+from landpulse_fusion.regions import job
 from landpulse_patterns.service import PatternService
 from landpulse_shared.messages import Change, Topic
 from landpulse_shared.store.city_reader import CityReader
@@ -33,6 +34,23 @@ def test_a_worker_holds_only_the_shapes_near_its_cells(tempe):
         assert 0 < len(held) < 0.6 * len(every)
     assert len(part.city().buildings) == len(whole.buildings())
     assert np.array_equal(part.occupied_cells(), cells)
+
+
+def test_a_city_to_train_on_is_whole_though_another_thread_confines_its_reader(tempe, monkeypatch):
+    reader, tiles = CityReader(tempe.store), tempe.store.features.tiles()
+    monkeypatch.setattr(tempe.store.features, "tiles", lambda: reader.confine([1], 500) or tiles)
+    assert len(reader.city().buildings) == len(tempe.city_reader.buildings())
+
+
+def test_so_is_one_that_regions_are_named_from(tempe, monkeypatch):
+    reader, grid, streets = CityReader(tempe.store), tempe.store.grid, []
+    monkeypatch.setattr(
+        reader, "city", lambda tiles: reader.confine([1], 500) or CityReader.city(reader, tiles)
+    )
+    monkeypatch.setattr(job, "draw_regions", lambda *of: streets.append(of[2].city.streets) or [])
+    regions = job.RegionJob(tempe.store, tempe.bus, tempe.reader.overview, reader, lambda: None)
+    regions._draw(tempe.cell_of(grid.lon, grid.lat))
+    assert set(map(len, streets)) == {len(tempe.city_reader.streets())}
 
 
 def test_each_workers_scores_are_those_of_one_that_holds_everything(tempe):

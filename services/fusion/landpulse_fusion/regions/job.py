@@ -119,6 +119,8 @@ class RegionJob(BackgroundJob):
         city, threshold = reader.city(tiles), store.documents.rules()[THRESHOLD]
         held = reader is self._city_reader
         namer = Namer(city, self._gazetteer() if held else Gazetteer(city.streets, city.localities))
+        if held and reader.part():  # confined meanwhile, so streets may be missing
+            return self._draw(district)
         counted = store.features.visited()
 
         def draw(name: str) -> list[Region]:
