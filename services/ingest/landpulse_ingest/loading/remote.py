@@ -15,7 +15,7 @@ from landpulse_ingest.records.batch import REJECTED, SCHEMAS, Batch, RecordKind
 from landpulse_ingest.state.placement import MapSettings
 from landpulse_ingest.state.snapshots import Closures, Extent
 from landpulse_shared.errors import InputError
-from landpulse_shared.messages import decode, encode, from_arrow, to_arrow
+from landpulse_shared.messages import conformed, decode, encode, filled, from_arrow, to_arrow
 from landpulse_shared.store.facts import LoadFacts
 from landpulse_shared.store.rules import (
     CREDIT,
@@ -137,7 +137,7 @@ class RemoteIntake:
         """The other end waits, and answers 429 if that takes too long."""
 
     def accept(self, batch: Batch, origin: Origin) -> Outcome:
-        rows = to_arrow(batch.rows)
+        rows = to_arrow(filled(batch.rows))
         call = _Accept(batch.kind, batch.provider, origin, len(rows))
         return msgspec.convert(self._call(call, rows + to_arrow(batch.rejected)), Outcome)
 
@@ -177,8 +177,9 @@ def answer(intake: Intake, body: bytes) -> Any:
             case _Accept(kind, provider, origin, row_bytes):
                 intake.wait_for_room(seconds=10)
                 rows, rejected = from_arrow(payload[:row_bytes]), from_arrow(payload[row_bytes:])
-                if (rows.schema, rejected.schema) != (SCHEMAS[kind], REJECTED):
+                if not rows.schema.items() <= SCHEMAS[kind].items() or rejected.schema != REJECTED:
                     raise KeyError(kind)
+                rows = conformed(rows, SCHEMAS[kind])
                 return intake.accept(Batch(kind, rows, rejected, provider), origin)
             case _Rule(name, value, load):
                 rule = _RULES[name]
