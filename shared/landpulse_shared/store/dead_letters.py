@@ -9,7 +9,7 @@ import polars_hash as plh
 
 from landpulse_shared.store.connection import Connection
 
-__all__ = ["KEPT", "LETTERS", "Letter", "Letters", "addressed", "as_rows"]
+__all__ = ["KEPT", "LETTERS", "Letter", "Letters", "addressed", "as_rows", "general_reasons"]
 
 KEPT = 100_000
 LETTERS = pl.Schema(
@@ -72,6 +72,18 @@ def _named(letters: pl.DataFrame) -> pl.DataFrame:
     hashed = plh.col("content").nchash.md5().str.head(16)
     named = letters.with_columns(content=content).with_columns(pl.col("id").fill_null(hashed))
     return named.drop("content")
+
+
+def general_reasons(reasons: pl.Series) -> pl.Series:
+    """Without the values and positions that they quote, so that like ones can be counted.
+
+    >>> said = ["time 'it's noon' is unreadable", "category 'x' is ambiguous: write 'A' or 'B'"]
+    >>> general_reasons(pl.Series(said)).to_list()
+    ['time is unreadable', 'category is ambiguous']
+    """
+    unquoted = reasons.str.replace(r"""(?s): write ['"].*| \(byte \d+\)""", "")
+    unquoted = unquoted.str.replace(r"""(?s) ['"].*['"]""", "")
+    return unquoted.str.replace(r"^lon \S+ lat \S+", "the position")
 
 
 def as_rows(letters: Iterable[Letter]) -> pl.DataFrame:

@@ -54,7 +54,7 @@ def test_the_papers_layers_lie_one_step_deeper_and_each_draws(live, visit):
     tab = visit(live.url)
     page = tab.page
     page.get_by_role("tab", name="Where is best?").click()
-    page.get_by_label("The best areas as a").select_option(label="Nightlife district")
+    page.get_by_label("Best for").select_option(label="Nightlife district")
     tab.drawn("score")
     expect(page.locator("#names .rank").first).to_have_text("1")
     expect(page.get_by_role("radio", name="Pattern", exact=True)).to_be_hidden()

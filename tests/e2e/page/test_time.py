@@ -77,4 +77,4 @@ def test_a_map_with_no_check_ins_says_what_time_needs(live, visit):
     page = visit(live.url).page
     for question in ("When is it alive?", "What is unusual?"):
         page.get_by_role("tab", name=question).click()
-        expect(page.locator("#answer")).to_contain_text("this map has none yet")
+        expect(page.locator("#answer")).to_contain_text("the map has none yet")

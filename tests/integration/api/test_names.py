@@ -1,5 +1,9 @@
 """Search, and the other routes that the page asks for names and reasons."""
 
+import gzip
+import io
+
+import polars as pl
 import pytest
 
 import landpulse
@@ -96,10 +100,14 @@ def test_a_file_of_sites_becomes_features_or_a_reason(serve):
     first, second = http.post("/v1/areas", content=saved).json()["features"]
     assert first["geometry"]["coordinates"] == [10.25, 50.5]
     assert first["properties"]["Standort"] == "Mühle" and second["geometry"] is None
+    pl.DataFrame({"lat": [50.5], "lon": [10.25]}).write_excel(book := io.BytesIO())
+    (site,) = http.post("/v1/areas", content=book.getvalue()).json()["features"]
+    assert site["geometry"] == first["geometry"]
     for content, why in [
         (b"", "empty"),
         (b"name,staff\nMill,12\n", "lat"),
         (b"<kml></kml>", "only CSV"),
+        (gzip.compress(saved), "only CSV"),
     ]:
         refused = http.post("/v1/areas", content=content)
         assert refused.status_code == 400 and why in refused.json()["detail"]

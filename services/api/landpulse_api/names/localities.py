@@ -22,8 +22,8 @@ _KINDS = {
     "suburb": (10, 2500),
     "village": (10, 2500),
     "quarter": (11, 1500),
-    "neighbourhood": (11.5, 1000),
-    "hamlet": (12, 1000),
+    "neighbourhood": (12, 1000),
+    "hamlet": (12.5, 1000),
 }
 _MOST = 80
 _MOSTLY = 0.5  # of the places

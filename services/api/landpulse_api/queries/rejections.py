@@ -5,11 +5,11 @@ import threading
 import polars as pl
 
 from landpulse_shared.store import Store
+from landpulse_shared.store.dead_letters import general_reasons
 
 __all__ = ["Rejections"]
 
 _AT_ONCE = 5000
-_LONGEST = 160  # characters
 
 
 class Rejections:
@@ -30,11 +30,5 @@ class Rejections:
             self._known = {one: self._known[one] for one in ids if one in self._known}
             rows = list(self._known.values())
         found = pl.DataFrame(rows, {"kind": pl.String, "reason": pl.String}, orient="row")
-        counted = found.group_by("kind", reason=_general(pl.col("reason"))).len("count")
+        counted = found.group_by("kind", reason=general_reasons(found["reason"])).len("count")
         return counted.sort("count", "kind", "reason", descending=[True, False, False])
-
-
-def _general(reason: pl.Expr) -> pl.Expr:
-    """A reason without the values and positions that it quotes."""
-    unquoted = reason.str.replace(r"""(?s)(^| )['"].*['"]| \(byte \d+\)""", "")
-    return unquoted.str.replace(r"^lon \S+ lat \S+", "the position").str.head(_LONGEST)

@@ -27,6 +27,7 @@ from landpulse_shared.grid import Floats
 from landpulse_shared.messages import Topic, filled, to_arrow
 from landpulse_shared.sources import OWN, source_key
 from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store.dead_letters import general_reasons
 from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import LoadFacts, ShapeFacts
 from landpulse_shared.store.offsets import documents_behind
@@ -75,9 +76,7 @@ def outcome_of(batch: Batch, verdict: Verdict) -> Outcome:
     if len(rejected):
         listed = rejected.sort("line").head(MAX_LISTED).select("line", "reason")
         errors = [Problem(*row) for row in listed.iter_rows()]
-        general = rejected["reason"].str.replace(r" '.*' ", " ")
-        general = general.str.replace(r"^lon \S+ lat \S+", "the position")
-        reasons = dict(general.value_counts().iter_rows())
+        reasons = dict(general_reasons(rejected["reason"]).value_counts().iter_rows())
     commonest = sorted(verdict.unknown_counts().items(), key=lambda item: (-item[1], item[0]))
     accepted = len(batch.rows) - len(left_out)
     return Outcome(accepted, len(rejected), errors, dict(commonest[:MAX_LISTED]), reasons, left_out)

@@ -17,6 +17,18 @@ export function widened(geometry, metres) {
   };
 }
 
+/** The ground for some degrees around a polygon, with a hole for each of its parts. */
+export function allBut({ type, coordinates }) {
+  const parts = type === "Polygon" ? [coordinates] : coordinates;
+  const [lon, lat] = centreOf({ coordinates });
+  const [west, east, south, north] = [lon - 8, lon + 8, lat - 5, lat + 5];
+  const around = [west, east, east, west, west].map((x, at) => [
+    x,
+    [2, 3].includes(at) ? north : south,
+  ]);
+  return { type: "Polygon", coordinates: [around, ...parts.map(([shell]) => shell.toReversed())] };
+}
+
 export const centreOf = (geometry) => boundsOf(geometry).getCenter().toArray();
 
 export const point = (coordinates) => ({ type: "Point", coordinates });

@@ -4,6 +4,7 @@ export const state = {
   // What the server says.
   status: null, // the latest /v1/status
   polled: null, // when it came
+  built: false, // whether the map has settled since its last load or training
   palette: null,
   reachable: null, // whether the server answers; null until that is known
   streaming: null, // whether the change stream is open
@@ -24,7 +25,7 @@ export const state = {
   playing: false, // whether the hours run on
   // The reader's own sites and areas.
   sites: [],
-  reach: "", // what a site stands for, as a query of /v1/summarize
+  reach: "", // what a point stands for: a key of REACHES
   rankBy: "",
   comparing: false,
   tool: null, // "site" or "area", while clicks on the map add one
@@ -35,7 +36,7 @@ const events = new EventTarget();
 
 /**
  * "change" {cells, bbox}: cells changed within bbox, or anywhere if it is null.
- * "unusual": unusual activity was found, corrected or withdrawn.
+ * "news": something else did, such as a region, an event or the sources of a place.
  * "visit" geometry: bring it into view.
  */
 export function emit(name, detail) {

@@ -23,6 +23,10 @@ export function startDownloads(map) {
       action("CSV", () => save(`${name}.csv`, async () => csv(await load()))),
       action("GeoJSON", () => save(`${name}.geojson`, async () => geoJson(await load()))),
     );
+  byId("downloads").onbeforetoggle = ({ target }) => {
+    const { bottom, right } = byId("download").getBoundingClientRect();
+    target.style.inset = `${bottom + 6}px ${innerWidth - right}px auto auto`;
+  };
   show(byId("downloads"), () => [
     map &&
       line(

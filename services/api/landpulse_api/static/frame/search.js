@@ -2,7 +2,7 @@
 
 import { byId, html, show } from "../base/dom.js";
 import { distance, dotted, leaf, sentence } from "../base/format.js";
-import { centreOf, direction, metresBetween } from "../base/geometry.js";
+import { centreOf, metresBetween } from "../base/geometry.js";
 import { showMore } from "../base/parts.js";
 import { emit, open, state, update, watch } from "../base/state.js";
 import { answered, follow } from "../server/answers.js";
@@ -104,11 +104,14 @@ function list({ features, total }) {
     const { name, kind, category, address } = result.properties;
     const what = kind === "place" ? leaf(category) : dotted(sentence(kind), category);
     const own = { id: `result-${index}`, role: "option", "aria-selected": index === active };
-    const detail = html(
-      "small",
-      dotted(what, address && address !== name && `near ${address}`, away(result)),
+    const near = address && !address.startsWith(name) && `near ${address}`;
+    const text = html("span", html("b", name), html("small", dotted(what, near)));
+    return html(
+      "li",
+      { ...own, onclick: () => visit(result) },
+      text,
+      html("small.figure", away(result)),
     );
-    return html("li", { ...own, onclick: () => visit(result) }, html("b", name), detail);
   };
   const box = { id: "results", role: "listbox", "aria-busy": !results.data };
   return [html("ul", box, features.map(option)), showMore(features.length, total, more)];
@@ -116,9 +119,7 @@ function list({ features, total }) {
 
 /** How far a result is from the middle of the map, which tells like names apart. */
 function away({ geometry }) {
-  if (asked.lat == null) return null;
-  const [from, to] = [[asked.lon, asked.lat], centreOf(geometry)];
-  return `${distance(metresBetween(from, to))} ${direction(from, to)}`;
+  return asked.lat != null && distance(metresBetween([asked.lon, asked.lat], centreOf(geometry)));
 }
 
 function visit(result) {

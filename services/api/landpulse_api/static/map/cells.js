@@ -3,7 +3,7 @@
 import { paced } from "../base/pace.js";
 import { on, same, state, update, watch } from "../base/state.js";
 import { notify } from "../frame/notices.js";
-import { currentLayer } from "../layers.js";
+import { currentLayer, extentOf } from "../layers.js";
 import { ROOT } from "../server/api.js";
 import { ABOVE_CELLS } from "./backdrop.js";
 import { addHatch, currentLook, HATCH } from "./paint.js";
@@ -61,7 +61,8 @@ export function drawCells(map) {
   map.on("moveend", () => stale && refresh());
   map.on("error", ({ sourceId }) => shown && sourceId === shown.id && failed());
   watch(
-    ({ cells, reachable }) => reachable && TROUBLE[cells],
+    ({ cells, reachable }) =>
+      reachable && TROUBLE[!currentLook() && extentOf(currentLayer()).error ? "failed" : cells],
     (text) => notify("layer", text),
   );
   watch(

@@ -14,7 +14,8 @@ export function startPulses(map) {
     polygon.setAttribute("points", points.join(" "));
   };
   on("change", ({ cells }) => {
-    const [view, { column }] = [map.getBounds(), currentLayer()];
+    const [view, { column, scale }] = [map.getBounds(), currentLayer()];
+    if (scale === "none") return; // a flash would pass for one of the list's shapes
     const seen = cells.filter(
       ({ id, geometry, properties }) =>
         !pulses.has(id) &&

@@ -5,45 +5,40 @@ import { state, watch } from "../base/state.js";
 import { currentLayer } from "../layers.js";
 import { openOutline } from "../panels/panel.js";
 import { currentList, listed } from "../questions/list.js";
+import { WIDER_AREA } from "../questions/lists.js";
 import { summaries } from "../sites/sites.js";
 import { BELOW_STREETS } from "./backdrop.js";
 
 const [INK, WHITE] = ["#1a2130", "#ffffff"];
 const DOTS_UNTIL = 12.5; // the zoom below which a cell is too small to notice
-const POINTS = ["==", ["geometry-type"], "Point"];
 const WIDER = ["has", "wider"];
-const THIN = ["interpolate", ["linear"], ["zoom"], 10, 0.4, 14, 1.3];
+const VEIL = ["has", "veil"];
 const COLOUR = ["get", "colour"];
 
 /** The feature of the list that is drawn at a point of the screen. */
 export function listedAt(map, at) {
-  const [drawn] = map.queryRenderedFeatures(at, { layers: ["listed-0", "listed-1", "listed-3"] });
+  const [drawn] = map.queryRenderedFeatures(at, { layers: ["listed-0", "listed-1", "listed-4"] });
   return listed.data?.features[drawn?.properties.index];
 }
 
 export function drawShapes(map) {
-  draw(map, "listed", () => [listed.data, currentLayer().name, state.palette], listShapes, [
-    fill({ "fill-color": COLOUR, "fill-opacity": ["get", "opacity"] }, ["!", WIDER]),
-    { ...fill({ "fill-color": "#bcb7de" }, WIDER), before: "listed-0" },
-    line({ "line-color": COLOUR, "line-width": THIN }, ["!", WIDER]),
+  const layer = () => currentLayer().name;
+  draw(map, "listed", () => [layer(), listed.data, state.palette], listShapes, [
+    fill(COLOUR, ["get", "opacity"], ["!", WIDER]),
+    { ...fill(WIDER_AREA, 1, WIDER), before: "listed-0" },
+    line(WHITE, widths(0, 3.2), ["==", ["get", "opacity"], 0], { "line-opacity": 0.7 }),
+    line(COLOUR, widths(0.4, 1.3), ["!", WIDER]),
     { ...dot(COLOUR, 4.5), maxzoom: DOTS_UNTIL },
   ]);
-  draw(
-    map,
-    "sites",
-    () => [currentLayer().name, state.sites, state.sketch, summaries.data],
-    siteShapes,
-    [
-      {
-        ...fill({ "fill-color": WHITE, "fill-opacity": 0.3 }, ["==", ["geometry-type"], "Polygon"]),
-      },
-      ...outlined(),
-      dot(INK, 4),
-    ],
-  );
+  draw(map, "sites", () => [layer(), state.sites, state.sketch, summaries.data], siteShapes, [
+    fill(WHITE, 0.3, isA("Polygon")),
+    ...outlined(true),
+    dot(INK, 4),
+  ]);
   draw(map, "open", () => [openOutline(), state.found], openShapes, [
-    line({ "line-color": INK, "line-width": 1.5, "line-dasharray": [3, 2] }, WIDER),
-    ...outlined(["!", WIDER]),
+    { ...fill(WHITE, 0.45, VEIL), before: undefined }, // over the streets and other regions too
+    line(INK, 1.2, WIDER, { "line-dasharray": [3, 2] }),
+    ...outlined(["!", ["any", WIDER, VEIL]]),
     dot(INK, 6),
   ]);
 }
@@ -57,20 +52,24 @@ function draw(map, source, basis, shapes, layers) {
   watch(basis, () => map.getSource(source).setData(collection(shapes())));
 }
 
-const fill = (paint, filter) => ({ type: "fill", paint, filter, before: BELOW_STREETS });
-const line = (paint, filter = true) => ({
-  type: "line",
-  paint,
+const widths = (far, near) => ["interpolate", ["linear"], ["zoom"], 10, far, 14, near];
+const isA = (type) => ["==", ["geometry-type"], type];
+const fill = (colour, opacity, filter) => ({
+  type: "fill",
   filter,
+  paint: { "fill-color": colour, "fill-opacity": opacity },
+  before: BELOW_STREETS,
+});
+const line = (colour, width, filter, more = {}) => ({
+  type: "line",
+  filter,
+  paint: { "line-color": colour, "line-width": width, ...more },
   layout: { "line-join": "round" },
 });
-const outlined = (filter) => [
-  line({ "line-color": WHITE, "line-width": 5.5 }, filter),
-  line({ "line-color": INK, "line-width": 2.5 }, filter),
-];
+const outlined = (filter) => [line(WHITE, 5.5, filter), line(INK, 2.5, filter)];
 const dot = (colour, radius) => ({
   type: "circle",
-  filter: POINTS,
+  filter: isA("Point"),
   paint: {
     "circle-color": colour,
     "circle-radius": radius,

@@ -6,7 +6,7 @@ import { on, open, same, state, update, watch } from "../base/state.js";
 import { openOutline } from "../panels/panel.js";
 
 const ANOTHER_CITY = 100_000; // metres
-const PADDING = { top: 64, right: 24, bottom: 24, left: 24 }; // the search box lies along the top
+const PADDING = { top: 58, right: 20, bottom: 22, left: 20 }; // the search box lies along the top
 const CLOSE = 14.4; // the zoom for a cell of 200 m
 
 export function followView(map) {
@@ -108,7 +108,7 @@ function followData(map, following) {
 
 function showAll(map, animate) {
   const { bounds } = state.status;
-  if (bounds) map.fitBounds(bounds, { padding: 16, maxZoom: 15, linear: true, animate });
+  if (bounds) map.fitBounds(bounds, { padding: PADDING, maxZoom: 15, linear: true, animate });
 }
 
 function wholeMapButton(map) {

@@ -17,7 +17,7 @@ export const comparison = {
   answer: summaries,
   heading: (found) => ({
     title: "Side by side",
-    facts: `${several(found.length, "site")}. A point stands for ${REACHES[state.reach]}.`,
+    facts: `${several(found.length, "site")}. ${state.reach.startsWith("walk") ? "Each" : "A point"} stands for ${REACHES[state.reach]}.`,
   }),
   controls,
   body,

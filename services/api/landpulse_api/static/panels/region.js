@@ -2,7 +2,7 @@
 
 import { html } from "../base/dom.js";
 import { area, count, dotted, score, several, words } from "../base/format.js";
-import { collection, feature } from "../base/geometry.js";
+import { allBut, collection, feature } from "../base/geometry.js";
 import { action, meter, section } from "../base/parts.js";
 import { state } from "../base/state.js";
 import { follow } from "../server/answers.js";
@@ -21,7 +21,9 @@ export const region = { noun: "Region", answer, heading, body, outline };
 
 function outline() {
   const { geometry, properties } = answer.data ?? {};
-  return geometry && collection([feature(geometry), feature(properties.area, { wider: true })]);
+  if (!geometry) return null;
+  const wider = feature(properties.area, { wider: true });
+  return collection([feature(geometry), wider, feature(allBut(geometry), { veil: true })]);
 }
 
 function heading({ properties: { name, rank, function: of, confidence, ...size } }) {

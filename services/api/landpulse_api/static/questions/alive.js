@@ -12,9 +12,10 @@ import { list } from "./list.js";
 
 const BEAT = 600; // milliseconds for which each hour is played
 const HEIGHT = 36;
+const SPIKES = 2; // hours that may run off the chart, so that a crowd does not flatten the week
 
 export function alive(layer) {
-  if (!state.status.checkins) return needsCheckins("When places are alive");
+  if (!state.status.checkins) return needsCheckins();
   return [
     layerChoices(layer),
     layer.name === "hour" && answered(week, scrubber),
@@ -24,18 +25,17 @@ export function alive(layer) {
   ];
 }
 
-export const needsCheckins = (what) =>
-  callout(
-    `${what} is told from check-ins, and this map has none yet. Add some with \`landpulse ingest FILE\``,
-  );
+export const needsCheckins = () =>
+  callout("This takes check-ins, and the map has none yet. `landpulse ingest FILE` adds them");
 
 export const simulated = () =>
   state.status.simulated && callout("The check-ins on this map are simulated");
 
 function scrubber({ hours }) {
-  const [hour, most, { playing }] = [currentHour(), Math.max(...hours, 1), state];
+  const [hour, { playing }] = [currentHour(), state];
+  const most = Math.max(hours.toSorted((a, b) => b - a)[SPIKES], 1);
   const column = (checkins, x) => {
-    const height = 1 + ((HEIGHT - 1) * checkins) / most;
+    const height = 1 + (HEIGHT - 1) * Math.min(checkins / most, 1);
     return svg("rect", { x, y: HEIGHT - height, width: 1, height, "data-night": isNight(x) });
   };
   const box = { viewBox: `0 0 ${HOURS} ${HEIGHT}`, preserveAspectRatio: "none" };

@@ -19,7 +19,7 @@ export function best(layer) {
   const { r } = functions[currentFunction()];
   const choose = (name) => open({ function: name, cell: state.cell });
   return [
-    select("The best areas as a", titles, currentFunction(), choose),
+    select("Best for", titles, currentFunction(), choose),
     layer.name !== "pattern" && cells > 0 && callout(noModel("topics")),
     legend(),
     html(

@@ -3,7 +3,7 @@
 import { html } from "../base/dom.js";
 import { count } from "../base/format.js";
 import { callout, prose, row, showMore } from "../base/parts.js";
-import { emit, on, open, state, update, watch } from "../base/state.js";
+import { emit, open, state, update, watch } from "../base/state.js";
 import { currentLayer } from "../layers.js";
 import { answered, follow } from "../server/answers.js";
 import { features } from "../server/api.js";
@@ -26,11 +26,10 @@ watch(
 );
 
 export const listed = follow(request, async ({ path, query, drawn, patience }, options) => {
-  const { settled } = state.status;
+  const { built } = state;
   const found = await features(path, query, Math.max(rows, drawn), { ...options, patience });
-  return { ...found, settled };
+  return { ...found, built };
 });
-on("unusual", listed.refresh);
 
 export async function wholeList() {
   if (!request()) return [];
@@ -46,10 +45,10 @@ export function list() {
   return request() ? html("div", { id: "list" }, answered(listed, draw)) : null;
 }
 
-function draw({ features: found, total, settled }) {
+function draw({ features: found, total, built }) {
   const { heading, lacking, empty, drawn } = currentList();
   if (!total) {
-    const waiting = !settled && "Nothing so far. The map is still being worked out";
+    const waiting = !built && "Nothing so far. The map is still being worked out";
     return html("p.empty", prose(lacking?.() || waiting || empty()));
   }
   const more = () => {

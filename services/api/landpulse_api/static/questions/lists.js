@@ -21,13 +21,9 @@ import { colourOf, currentFunction, currentHour, noModel } from "../layers.js";
 
 const MONTH = 30 * 86_400_000;
 const ALL = 10_000;
-const [MORE, FEWER, OTHER, MAPPING, REGION] = [
-  "#e0701a",
-  "#3468ce",
-  "#8d59a7",
-  "#9aa0a8",
-  "#2b3585",
-];
+const [MORE, FEWER, OTHER, MAPPING] = ["#e0701a", "#3468ce", "#8d59a7", "#9aa0a8"];
+const REGION = "#2b3585";
+export const WIDER_AREA = "#bcb7de";
 
 export const currentSince = () =>
   state.since ?? new Date(Date.now() - MONTH).toISOString().slice(0, 10);
@@ -35,7 +31,7 @@ export const currentSince = () =>
 const nameOf = (cell) => cell.name ?? `Cell ${cell.cell_id}`;
 const only = (...filters) => filters.find((filter) => filter === state.only);
 
-export const regions = {
+const regions = {
   path: "v1/regions",
   query: () => ({ function: currentFunction() }),
   heading: (total) => `${several(total, "area")}, the best first`,
@@ -195,7 +191,7 @@ const recent = {
 export const LISTS = {
   review,
   score: { ...regions, drawn: 1000, outlined: true },
-  regions: { ...regions, drawn: 1000, key: { Core: REGION, "Wider area": "#bcb7de" } },
+  regions: { ...regions, drawn: 1000, key: { Core: REGION, "Wider area": WIDER_AREA } },
   pattern: regions,
   topic: regions,
   agreement: regions,

@@ -14,7 +14,7 @@ const DIRECTIONS = [
 ];
 
 export function unusual() {
-  if (!state.status.checkins) return needsCheckins("What is unusual");
+  if (!state.status.checkins) return needsCheckins();
   return [
     choices("Direction", DIRECTIONS, state.only, (only) => update({ only })),
     html("p.about", "Far more or far fewer people than usual for the place and the hour."),

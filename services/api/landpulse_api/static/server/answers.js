@@ -61,10 +61,7 @@ export function follow(ask, load, gap = 3000) {
     },
   };
   watch(question, reload);
-  watch(
-    ({ status }) => status?.version,
-    () => (answer.data || answer.error) && refresh(),
-  );
+  on("news", answer.refresh);
   on("change", answer.refresh);
   answers.push(answer);
   return answer;

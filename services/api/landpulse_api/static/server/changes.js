@@ -54,7 +54,7 @@ function receive(message) {
   const { id, event, data } = Object.fromEntries(fields);
   lastId = id ?? lastId;
   if (event === "map") emit("change", { cells: [], bbox: null });
-  if (event === "unusual") emit("unusual");
+  if (event === "unusual") emit("news");
   if (event === "cells") {
     const { cells, bbox } = JSON.parse(data);
     emit("change", { cells, bbox });

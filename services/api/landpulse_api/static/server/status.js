@@ -19,15 +19,26 @@ export function followStatus() {
   });
 }
 
+const news = () => `${state.status.version} ${state.built}`;
+
 async function poll() {
-  const back = state.reachable === false;
+  const [back, before] = [state.reachable === false, state.status && news()];
   try {
     const status = await get("v1/status");
-    update({ status, palette: await paletteFor(status), reachable: true, polled: Date.now() });
+    const busy = status.loading || Object.values(status.models).some(({ due }) => due);
+    const built = status.settled || (state.built && !busy);
+    update({
+      status,
+      built,
+      palette: await paletteFor(status),
+      reachable: true,
+      polled: Date.now(),
+    });
   } catch {
     update({ reachable: false });
   }
   if (back && state.reachable) emit("change", { cells: [], bbox: null });
+  if (before && before !== news()) emit("news");
   return state.reachable;
 }
 

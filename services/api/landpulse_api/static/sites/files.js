@@ -2,7 +2,7 @@
 
 import { several } from "../base/format.js";
 import { widened } from "../base/geometry.js";
-import { emit } from "../base/state.js";
+import { emit, watch } from "../base/state.js";
 import { notify } from "../frame/notices.js";
 import { get } from "../server/api.js";
 import { addSites, PATIENCE } from "./sites.js";
@@ -12,6 +12,10 @@ const MARGIN = 500; // metres, for what a site stands for
 const NAME_COLUMNS = [/^(site.?)?name$/i, /^(site|title|label|address)$/i, /name/i];
 
 export function acceptDrops() {
+  watch(
+    ({ layer }) => layer,
+    () => notify("file"),
+  );
   const hovering = (is) => document.body.classList.toggle("dropping", is);
   addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;

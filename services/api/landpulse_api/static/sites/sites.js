@@ -31,13 +31,14 @@ watch(
 
 /** The query and body that ask for a summary of the sites. */
 export function summaryRequest({ sites, reach, rankBy } = state) {
-  const query = Object.fromEntries(new URLSearchParams(reach));
+  // A radius goes with each point. In the query it would widen the areas too.
+  const { radius: chosen, walk } = Object.fromEntries(new URLSearchParams(reach));
   const features = sites.map(({ geometry, name, radius }) => ({
     geometry,
-    properties: { name, radius },
+    properties: { name, radius: chosen ? Number(chosen) : radius },
   }));
   return {
-    query: { ...query, weight: rankBy ? `${rankBy}=1` : null },
+    query: { walk, weight: rankBy ? `${rankBy}=1` : null },
     body: JSON.stringify({ features }),
   };
 }
