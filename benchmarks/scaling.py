@@ -50,10 +50,9 @@ def _spent(files: list[Path], models: list[Path], count: int) -> Iterator[tuple[
         watched["Redis"] = [redis]
         time.sleep(_REBALANCE)
         before = {name: _used(processes) for name, processes in watched.items()}
+        for kind, model in zip(("land_use", "topics"), models, strict=True):
+            one.ingest.http.put(f"/v1/models/{kind}", content=model.read_bytes()).raise_for_status()
         one.run("ingest", *files, timeout=1800)
-        one.settled(1800)
-        for model in models:
-            one.run("models", "load", model)
         one.settled(1800)
         for name, processes in watched.items():
             yield name, _used(processes) - before[name]
