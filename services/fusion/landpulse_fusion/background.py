@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from landpulse_shared.bus import Bus
 from landpulse_shared.bus.worker import FAULTS, dead_letter
+from landpulse_shared.memory import returning_memory
 from landpulse_shared.store import TRANSIENT, Stale, Store
 from landpulse_shared.store.due import Claim, Due
-from landpulse_shared.workers.memory import returning_memory
 
 __all__ = ["BackgroundJob"]
 

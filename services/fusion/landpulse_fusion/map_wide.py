@@ -11,7 +11,7 @@ from landpulse_fusion.background import BackgroundJob
 from landpulse_fusion.reader import MapReader
 from landpulse_fusion.records import Function, Overview, record_schema
 from landpulse_fusion.regions.districts import districts_near
-from landpulse_fusion.regions.job import DRAWN, basis_of, drawn_regions
+from landpulse_fusion.regions.job import BASIS, DRAWN, basis_of, drawn_regions
 from landpulse_fusion.regions.notes import note_on, too_thin
 from landpulse_fusion.regions.ranking import ranked
 from landpulse_shared.bus import Bus
@@ -28,9 +28,8 @@ from landpulse_shared.workers.training import MODELS
 __all__ = ["MapWideJob"]
 
 _LULL, _LOOK = 0.1, 0.1  # seconds: without work, and between looks at a draft
-# Fields of the map: whether its regions are a draft, the `basis_of` that the districts were last
-# marked for, and what the ranks were made from.
-_DRAFT, _BASIS, _RANKED = "draft", "basis", "ranked"
+# Fields of the map: whether its regions are a draft, and what their ranks were made from.
+_DRAFT, _RANKED = "draft", "ranked"
 _COMPARED = Score.PATTERN, Score.TOPIC, Score.PATTERN_MAX
 
 
@@ -79,7 +78,7 @@ class MapWideJob(BackgroundJob):
         store, keys = self._store, self._store.keys
         # Asked first: whatever is drawn after this is followed by another request.
         waiting = bool(self._districts.waiting(range(store.partitions)))
-        marked, drawn, done = store.redis.hmget(keys.map, _BASIS, DRAWN, _RANKED)
+        marked, drawn, done = store.redis.hmget(keys.map, BASIS, DRAWN, _RANKED)
         basis = basis_of(store, overview).encode()
         made_from = basis + (drawn or b"")
         if marked == basis and (done == made_from or (waiting and not self._ranking.ready())):
@@ -91,7 +90,7 @@ class MapWideJob(BackgroundJob):
         if len(due) and (marked != basis or not waiting):
             self._districts.mark(store.grid, due, None, urgent=False)
         with self.due.writing(claim) as pipe:
-            pipe.hset(keys.map, _BASIS, basis)
+            pipe.hset(keys.map, BASIS, basis)
             if not waiting and (emptied := np.setdiff1d(known, districts).tolist()):
                 pipe.hdel(keys.districts, *emptied)
         if not len(due):

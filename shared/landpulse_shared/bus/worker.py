@@ -15,6 +15,7 @@ import redis
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus
 from landpulse_shared.errors import InputError, LandpulseError
+from landpulse_shared.memory import returning_memory
 from landpulse_shared.messages import READERS, Message, decode
 from landpulse_shared.store import TRANSIENT, Stale, Store
 from landpulse_shared.store.dead_letters import LETTERS
@@ -89,7 +90,8 @@ class Worker:
 
     def work(self, partitions: Collection[int]) -> bool:
         self._store.check()
-        more = self._service.work(partitions)
+        with returning_memory():
+            more = self._service.work(partitions)
         if time.time() - self._beat > 2:
             self._store.redis.hset(self._store.keys.heartbeats, self.name, time.time())
             self._beat = time.time()

@@ -21,7 +21,8 @@ def _twice(columns: Mapping[str, Any]) -> dict[str, Any]:
 def changed_cell_schema(functions: Iterable[str]) -> pl.Schema:
     own = {"places": pl.Int64, "land_use": pl.String, "land_use_confidence": pl.Float64}
     scores = dict.fromkeys(map(Score.SCORE.of, functions), pl.Float64)
-    return pl.Schema({"cell_id": pl.String, **_HEAD, **_TURNOVER, **_twice(own | scores)})
+    head = {"cell_id": pl.String, **_HEAD, "also_by_mapping": pl.String}
+    return pl.Schema({**head, **_TURNOVER, **_twice(own | scores)})
 
 
 CHANGED_REGION = pl.Schema(

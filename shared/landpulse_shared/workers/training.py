@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from landpulse_shared.bus import Bus
 from landpulse_shared.bus.worker import FAULTS
 from landpulse_shared.errors import Conflict, LandpulseError, NotFound, TooLittleData
+from landpulse_shared.memory import returning_memory
 from landpulse_shared.messages import Topic
 from landpulse_shared.progress import Progress
 from landpulse_shared.store import TRANSIENT, DocumentKind, Store
@@ -20,7 +21,6 @@ from landpulse_shared.store.documents import digest_of
 from landpulse_shared.store.facts import Basis, LandUseFacts, ModelFacts, TopicFacts
 from landpulse_shared.store.offsets import documents_behind
 from landpulse_shared.store.rules import MODEL, TRAINING_REQUEST, Rules
-from landpulse_shared.workers.memory import returning_memory
 
 __all__ = ["MODELS", "Schedule", "Trainer"]
 

@@ -11,6 +11,7 @@ from landpulse_shared.store.due import Due
 from landpulse_shared.store.rules import WINDOW
 from tests.crowds import DAY, FRIDAY_NIGHT, MONDAY, PLACES, crowd, steady
 from tests.integration.pipeline.bench import checkin
+from tests.running import eventually
 
 
 def pulse(bench, fusion=None):
@@ -141,3 +142,15 @@ def test_a_feed_that_never_pauses_does_not_starve_the_weeks(new_map, monkeypatch
     time.sleep(1.1)  # until nothing is hurried
     fusion.work(bench.partitions)
     assert len(bench.store.weeks.cells()) == 19
+
+
+def test_a_district_that_cannot_be_drawn_holds_up_no_ranking(new_map, monkeypatch):
+    monkeypatch.setattr("landpulse_fusion.regions.job.draw_regions", lambda *_: 1 / 0)
+    bench = filled(new_map(), steady())
+    pulse(bench, fusion := bench.worker("fusion"))
+
+    def ranked():
+        fusion.work(bench.partitions)
+        return bench.reader.regions_version() and bench.intake.status().dead_letters
+
+    eventually(ranked, 20)

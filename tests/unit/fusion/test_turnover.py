@@ -55,5 +55,18 @@ def test_a_second_record_of_a_place_is_no_closure():
     assert changes([*STREET, (9, 20, CAFE, "Aroma")], STREET) == {("Aroma", False, False)}
 
 
+def test_a_new_spelling_under_another_category_is_no_closure():
+    before, after = (9, 300, "Lodging > Hotel", "Hotel Himalaya"), (8, 330, CAFE, "Himalaia Soldeu")
+    assert not any(real for *_, real in changes([*STREET, before], [*STREET, after]))
+    hotels = [(20 + n, 900 + 200 * n, "Lodging > Hotel", f"Hotel {n}") for n in range(4)]
+    other = (8, 330, SHOES, "Hotel Outlet")
+    assert all(real for *_, real in changes([*hotels, before], [*hotels, other]))
+
+
+def test_a_shop_with_two_records_opens_once():
+    twice = [(8, 500, SHOES, "Heels"), (9, 520, SHOES, "Heels")]
+    assert changes(STREET, STREET + twice) == {("Heels", True, True), ("Heels", True, False)}
+
+
 def test_no_home_is_listed():
     assert changes(STREET, [*STREET, (9, 500, "Residence > Home", None)]) == set()

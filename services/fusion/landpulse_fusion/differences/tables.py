@@ -1,11 +1,13 @@
 """The cells and regions that differ between two dates, without the noise."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import polars as pl
 import shapely
+from numpy.typing import NDArray
 
 from landpulse_fusion.regions.region import Region
 from landpulse_shared.categories import SEPARATOR
@@ -52,18 +54,25 @@ def changed_cells(
     rows = rows.with_columns(pl.col("^places_.*$", "opened", "closed", "remapped").fill_null(0))
     differs, really = (_differences(side, after, functions) for side in (before, remapped))
     traded = (rows["opened"] + rows["closed"] > 0).to_numpy()
-    real = traded | (differs.to_numpy() & really.to_numpy()).any(axis=1)
-    differs.insert_column(0, pl.Series("places", traded | (rows["remapped"] > 0).to_numpy()))
-    what = pl.concat_str(
-        (pl.when(name).then(pl.lit(name)) for name in differs.columns),
-        separator="; ",
-        ignore_nulls=True,
-    )
-    rows.insert_column(2, differs.select(what).to_series().alias("changed"))
+    explained = differs.to_numpy() & really.to_numpy()
+    real = traded | explained.any(axis=1)
+    # A shop that opens does not account for whatever else was redrawn in its cell.
+    besides = differs.to_numpy() & ~explained & real[:, None]
+    names = ["places", *differs.columns]
+    places = traded | (~real & (rows["remapped"] > 0).to_numpy())
+    changed = np.column_stack([places, differs.to_numpy() & ~besides])
+    rows.insert_column(2, _named("also_by_mapping", besides, differs.columns))
+    rows.insert_column(2, _named("changed", changed, names))
     rows.insert_column(2, pl.Series("cause", np.where(real, "city", "mapping"), pl.String))
     # Fixtures alone, which alter no result, are noise.
     named = np.isin(cells, turnover.filter(pl.col("name").is_not_null())["cell"])
-    return rows.filter(traded | named | differs.drop("places").to_numpy().any(axis=1))
+    return rows.filter(traded | named | differs.to_numpy().any(axis=1))
+
+
+def _named(column: str, chosen: NDArray[np.bool_], names: list[str]) -> pl.Series:
+    """For each row, the `names` of its chosen columns."""
+    found = ("; ".join(compress(names, row)) or None for row in chosen.tolist())
+    return pl.Series(column, list(found), pl.String)
 
 
 def _listed(chosen: pl.Expr) -> pl.Expr:
@@ -86,10 +95,10 @@ _TURNOVER = (
 def _differences(old: pl.DataFrame, new: pl.DataFrame, functions: Sequence[str]) -> pl.DataFrame:
     """Whether each cell's land use, and each of its scores, has moved by more than a hair."""
     pairs = zip(old["probabilities"], new["probabilities"], new["land_use"], strict=True)
-    shift = pl.Series(
-        [now[use] - was[use] if was and now else 1.0 for was, now, use in pairs], dtype=pl.Float64
-    )
-    found = {"land_use": old["land_use"].ne_missing(new["land_use"]) & (shift >= _LEAST_SHIFT)}
+    # A land use that only one date knows has not been seen to change.
+    shifts = [now[use] - was[use] if was and now else 0.0 for was, now, use in pairs]
+    flipped = old["land_use"].ne_missing(new["land_use"])
+    found = {"land_use": flipped & (pl.Series(shifts, dtype=pl.Float64) >= _LEAST_SHIFT)}
     for name in functions:
         was, now = (rows[Score.SCORE.of(name)].fill_null(0) for rows in (old, new))
         found[name] = (now - was).abs() >= _LEAST_SCORE

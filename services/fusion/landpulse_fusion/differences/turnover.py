@@ -24,6 +24,7 @@ _FIXTURES = (
 )
 _SAME_SPOT, _SAME_PREMISES, _AROUND = 100, 25, 500  # metres
 _CLOSE = pl.sum_horizontal((pl.col(a) - pl.col(f"{a}_right")) ** 2 for a in "xy") <= _SAME_SPOT**2
+_STEM, _RARE = 6, 3  # letters; names at one date
 _SURVEYED, _LEAST_ADDED = 0.2, 5  # the growth in the fixtures around that shows a survey
 _GROWN, _WIDELY = 0.1, 10  # growth of the whole map, in so many tiles, that no city's trade has
 
@@ -42,6 +43,13 @@ def turnover(grid: Grid, before: pl.DataFrame, after: pl.DataFrame, match: Match
     trading &= ~pl.col("key").is_in(kept["key"].implode())
     gone = gone.with_columns(real=trading & ~_has_namesake(gone, after))
     new = new.with_columns(real=trading & ~_has_namesake(new, before))
+    renamed = _renamed(gone, new, before, after)
+    gone, new = (
+        rows.with_columns(
+            pl.col("real") & ~pl.col("key").is_in(renamed[key].implode()) & _first(rows)
+        )
+        for rows, key in ((gone, "key"), (new, "key_right"))
+    )
 
     replacing = _count_near(new, gone.filter("real"), _SAME_PREMISES) > 0
     added = _count_near(new, new.filter(~pl.col("real")), _AROUND)
@@ -107,6 +115,29 @@ def _has_namesake(places: pl.DataFrame, others: pl.DataFrame) -> pl.Expr:
         others.select("folded", "x", "y"), "folded"
     )
     return pl.col("key").is_in(pairs.filter(_CLOSE)["key"].implode())
+
+
+def _first(places: pl.DataFrame) -> pl.Expr:
+    """Of several records of one place that come or go together, one counts."""
+    own = places.filter("real").select("key", "folded", "x", "y")
+    later = own.join(own, "folded").filter(_CLOSE, pl.col("key") > pl.col("key_right"))
+    return ~pl.col("key").is_in(later["key"].implode())
+
+
+def _renamed(
+    gone: pl.DataFrame, new: pl.DataFrame, before: pl.DataFrame, after: pl.DataFrame
+) -> pl.DataFrame:
+    """Pairs that are close, and whose names share the stem of a word that few others have."""
+
+    def stems(places: pl.DataFrame) -> pl.DataFrame:
+        words = (
+            pl.col("folded").str.extract_all(r"\p{L}{4,}").list.eval(pl.element().str.head(_STEM))
+        )
+        return places.select("key", "x", "y", stem=words.list.unique()).explode("stem").drop_nulls()
+
+    common = pl.concat(stems(places)["stem"].value_counts() for places in (before, after))
+    rare = stems(gone).join(common.filter(pl.col("count") > _RARE), "stem", "anti")
+    return rare.join(stems(new), "stem").filter(_CLOSE)
 
 
 def _count_near(places: pl.DataFrame, others: pl.DataFrame, metres: float) -> NDArray[np.intp]:

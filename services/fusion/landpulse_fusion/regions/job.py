@@ -18,9 +18,10 @@ from landpulse_fusion.regions.finding import draw_regions
 from landpulse_fusion.regions.naming import Namer
 from landpulse_fusion.regions.region import Region
 from landpulse_shared.bus import Bus
+from landpulse_shared.bus.worker import FAULTS
 from landpulse_shared.grid import Cells, Grid
 from landpulse_shared.results.scores import Score, score_columns
-from landpulse_shared.store import DocumentKind, Store
+from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
 from landpulse_shared.store.city_reader import CityReader
 from landpulse_shared.store.documents import LAYERS, digest_of
 from landpulse_shared.store.due import Claim, Due
@@ -28,9 +29,11 @@ from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.store.territory import Box
 from landpulse_shared.workers.urgency import hurried, stand_back, yielding
 
-__all__ = ["DRAWN", "RegionJob", "basis_of", "drawn_regions"]
+__all__ = ["BASIS", "DRAWN", "RegionJob", "basis_of", "drawn_regions"]
 
-DRAWN = "drawn"  # a field of the map, which changes whenever a district is drawn
+# Fields of the map: the `basis_of` that all districts were last marked for, and one that changes
+# whenever a district is drawn.
+BASIS, DRAWN = "basis", "drawn"
 _LULL, _LONG_LULL = 0.3, 1.5  # seconds; the dearer regions are, the longer the lull they wait for
 _REST, _LEAST_REST = 12, 4.0  # on a map that never pauses: in drawings, and in seconds
 _FARTHEST_SCORE = 4000.0  # metres from any place's own point
@@ -86,22 +89,36 @@ class RegionJob(BackgroundJob):
             self.start(self._run, waiting[0])
 
     def _run(self, claim: Claim) -> None:
-        started, store = time.monotonic(), self._store
-        drawings = {district: self._draw(district) for district in claim.cells.tolist()}
+        started, (district,) = time.monotonic(), claim.cells.tolist()
+        basis = basis_of(self._store, overview := self._overview())
+        try:
+            drawing = self._draw(district, overview, basis)
+        except (*TRANSIENT, Stale):
+            raise
+        except FAULTS:
+            # It keeps the regions that it had, so that the others are still ranked.
+            self._finish(claim, Drawing(regions=_stored(self._store, district).regions), basis)
+            raise
         self._took = time.monotonic() - started
-        # One transaction, so that the ranking never takes this district for still waiting.
+        self._finish(claim, drawing, basis)
+
+    def _finish(self, claim: Claim, drawing: Drawing | None, basis: str) -> None:
+        """One transaction, so that the ranking never takes this district for still waiting."""
+        keys = self._store.keys
+        marked = self._store.redis.hget(keys.map, BASIS)
         with self.due.writing(claim) as pipe:
-            for district, drawing in drawings.items():
-                if drawing:
-                    pipe.hset(store.keys.districts, district, msgspec.msgpack.encode(drawing))
-                    pipe.hset(store.keys.map, DRAWN, secrets.token_hex(8))
+            if drawing:
+                pipe.hset(keys.districts, int(claim.cells[0]), msgspec.msgpack.encode(drawing))
+                pipe.hset(keys.map, DRAWN, secrets.token_hex(8))
+            if marked != basis.encode():  # it may be gone again before the overview has seen it
+                pipe.hdel(keys.map, BASIS)
             self._before[-1].request(pipe)
             pipe.delete(claim.key)
 
-    def _draw(self, district: int) -> Drawing | None:
+    def _draw(self, district: int, overview: Overview, basis: str) -> Drawing | None:
         """None if nothing that it is drawn from has changed."""
-        store, grid, overview = self._store, self._store.grid, self._overview()
-        basis, box = basis_of(store, overview), Box(*surroundings(grid, district))
+        store, grid = self._store, self._store.grid
+        box = Box(*surroundings(grid, district))
         every = store.features.tiles()
         tiles, near = (
             every[box.holds(*_tile_grid(grid).centres(every), margin)]

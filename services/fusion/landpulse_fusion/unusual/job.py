@@ -12,7 +12,7 @@ from landpulse_fusion.unusual.giving_way import GivingWay
 from landpulse_fusion.unusual.visits import Rewritten, VisitReader
 from landpulse_shared.bus import Bus
 from landpulse_shared.messages import Topic
-from landpulse_shared.store import Store
+from landpulse_shared.store import Stale, Store
 from landpulse_shared.store.due import Claim
 from landpulse_shared.store.offsets import Positions, lag
 from landpulse_shared.store.unusual import EVENTS_KEPT
@@ -81,25 +81,34 @@ class UnusualJob(BackgroundJob):
         return {name: feature for name, (_, feature) in self._features.items()}
 
     def _publish(self, claim: Claim, features: dict[str, bytes]) -> None:
-        keys = self._store.keys
-        stored = {
-            name.decode(): one for name, one in self._store.redis.hgetall(keys.unusual).items()
-        }
+        keys, stored = self._store.keys, self._stored()
         new = {name: one for name, one in features.items() if stored.get(name) != one}
         gone = sorted(stored.keys() - features.keys())
         if not (new or gone):
             return
         # Announced first: a worker that dies in between leaves the next one to say it again.
-        told = list(map(msgspec.Raw, new.values()))
+        self._announce([*new, *gone], features)
+        try:
+            with self.due.writing(claim) as pipe:
+                if new:
+                    pipe.hset(keys.unusual, mapping=new)
+                if gone:
+                    pipe.hdel(keys.unusual, *gone)
+                advance_sequence(pipe, keys, keys.unusual_changed, [*new, *gone])
+                pipe.zremrangebyrank(keys.unusual_changed, 0, -2 * EVENTS_KEPT - 1)
+        except Stale:  # its successor has had the last word, in Redis
+            self._announce([*new, *gone], self._stored())
+            raise
+
+    def _stored(self) -> dict[str, bytes]:
+        found = self._store.redis.hgetall(self._store.keys.unusual)
+        return {name.decode(): one for name, one in found.items()}
+
+    def _announce(self, names: list[str], features: dict[str, bytes]) -> None:
+        told = [msgspec.Raw(features[name]) for name in names if name in features]
+        gone = [name for name in names if name not in features]
         messages: list[dict[str, Any]] = [
             {"unusual": told[at : at + _EVENTS_A_MESSAGE], "withdrawn": [] if at else gone}
             for at in range(0, max(len(told), 1), _EVENTS_A_MESSAGE)
         ]
         self._bus.announce(Topic.CHANGES, [(0, msgspec.json.encode(one)) for one in messages])
-        with self.due.writing(claim) as pipe:
-            if new:
-                pipe.hset(keys.unusual, mapping=new)
-            if gone:
-                pipe.hdel(keys.unusual, *gone)
-            advance_sequence(pipe, keys, keys.unusual_changed, [*new, *gone])
-            pipe.zremrangebyrank(keys.unusual_changed, 0, -2 * EVENTS_KEPT - 1)
