@@ -19,7 +19,7 @@ import redis.asyncio
 from fastapi import FastAPI, Response
 
 from benchmarks.harness import Row, timed
-from benchmarks.load import Load
+from benchmarks.load import Load, embedded_store
 from landpulse.wiring.embedded import embedded
 from landpulse.wiring.serving import listen, serving
 from landpulse.wiring.system import System
@@ -81,9 +81,10 @@ def lookups(live: Running, data_dir: Path) -> Iterator[Row]:
                 )
     lon, lat = np.random.default_rng(0).uniform((west, south), (east, north), (2000, 2)).T
     places = pl.DataFrame({"id": [f"b{n}" for n in range(len(lon))], "lon": lon, "lat": lat})
-    live.post("/v1/places", places.with_columns(category=pl.lit("Cafe")).to_dicts())
+    places = places.with_columns(category=pl.lit("Cafe"))
+    live.post("/v1/places", places.to_dicts())
     live.settled()
-    with Load(live, str(data_dir), places, 10_000):
+    with Load(live.url, embedded_store(str(data_dir)), places, 10_000):
         rate, slowest = wrk(live.url, script, 8, 6)
     under = "`GET /v1/cells/at`, 8 at a time, under 10,000 check-ins and 10 places a second"
     yield Row(under, rate, unit="requests/s")
