@@ -10,7 +10,7 @@ from landpulse_shared.activity import DAYPARTS, steps
 from landpulse_shared.city import PLACES
 from landpulse_shared.grid import Grid
 from landpulse_shared.messages import PLACE_EVENTS, conformed
-from landpulse_shared.sources import Snapshot, vanished
+from landpulse_shared.sources import OWN, Snapshot, source_key, vanished
 from landpulse_shared.store import Store
 from landpulse_shared.store.features import FACETS, merged
 from landpulse_shared.store.journals import read_places, standing, without
@@ -31,7 +31,10 @@ def places_at(store: Store, time: int, today: pl.DataFrame) -> pl.DataFrame:
     events = without(events, store.documents.undone(), np.empty(0, np.uint64))
     records, when, load = events.filter("recorded"), pl.col("time"), pl.col("load")
     first = (load == load.filter(load != 0).min().over("source")).fill_null(False)
-    known = (first | (when == when.min().over("source"))) & (when == when.min().over("key"))
+    # Places that are posted under no source are news, unless the map began with them.
+    posted = (load == 0) & (pl.col("source") == source_key(OWN))
+    began = pl.when(posted).then(when.min()).otherwise(when.min().over("source"))
+    known = (first | (when == began)) & (when == when.min().over("key"))
     then = standing(records.filter((when <= time) | known)).filter(~pl.col("closed"))
     snapshots = [one for one in store.snapshots(replaced=True) if one.time <= time]
     then = _placed(_without_vanished(then, snapshots, store.grid), store)

@@ -42,3 +42,10 @@ def test_a_second_source_opens_nothing(new_map):
     ]
     bench.send("places", other, source="other")
     assert names_at(bench, 50) == ["Aroma", "Brew"]
+
+
+def test_the_first_places_posted_to_a_map_of_another_source_are_news(new_map):
+    bench = new_map()
+    bench.send("places", [place("a", name="Aroma", time=START)], source="osm")
+    bench.send("places", [place("y", 10.01, name="Brew", time=START + 99)])
+    assert (names_at(bench, 50), names_at(bench, 100)) == (["Aroma"], ["Aroma", "Brew"])
