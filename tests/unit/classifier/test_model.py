@@ -9,9 +9,10 @@ from polars.testing import assert_frame_equal
 from landpulse_classifier.evaluation.trials import at_size
 from landpulse_classifier.models.explanation import explain
 from landpulse_classifier.models.land_use import LandUseModel
+from landpulse_classifier.models.review import Doubts
 from landpulse_classifier.models.training import train
 from landpulse_classifier.names import has_xgboost
-from landpulse_shared.city import BUILDINGS, STREETS, City
+from landpulse_shared.city import BUILDINGS, LABELS, STREETS, City
 from landpulse_shared.errors import Conflict, InputError, TooLarge, TooLittleData
 from landpulse_shared.grid import cell_names
 from landpulse_shared.grid.packing import pack
@@ -147,6 +148,14 @@ def test_the_review_list_finds_a_cell_that_has_changed():
     review = train(city, LABELLED.with_columns(land_use=stale)).review
     assert (MIDDLE, "homes", "works") in review.drop("confidence").head(3).rows()
     assert review["confidence"].is_sorted(descending=True)
+
+
+def test_the_review_list_leaves_a_mapped_lake_alone():
+    lake = layer_of(LABELS, GRID.squares(np.r_[MIDDLE]), land_use=["Water"], ground=["Water"])
+    city, cells = City(GRID, PLACES, ground=lake), np.r_[MIDDLE, MIDDLE + 1]
+    sure = np.array([[0.9, 0.1]] * 2)
+    doubts = Doubts.of(city, cells, np.r_[1, 1], ["Residential", "Water"], sure)
+    assert doubts.cells.tolist() == [MIDDLE + 1]
 
 
 @pytest.mark.parametrize("telling", [True, False])

@@ -38,6 +38,7 @@ _SPLITS = {
 class Comparison:
     """Details are shown for the `lead` model, at the first of the cell sizes."""
 
+    city: City
     split: str
     seeds: range
     trials: dict[Grid, dict[str, Trial]]
@@ -63,7 +64,7 @@ class Comparison:
                 name: evaluate(sized, labelled, name, split, seeds, progress, own_classes)
                 for name in models
             }
-        return cls(split, seeds, trials, districts)
+        return cls(at_size(city, sizes[0]), split, seeds, trials, districts)
 
     @property
     def grid(self) -> Grid:
@@ -105,7 +106,8 @@ class Comparison:
     def review(self) -> pl.DataFrame:
         """The lead model's review list, from each cell's mean held-out probabilities."""
         trial = self.trials[self.grid][self.lead].by_cell()
-        return Doubts.of(trial.cells, trial.labels, trial.probabilities).named(trial.classes)
+        found = Doubts.of(self.city, trial.cells, trial.labels, trial.classes, trial.probabilities)
+        return found.named(trial.classes)
 
     def sheets(self) -> Iterator[Sheet]:
         header = [*_MEASURES.values(), "calibration error"]

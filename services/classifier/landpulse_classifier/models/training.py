@@ -81,7 +81,7 @@ def train(
         fitted.scorer,
         fitted.sharpness,
         _quality(examples, fitted, cells_of_map(city, labelled)),
-        Doubts.of(examples.cells, examples.labels, fitted.held_out),
+        Doubts.of(city, examples.cells, examples.labels, examples.classes, fitted.held_out),
         Precedents.of(examples),
         fit_softness(np.log(np.maximum(fitted.held_out, 1e-12)), examples.shares),
         fit_ground(city, labelled, examples.classes),

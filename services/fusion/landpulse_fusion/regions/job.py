@@ -137,7 +137,7 @@ class RegionJob(BackgroundJob):
         held = reader is self._city_reader
         namer = Namer(city, self._gazetteer() if held else Gazetteer(city.streets, city.localities))
         if held and reader.part():  # confined meanwhile, so streets may be missing
-            return self._draw(district)
+            return self._draw(district, overview, basis)
         counted = store.features.visited()
 
         def draw(name: str) -> list[Region]:
