@@ -112,6 +112,7 @@ def test_unusual_activity_reaches_the_changes_topic(kafka, tmp_path):
         (event,) = busy.api.http.get("/v1/unusual").json()["features"]
         assert event["properties"]["observed"] == 12
         told = [json.loads(message).get("unusual") for message in published(busy, "changes")]
+        del event["properties"]["cell_id"], event["properties"]["name"]  # which the route adds
         assert [event] in told
         assert busy.api.http.get("/v1/diff/cells?since=2025-01-01").json()["features"] == []
 

@@ -163,4 +163,4 @@ def _of(cells: Cells, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.clear(len(cells))
     known = rows["cell"].to_numpy()
     at = known.searchsorted(cells).clip(max=len(known) - 1)
-    return rows[pl.Series(at).scatter(np.flatnonzero(known[at] != cells), None)]
+    return rows[pl.Series(at, dtype=pl.UInt32).scatter(np.flatnonzero(known[at] != cells), None)]

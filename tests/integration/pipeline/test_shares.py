@@ -49,7 +49,7 @@ def test_so_is_one_that_regions_are_named_from(tempe, monkeypatch):
     )
     monkeypatch.setattr(job, "draw_regions", lambda *of: streets.append(of[2].city.streets) or [])
     regions = job.RegionJob(tempe.store, tempe.bus, tempe.reader.overview, reader, lambda: None)
-    regions._draw(tempe.cell_of(grid.lon, grid.lat))
+    regions._draw(tempe.cell_of(grid.lon, grid.lat), tempe.reader.overview(), "")
     assert set(map(len, streets)) == {len(tempe.city_reader.streets())}
 
 
