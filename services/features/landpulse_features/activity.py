@@ -63,7 +63,7 @@ class Visits:
         checkins = self.of["checkins"][slots]
         parts = (np.bincount(groups, checkins).cumsum() // _VISITS_AT_ONCE)[groups]
         for part in np.unique(parts):
-            chosen = parts == part
+            chosen = (parts == part) & (checkins > 0)
             visits = np.empty(checkins[chosen].sum(), np.int64)
             _gather(visits, self.of["last"][slots[chosen]], groups[chosen], *self._log.values())
             by_part = dict(part_summaries(visits))
@@ -99,8 +99,14 @@ def _gather(
     visitor: Counts,
     previous: Counts,
 ) -> None:
-    filled = 0
-    for i, row in enumerate(rows):
-        while row:
-            visits[filled] = (groups[i] * HOURS + hour[row]) << 32 | visitor[row]
-            filled, row = filled + 1, previous[row]
+    """Follows all the chains a step at a time, so that their reads of memory overlap. It uses up
+    `rows` and `groups`."""
+    filled, chains = 0, len(rows)
+    while chains:
+        left = 0
+        for i in range(chains):
+            row, group = rows[i], groups[i]
+            visits[filled] = (group * HOURS + hour[row]) << 32 | visitor[row]
+            rows[left], groups[left] = previous[row], group
+            filled, left = filled + 1, left + (previous[row] != 0)
+        chains = left

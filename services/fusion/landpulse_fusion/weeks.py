@@ -13,14 +13,12 @@ from landpulse_shared.grid import Cells, distinct
 from landpulse_shared.messages import Change, Topic
 from landpulse_shared.store import Store
 from landpulse_shared.store.due import Claim, Due
-from landpulse_shared.store.offsets import lag
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.rescoring import Rescoring, cells_with
 
 __all__ = ["WeekJob"]
 
 _LULL = 0.3  # seconds
-_LONGEST_WAIT = 20  # seconds for features to catch up, since a busy feed never lets it
 
 
 class WeekJob(Rescoring):
@@ -31,14 +29,6 @@ class WeekJob(Rescoring):
     def __init__(self, store: Store, bus: Bus) -> None:
         super().__init__(store, bus, store.weeks)
         self._fusion, self._pace, self._heard = Due(store, "fusion"), Pace(rest=12), 0.0
-        self._behind_since: float | None = None
-
-    def can_wait(self) -> bool:
-        if not lag(self._store.offsets.read())["features"]:
-            self._behind_since = None
-            return False
-        self._behind_since = self._behind_since or time.monotonic()
-        return time.monotonic() - self._behind_since < _LONGEST_WAIT
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
         store, self._heard = self._store, time.monotonic()

@@ -15,6 +15,7 @@ from landpulse_shared.messages import Change, Message, Topic, decode, encode, fr
 from landpulse_shared.store import TRANSIENT, DocumentKind, Stale, Store
 from landpulse_shared.store.due import WHOLE_MAP, Claim, Due
 from landpulse_shared.store.results import Results
+from landpulse_shared.workers.backlog import Backlog
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.urgency import hurried, hurrying
 
@@ -38,6 +39,7 @@ class Rescoring(ABC):
         self._store, self._bus, self._results = store, bus, results
         self._due = Due(store, self.name)
         self._bulk, self._short = Pace(_REST), _FEWEST
+        self._backlog = Backlog(store)
         self._owned: Collection[int] = range(store.partitions)
 
     @abstractmethod
@@ -115,7 +117,7 @@ class Rescoring(ABC):
         self._due.finish(claim)
 
     def _bulk_claim(self, partition: int) -> Claim | None:
-        if (hurried() and not self._bulk.ready()) or self._store.loading() or self.can_wait():
+        if (hurried() and not self._bulk.ready()) or self._backlog.holds_back() or self.can_wait():
             return None
         return self._due.claim(partition, self._short if hurried() else _SLICE)
 

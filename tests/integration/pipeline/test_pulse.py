@@ -133,12 +133,13 @@ def test_a_cell_whose_check_ins_age_out_loses_its_week(new_map):
 
 def test_a_feed_that_never_pauses_does_not_starve_the_weeks(new_map, monkeypatch):
     bench = filled(new_map(), steady()).settle()
-    bench.send("checkins", crowd())
+    for one in crowd():
+        bench.send("checkins", [one])
     fusion = bench.worker("fusion")
     fusion.deliver(bench.bus.unread("fusion"))
     fusion.work(bench.partitions)
     assert not bench.store.weeks.cells()
-    monkeypatch.setattr("landpulse_fusion.weeks._LONGEST_WAIT", 0)
+    monkeypatch.setattr("landpulse_shared.workers.backlog._LONGEST", 0)
     time.sleep(1.1)  # until nothing is hurried
     fusion.work(bench.partitions)
     assert len(bench.store.weeks.cells()) == 19

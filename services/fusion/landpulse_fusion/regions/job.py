@@ -27,6 +27,7 @@ from landpulse_shared.store.documents import LAYERS, digest_of
 from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.store.rules import THRESHOLD
 from landpulse_shared.store.territory import Box
+from landpulse_shared.workers.backlog import Backlog
 from landpulse_shared.workers.urgency import hurried, stand_back, yielding
 
 __all__ = ["BASIS", "DRAWN", "RegionJob", "basis_of", "drawn_regions"]
@@ -70,6 +71,7 @@ class RegionJob(BackgroundJob):
         super().__init__(store, bus, "regions")
         self._overview, self._city_reader, self._gazetteer = overview, city_reader, gazetteer
         self._before = [Due(store, queue) for queue in ("patterns", "fusion", "overview")]
+        self._backlog = Backlog(store)
         self._took, self._rested = 0.0, time.monotonic()
 
     def mark(self, cells: Cells) -> None:
@@ -78,7 +80,8 @@ class RegionJob(BackgroundJob):
             self.due.mark(grid, districts_near(grid, cells), None, urgent=False)
 
     def tick(self, partitions: Collection[int], idle_for: float) -> None:
-        if self.running() or not (waiting := self.due.waiting(partitions)) or self._store.loading():
+        waiting = [] if self.running() else self.due.waiting(partitions)
+        if not waiting or self._backlog.holds_back():
             self._rested = time.monotonic()
             return
         lull = idle_for > min(max(_LULL, self._took / 2), _LONG_LULL)
@@ -99,7 +102,7 @@ class RegionJob(BackgroundJob):
             # It keeps the regions that it had, so that the others are still ranked.
             self._finish(claim, Drawing(regions=_stored(self._store, district).regions), basis)
             raise
-        self._took = time.monotonic() - started
+        self._took = time.monotonic() - started if drawing else self._took
         self._finish(claim, drawing, basis)
 
     def _finish(self, claim: Claim, drawing: Drawing | None, basis: str) -> None:
