@@ -23,16 +23,19 @@ SUITES = (
     "ingestion",
     "posting",
     "raw_topics",
-    "live",
     "libraries",
+    "live",
+    "live_kafka",
+    "tenfold",
+    "scaling",
 )
-LONG_SUITES = ("tenfold", "soak")
+LONG_SUITES = ("soak",)
 
 
 @click.command()
 @click.argument("suites", nargs=-1, type=click.Choice(SUITES + LONG_SUITES))
 def main(suites: tuple[str, ...]) -> None:
-    """Run SUITES, or all but `tenfold` and `soak`, which take about 20 minutes each."""
+    """Run SUITES, or all but `soak`, which takes 20 minutes."""
     if not (data := os.environ.get("LANDPULSE_DATA")):
         raise click.ClickException("set LANDPULSE_DATA to the folder of real data")
     print("| What | Landpulse | Baseline | Times better | Target |\n|---|---|---|---|---|")
