@@ -16,7 +16,7 @@ def http(system, serve):
         http = serve()
         http.post("/v1/places", json=PLACES)
         http.post("/v1/checkins", json=steady())
-        eventually(lambda: features(http, "/v1/cells", rhythm="Office hours"), 30)
+        eventually(lambda: len(features(http, "/v1/cells", rhythm="Office hours")) == 19, 30)
         yield http
 
 

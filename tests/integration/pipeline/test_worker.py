@@ -92,7 +92,7 @@ class Echo(Rescoring):
 def with_due_cells(new_map):
     bench = new_map()
     bench.send("places", [place("a")])
-    cells = bench.cell_of(10, 50) + np.arange(6)
+    cells = bench.settle().cell_of(10, 50) + np.arange(6)
     due = Due(bench.store, "classifier")
     due.mark(bench.store.grid, cells, None, urgent=False)
     return bench, due, cells
@@ -161,7 +161,7 @@ def test_a_stream_of_urgent_cells_does_not_starve_the_others(new_map):
 def test_nor_does_one_in_several_partitions(new_map):
     bench = new_map(partitions=3)
     bench.send("places", [place("a")])
-    grid, due = bench.store.grid, Due(bench.store, "classifier")
+    grid, due = bench.settle().store.grid, Due(bench.store, "classifier")
     waits, *urgent = bench.cell_of(10, 50) + np.arange(3) * grid.block_side
     due.mark(grid, np.array([waits]), None, urgent=False)
     due.mark(grid, np.array(urgent), None, urgent=True)
