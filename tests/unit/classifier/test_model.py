@@ -7,6 +7,7 @@ import shapely
 from polars.testing import assert_frame_equal
 
 from landpulse_classifier.evaluation.trials import at_size
+from landpulse_classifier.features.surroundings import Group
 from landpulse_classifier.models.explanation import explain
 from landpulse_classifier.models.land_use import LandUseModel
 from landpulse_classifier.models.review import Doubts
@@ -148,6 +149,14 @@ def test_the_review_list_finds_a_cell_that_has_changed():
     review = train(city, LABELLED.with_columns(land_use=stale)).review
     assert (MIDDLE, "homes", "works") in review.drop("confidence").head(3).rows()
     assert review["confidence"].is_sorted(descending=True)
+
+
+def test_an_axis_with_no_variance_is_zero_in_any_batch():
+    random = np.random.default_rng(0)
+    values = random.random((200, 3)) @ random.random((3, 120))
+    group = Group.fit("places mix", values)
+    assert np.count_nonzero(group(values).any(axis=0)) == 3
+    assert np.array_equal(np.vstack([group(row[None]) for row in values]), group(values))
 
 
 def test_the_review_list_leaves_a_mapped_lake_alone():

@@ -24,6 +24,7 @@ from landpulse_shared.grid import Cells, Floats
 __all__ = ["Group", "Surroundings"]
 
 _MAX_NODES, _SAMPLE, _CHUNK = 1200, 1500, 128
+_STEPS = 2.0**24  # in a unit of a vector
 _COMPONENTS = 32  # that a wider group is cut down to
 _LEAST_GAP, _MOST_GAP = (
     300.0,
@@ -59,7 +60,9 @@ class Group:
         )
 
     def __call__(self, values: Floats) -> Floats:
-        return values @ self.axes - self.mean @ self.axes
+        # Along an axis with no variance there is only rounding, which depends on how many rows
+        # come together, and on which a tree would split.
+        return np.rint((values @ self.axes - self.mean @ self.axes) * _STEPS) / _STEPS
 
 
 @dataclass(frozen=True)
