@@ -156,7 +156,8 @@ def test_an_axis_with_no_variance_is_zero_in_any_batch():
     values = random.random((200, 3)) @ random.random((3, 120))
     group = Group.fit("places mix", values)
     assert np.count_nonzero(group(values).any(axis=0)) == 3
-    assert np.array_equal(np.vstack([group(row[None]) for row in values]), group(values))
+    alone = np.vstack([group(row[None]) for row in values])
+    assert np.array_equal(np.float32(alone), np.float32(group(values)))  # as vectors are kept
 
 
 def test_the_review_list_leaves_a_mapped_lake_alone():

@@ -24,7 +24,6 @@ from landpulse_shared.grid import Cells, Floats
 __all__ = ["Group", "Surroundings"]
 
 _MAX_NODES, _SAMPLE, _CHUNK = 1200, 1500, 128
-_STEPS = 2.0**24  # in a unit of a vector
 _COMPONENTS = 32  # that a wider group is cut down to
 _LEAST_GAP, _MOST_GAP = (
     300.0,
@@ -55,14 +54,15 @@ class Group:
         if len(varied) > _COMPONENTS and name.startswith(("places mix", "footprints")):
             largest = len(varied) - _COMPONENTS, len(varied) - 1
             axes = axes @ scipy.linalg.eigh(np.cov(values[:, varied].T), subset_by_index=largest)[1]
+            # Along an axis with no variance there is only rounding, which depends on how many
+            # rows come together, and on which a tree would split.
+            axes[:, (values @ axes).std(axis=0) < 1e-9] = 0
         return cls(
             name, values.mean(axis=0), axes / np.sqrt((values @ axes).var(axis=0).sum() or 1)
         )
 
     def __call__(self, values: Floats) -> Floats:
-        # Along an axis with no variance there is only rounding, which depends on how many rows
-        # come together, and on which a tree would split.
-        return np.rint((values @ self.axes - self.mean @ self.axes) * _STEPS) / _STEPS
+        return values @ self.axes - self.mean @ self.axes
 
 
 @dataclass(frozen=True)
