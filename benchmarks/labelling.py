@@ -76,7 +76,7 @@ def one_change(file: Path, options: Any) -> list[float]:
             with load.loader.holding():
                 load.send([file], quiet=True)
             model, _ = eventually(lambda: service.work([0]) or service.model())
-        due.mark(store.grid, service.occupied_cells(), None, urgent=False)
+        due.mark(store.grid, service.occupied_cells(0), None, urgent=False)
         while service.work([0]):
             pass
         seconds = []

@@ -13,6 +13,7 @@ from landpulse.notes import notes
 from landpulse.options import MapOptions, checked
 from landpulse.wiring.cluster import cluster, join
 from landpulse.wiring.serving import listen, serving
+from landpulse.wiring.system import tuned_for_threads
 from landpulse_shared.bus.groups import Member, consume
 from landpulse_shared.bus.kafka import KafkaBus
 
@@ -52,9 +53,8 @@ def run_service(
         worker = system.worker(name, options.get("freeze_models", False))
         on_start(worker.stopping.set)
         consuming = consume(worker, system.store, system.bus, _client_of(name))
-        # Or each batch of messages would set off walks of itself and of the imported libraries.
-        gc.freeze()
-        gc.set_threshold(50_000)
+        stack.enter_context(tuned_for_threads())
+        gc.set_threshold(50_000)  # or each batch of messages would set off walks of itself
         asyncio.new_event_loop().run_until_complete(consuming)
 
 

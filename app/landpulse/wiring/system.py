@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from landpulse_fusion.reader import MapReader
 
-__all__ = ["PIPELINE", "System"]
+__all__ = ["PIPELINE", "System", "tuned_for_threads"]
 
 PIPELINE = ("features", "classifier", "patterns", "fusion")
 
@@ -145,7 +145,7 @@ class System:
         from landpulse.compiling import compiling_ahead
 
         ahead = compiling_ahead() if "patterns" in names else nullcontext()
-        with _tuned_for_threads(), ahead:
+        with tuned_for_threads(), ahead:
             thread.start()
             try:
                 yield
@@ -159,7 +159,7 @@ _intervals: list[float] = []  # what each running map found, so that the last ca
 
 
 @contextmanager
-def _tuned_for_threads() -> Iterator[None]:
+def tuned_for_threads() -> Iterator[None]:
     _intervals.append(sys.getswitchinterval())
     # Each Redis call gives up the interpreter, and by default waits 5 ms to get it back.
     sys.setswitchinterval(0.0005)

@@ -6,6 +6,7 @@ from landpulse.wiring.system import System
 from landpulse_ingest.loading.dead_letters import without_homes
 from landpulse_shared.store.connection import FORMAT
 from landpulse_shared.store.dead_letters import Letter, as_rows
+from landpulse_shared.store.due import Due
 from landpulse_shared.store.journals import read_places
 
 __all__ = ["upgrade"]
@@ -26,4 +27,7 @@ def upgrade(system: System) -> None:
     store.letters.replace([Letter(**row) for row in changed.iter_rows(named=True)])
     for key in store.redis.scan_iter(store.keys.activity, count=1000):
         store.redis.unlink(key)
+    if store.has_grid():  # format 1 shared cells out in smaller blocks
+        for queue in ("classifier", "patterns", "fusion"):
+            Due(store, queue).reassign(store.grid)
     store.mark_upgraded()

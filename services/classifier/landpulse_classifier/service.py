@@ -78,13 +78,13 @@ class ClassifierService(Rescoring):
         kinds = Change.PLACES | (Change.VISITORS | Change.RHYTHM if model.uses_activity else 0)
         return self._store.grid.within_reach(cells_with(changed, kinds), model.reach)
 
-    def occupied_cells(self) -> Cells:
-        if not self.model():
+    def occupied_cells(self, partition: int) -> Cells:
+        if not (current := self.model()):
             return np.empty(0, np.int64)
+        self._city_reader.confine(self._owned, current[0].reach)
         mapped = cells_under(self._city_reader.ground(), self._store.grid)
-        return distinct(
-            self._city_reader.occupied_cells(), mapped, self._given()["cell"].to_numpy()
-        )
+        labelled = self._given()["cell"].to_numpy()
+        return distinct(self._city_reader.occupied_cells(partition), mapped, labelled)
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         if not (current := self.model()):

@@ -36,7 +36,7 @@ _KEPT_UNOWNED = 30  # seconds: a partition often comes straight back after a reb
 
 
 class FeatureService:
-    name = "features"
+    name, by_partition = "features", True
 
     def __init__(self, store: Store, bus: Bus) -> None:
         self._store, self._bus = store, bus

@@ -1,38 +1,36 @@
 """Labels, scores and counts in; the fused map, its changes and unusual activity out."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
+from landpulse_fusion.announcements import Announcer
 from landpulse_fusion.counts import recount
 from landpulse_fusion.gazetteer import STREET_REACH, Gazetteer
 from landpulse_fusion.history import record_changes
 from landpulse_fusion.map_wide import MapWideJob
 from landpulse_fusion.reader import MapReader
-from landpulse_fusion.records import best_patterns, flat_cells, record_schema
+from landpulse_fusion.records import best_patterns, record_schema
 from landpulse_fusion.regions.job import RegionJob
 from landpulse_fusion.unusual.job import UnusualJob
 from landpulse_fusion.weeks import WeekJob
 from landpulse_shared import metrics
 from landpulse_shared.bus import Bus
-from landpulse_shared.grid import Cells, cell_names, distinct
-from landpulse_shared.messages import Change, Message, Topic, decode, from_arrow
+from landpulse_shared.grid import Cells, distinct
+from landpulse_shared.messages import Change, Topic
+from landpulse_shared.results.rows import rows_for
 from landpulse_shared.results.scores import COUNTS, LAND_USE, Score, score_columns
 from landpulse_shared.sources import among
 from landpulse_shared.store import DocumentKind, Store
 from landpulse_shared.store.city_reader import CityReader, Loaded
 from landpulse_shared.store.due import Claim
 from landpulse_shared.week import WEEK
-from landpulse_shared.workers.rescoring import Rescoring, cells_with
+from landpulse_shared.workers.rescoring import News, Rescoring, cells_with
 
 __all__ = ["FusionService"]
-
-
-_CELLS_A_MESSAGE = 100
 
 
 class FusionService(Rescoring):
@@ -54,22 +52,21 @@ class FusionService(Rescoring):
         self._map_wide = MapWideJob(store, bus, reader)
         self._regions = RegionJob(store, bus, reader.overview, city_reader, self._gazetteer)
         self._weeks, self._unusual = WeekJob(store, bus), UnusualJob(store, bus)
-        self._busy = 0.0
+        self._announcer, self._busy = Announcer(store, bus, reader), 0.0
 
-    def handle(self, messages: Sequence[Message]) -> None:
-        super().handle(messages)
-        decoded = [decode(message.body) for message in messages]
-        topic, batches = messages[0].topic, [from_arrow(rows) for _, rows in decoded if rows]
-        if batches and topic is Topic.SCORES:
-            self._regions.mark(pl.concat(batches)["cell"].to_numpy())
-        if batches and topic is Topic.CELLS:
-            self._recount(changed := pl.concat(batches))
-            self._regions.mark(cells_with(changed, Change.PLACES | Change.HOURS))
-        if topic is Topic.CELLS:
-            self._weeks.handle(messages)
-            self._unusual.request()
-        if any("document" in header for header, _ in decoded):
-            self._map_wide.due.request()
+    def mark(self, news: News, pipe: Any) -> None:
+        super().mark(news, pipe)
+        for _, changed in news.lanes.values():
+            if news.topic is Topic.SCORES:
+                self._regions.mark(changed["cell"].to_numpy(), pipe)
+            if news.topic is Topic.CELLS:
+                self._regions.mark(cells_with(changed, Change.PLACES | Change.HOURS), pipe)
+                self._recount(changed, pipe)
+        if news.topic is Topic.CELLS:
+            self._weeks.mark(news, pipe)
+            self._unusual.request(pipe)
+        if news.documents:
+            self._map_wide.due.request(pipe)
 
     def work(self, partitions: Collection[int]) -> bool:
         if more := super().work(partitions) | self._weeks.work(partitions):
@@ -81,7 +78,7 @@ class FusionService(Rescoring):
             self._map_wide.tick(idle_for)
         if self._store.partitions - 1 in partitions:
             self._unusual.tick(idle_for)
-        return more
+        return self._announcer.work(partitions) or more
 
     def affected(self, topic: Topic, changed: pl.DataFrame) -> Cells:
         if topic is Topic.CELLS:
@@ -91,7 +88,7 @@ class FusionService(Rescoring):
             cells if topic is Topic.LABELS else self._store.grid.within_reach(cells, self._window())
         )
 
-    def occupied_cells(self) -> Cells:
+    def occupied_cells(self, partition: int) -> Cells:
         return np.empty(0, np.int64)
 
     def compute(self, cells: Cells) -> pl.DataFrame:
@@ -107,7 +104,7 @@ class FusionService(Rescoring):
         known = distinct(*(part["cell"].to_numpy() for part in parts))
         present = cells[among(cells, known)]
         parts.append(store.weeks.read(present, WEEK))
-        columns = {column.name: column for part in parts for column in _of(present, part)}
+        columns = {column.name: column for part in parts for column in rows_for(present, part)}
         columns |= {name: columns[name].fill_null(0) for name in COUNTS}
         columns |= {c.name: c for c in best_patterns(grid, present, around, functions, window)}
         names = self._gazetteer().addresses(np.column_stack(grid.centres(present)))
@@ -124,43 +121,16 @@ class FusionService(Rescoring):
             lane = "urgent" if claim.urgent else "bulk"
             metrics.EVENT_TO_MAP_SECONDS.labels(lane).observe(time.time() - claim.since)
         cells = claim.cells if claim.retaken else np.array(list(differences), dtype=np.int64)
-        self._bus.announce(Topic.CHANGES, self._announcements(cells))
+        self._announcer.announce(cells)
         self._map_wide.due.request()
 
-    def _recount(self, changed: pl.DataFrame) -> None:
+    def _recount(self, changed: pl.DataFrame, pipe: Any) -> None:
         """Those whose places have changed are worked out afresh instead."""
         counted, moved = (cells_with(changed, kind) for kind in (Change.COUNTS, Change.PLACES))
-        if len(cells := distinct(counted[~np.isin(counted, moved)])):
-            with self._store.redis.pipeline(transaction=False) as pipe:
-                recount(pipe, self._store, cells.tolist())
-                pipe.execute()
-            self._bus.announce(Topic.CHANGES, self._announcements(cells))
+        cells = distinct(counted[~np.isin(counted, moved)])
+        recount(pipe, self._store, cells.tolist())
+        self._announcer.later(cells, pipe)
 
     def _window(self) -> float:
         """The topic window, in which section 3.1 looks for the best pattern score."""
         return self._store.documents.topic_radius() or 0.0
-
-    def _announcements(self, cells: Cells) -> Iterator[tuple[int, bytes]]:
-        store, overview = self._store, self._reader.overview()
-        for start in range(0, len(cells), _CELLS_A_MESSAGE):
-            part = cells[start : start + _CELLS_A_MESSAGE]
-            rows = flat_cells(store.map.read(part, record_schema(overview.functions)), overview)
-            lon, lat = store.grid.unproject(*store.grid.centres(rows["cell"].to_numpy()))
-            placed = rows.drop("cell").with_columns(lon=lon.round(6), lat=lat.round(6))
-            message: dict[str, Any] = {
-                "time": time.time(),
-                "models": overview.models,
-                "cells": msgspec.Raw(placed.write_json().encode()),
-                "removed": cell_names(np.setdiff1d(part, rows["cell"])).to_list(),
-            }
-            partition = int(store.grid.partitions_of(part[:1], store.partitions)[0])
-            yield partition, msgspec.json.encode(message)
-
-
-def _of(cells: Cells, rows: pl.DataFrame) -> pl.DataFrame:
-    """A row for each of `cells` from rows that are sorted by theirs, as a left join would give."""
-    if rows.is_empty():
-        return rows.clear(len(cells))
-    known = rows["cell"].to_numpy()
-    at = known.searchsorted(cells).clip(max=len(known) - 1)
-    return rows[pl.Series(at, dtype=pl.UInt32).scatter(np.flatnonzero(known[at] != cells), None)]

@@ -36,7 +36,7 @@ class WeekJob(Rescoring):
             return np.empty(0, np.int64)
         return neighbours(store.grid, cells_with(changed, Change.PLACES | Change.HOURS))
 
-    def occupied_cells(self) -> Cells:
+    def occupied_cells(self, partition: int) -> Cells:
         return np.empty(0, np.int64)
 
     def work(self, partitions: Collection[int]) -> bool:

@@ -18,7 +18,7 @@ __all__ = ["IngestService"]
 
 
 class IngestService:
-    name = "ingest"
+    name, by_partition = "ingest", True
 
     def __init__(self, intake: Intake, bus: Bus) -> None:
         self._intake, self._bus = intake, bus

@@ -70,8 +70,9 @@ class PatternService(Rescoring):
         cells = cells_with(changed, Change.PLACES | Change.VISITORS)
         return self._large.reached(cells, self.scorer()[0].reach)
 
-    def occupied_cells(self) -> Cells:
-        return self._city_reader.occupied_cells()
+    def occupied_cells(self, partition: int) -> Cells:
+        self._city_reader.confine(self._owned, self.scorer()[0].reach)
+        return self._city_reader.occupied_cells(partition)
 
     def compute(self, cells: Cells) -> pl.DataFrame:
         scorer, version = self.scorer()

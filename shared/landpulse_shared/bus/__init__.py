@@ -41,6 +41,7 @@ def batches(
 class Bus(ABC):
     # The services whose lag makes writers wait.
     watched: tuple[str, ...]
+    public = False  # whether anything outside Landpulse can read it
     # Seconds between copies of the journals, on a bus from which a map can be rebuilt.
     checkpoint_interval: float | None = None
 
@@ -51,9 +52,10 @@ class Bus(ABC):
     def send(self, messages: Sequence[Outgoing]) -> list[int]:
         """Store messages durably and give their offsets, without counting them as lag."""
 
-    @abstractmethod
     def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
         """Publish JSON, by partition, for readers outside Landpulse."""
+        if self.public:
+            self.send([(topic, partition, body) for partition, body in messages])
 
     @abstractmethod
     def expire_visits(self) -> None:

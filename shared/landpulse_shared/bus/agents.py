@@ -21,6 +21,9 @@ from landpulse_shared.messages import READERS, Message
 __all__ = ["FaustMember", "faust_app"]
 
 _QUEUED = 96  # messages, of up to a megabyte
+# A fetch leaves out the partitions whose last messages are still being handed over, so their next
+# ones wait until it ends. Faust would let it last 1.5 s.
+_FETCH_WAIT_MS = 20
 
 
 class FaustMember:
@@ -127,5 +130,6 @@ class _CommittedOnly(driver.Transport):
 class _CommittedThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> Any:
         consumer = super()._create_worker_consumer(transport)
-        consumer._isolation_level = "read_committed"  # which it reads when it starts
+        # It reads both when it starts.
+        consumer._isolation_level, consumer._fetch_max_wait_ms = "read_committed", _FETCH_WAIT_MS
         return consumer

@@ -112,12 +112,12 @@ class Follower:
 
     def _deliver(self, fetched: list[Fetched]) -> None:
         self._store.check()
-        positions, order = self._store.offsets.read(), READERS[self._worker.name].index
-        for start, messages in sorted(fetched, key=lambda one: order(one.messages[0].topic)):
+        positions = self._store.offsets.read()
+        for start, messages in fetched:
             source = messages[0].topic, messages[0].partition
             if (wanted := positions.get((self._worker.name, *source), -1) + 1) < start:
                 self._catch_up(source, wanted, start)
-            self._worker.apply(messages, messages[-1].offset)
+        self._worker.apply([messages for _, messages in fetched])
 
     def _look_for_overdue(self, owned: Collection[int]) -> None:
         name, offsets = self._worker.name, self._store.offsets
@@ -142,5 +142,5 @@ class Follower:
 
     def _catch_up(self, source: tuple[Topic, int], start: int, stop: int) -> None:
         for messages in self._bus.replay(*source, start, stop):
-            self._worker.apply(messages, messages[-1].offset)
+            self._worker.apply([messages])
         self._store.offsets.advance(self._worker.name, {source: stop - 1})

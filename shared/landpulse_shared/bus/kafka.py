@@ -36,6 +36,7 @@ def tls_context(settings: Settings) -> ssl.SSLContext | None:
 
 class KafkaBus(Bus):
     watched = ("features",)  # the other services' backlog is on the broker's disk, and coalesces
+    public = True
 
     def __init__(self, store: Store, settings: Settings) -> None:
         super().__init__(store)
@@ -69,9 +70,6 @@ class KafkaBus(Bus):
     def expire_visits(self) -> None:
         with self.topics() as topics:
             topics.expire_visits()
-
-    def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
-        self.send([(topic, partition, body) for partition, body in messages])
 
     def ends(self, sources: Iterable[tuple[Topic, int]]) -> dict[tuple[Topic, int], int]:
         """The offset that the next message of each partition will have."""

@@ -1,7 +1,7 @@
 """The embedded bus: Redis Streams, trimmed as soon as every reader has applied a message."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from landpulse_shared.bus import Bus, Outgoing
 from landpulse_shared.bus.worker import Worker
@@ -24,9 +24,6 @@ class StreamBus(Bus):
             for topic, partition, body in messages:
                 pipe.xadd(self._store.keys.stream(topic, partition), {"": body}, id="0-*")
             return [_offset(entry) for entry in pipe.execute()]
-
-    def announce(self, topic: Topic, messages: Iterable[tuple[int, bytes]]) -> None:
-        """Nothing outside the process can read this bus."""
 
     def expire_visits(self) -> None:
         """This bus keeps nothing that has been applied."""

@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
+from operator import attrgetter
 from typing import Protocol
 
 import polars as pl
@@ -16,7 +17,7 @@ from landpulse_shared import metrics
 from landpulse_shared.bus import Bus
 from landpulse_shared.errors import InputError, LandpulseError
 from landpulse_shared.memory import returning_memory
-from landpulse_shared.messages import READERS, Message, decode
+from landpulse_shared.messages import READERS, Message, Topic, decode
 from landpulse_shared.store import TRANSIENT, Stale, Store
 from landpulse_shared.store.dead_letters import LETTERS
 
@@ -30,9 +31,10 @@ ATTEMPTS = 3
 
 class Service(Protocol):
     name: str
+    by_partition: bool  # whether it needs each partition's messages apart from the others'
 
     def handle(self, messages: Sequence[Message]) -> None:
-        """Apply messages of one topic and partition durably. Repeating them must be harmless."""
+        """Apply messages of one topic durably. Repeating them must be harmless."""
 
     def work(self, partitions: Collection[int]) -> bool:
         """Do a little of what handled messages left to do. True if more is waiting."""
@@ -72,20 +74,27 @@ class Worker:
 
     def deliver(self, messages: Sequence[Message]) -> None:
         """Apply messages of any topics and partitions."""
-        order = READERS[self.name].index
-        by_source = sorted(messages, key=lambda m: (order(m.topic), m.partition))
-        for _, group in groupby(by_source, lambda m: (m.topic, m.partition)):
-            batch = list(group)
-            self.apply(batch, max(message.offset for message in batch))
+        source = attrgetter("topic", "partition")
+        runs = groupby(sorted(messages, key=attrgetter("topic", "partition", "offset")), source)
+        self.apply([list(run) for _, run in runs])
 
-    def apply(self, batch: Sequence[Message], last: int) -> None:
-        """Those of one partition, in the commit order: the handler validates, applies durably and
-        publishes; only then is the `last` offset recorded. If this raises, give them again."""
+    def apply(self, runs: Sequence[Sequence[Message]]) -> None:
+        """Runs of one topic and partition each, in the commit order: the handler validates, applies
+        durably and publishes; only then are their offsets recorded. If this raises, give them
+        again."""
         self._store.check()
+        for topic in READERS[self.name]:
+            same = [run for run in runs if run[0].topic is topic]
+            for some in [[run] for run in same] if self._service.by_partition else [same]:
+                if some:
+                    self._apply(topic, some)
+
+    def _apply(self, topic: Topic, runs: Sequence[Sequence[Message]]) -> None:
+        batch = runs[0] if len(runs) == 1 else [message for run in runs for message in run]
         with metrics.BATCH_SECONDS.labels(self.name).time():
             self._handle(batch)
-        source = batch[0].topic, batch[0].partition
-        self._store.offsets.advance(self.name, {source: last})
+        last = {(topic, run[0].partition): run[-1].offset for run in runs}
+        self._store.offsets.advance(self.name, last)
         metrics.MESSAGES.labels(self.name).inc(len(batch))
 
     def work(self, partitions: Collection[int]) -> bool:

@@ -36,6 +36,8 @@ Floats = NDArray[np.float64]
 MAX_DISTANCE = 500_000.0
 SMALLEST_CELL, LARGEST_CELL = 20, 5000
 TILE_METRES = 1000
+# Tiles along the side of a block. Whoever works on one reads a margin of a tile or two around it.
+_BLOCK = 16
 _ACROSS, _UP = np.array([0, 1, 1, 0]), np.array([0, 0, 1, 1])  # corners, anticlockwise
 
 
@@ -111,7 +113,7 @@ class Grid:
     @property
     def block_side(self) -> int:
         """Cells along the side of a square that is all in one partition."""
-        return 4 * self.tile_side
+        return _BLOCK * self.tile_side
 
     def resized(self, size: float) -> Self:
         return replace(self, size=float(size))
@@ -230,9 +232,9 @@ class Grid:
     def tiles_of(self, cells: Cells) -> Cells:
         return self.blocks_of(cells, self.tile_side)
 
-    def partitions_of(self, cells: Cells, partitions: int) -> Cells:
-        """Four tiles by four share a partition, so one change seldom wakes many workers."""
-        columns, rows = unpack(self.blocks_of(cells, self.block_side))
+    def partitions_of(self, cells: Cells, partitions: int, tiles: int | None = None) -> Cells:
+        """A block is all in one partition; or else a square of so many `tiles` a side is."""
+        columns, rows = unpack(self.blocks_of(cells, (tiles or _BLOCK) * self.tile_side))
         return (columns * 7919 + rows) % partitions
 
     def cells_of(self, tiles: Cells) -> Cells:

@@ -6,22 +6,20 @@ from typing import Generic, TypeVar
 
 import numpy as np
 import polars as pl
-import shapely
 
 from landpulse_shared.city import BUILDINGS, LABELS, LOCALITIES, PLACES, STREETS, City, Layer
 from landpulse_shared.grid import Cells, distinct
-from landpulse_shared.messages import from_arrow, to_arrow
 from landpulse_shared.sources import among
 from landpulse_shared.store import Document, DocumentKind, Store
-from landpulse_shared.store.facts import ShapeFacts
 from landpulse_shared.store.features import merged
+from landpulse_shared.store.shapes import read_layer
 from landpulse_shared.store.territory import Box, Territory
 
 __all__ = ["CityReader", "Loaded"]
 
 T = TypeVar("T")
 
-_SHAPES_AT_ONCE, _TILES_AT_ONCE = 50_000, 1000
+_TILES_AT_ONCE = 1000
 _SPARE = 300.0  # metres: a shape's measures may depend on the shapes beside it
 
 
@@ -75,7 +73,11 @@ class CityReader:
 
     def beyond(self, box: Box | None = None) -> "CityReader":
         """A reader of all in a box, or of everything. Let go of it after use."""
-        return CityReader(self._store, box) if self._part else self
+        if not self._part:
+            return self
+        reader = CityReader(self._store, box)
+        reader.localities, reader._areas = self.localities, self._areas
+        return reader
 
     def labels(self) -> Layer:
         """The latest file of labels, else the user's own among the other inputs, else OSM's."""
@@ -85,13 +87,18 @@ class CityReader:
         """The areas that OSM maps, whatever the labels are."""
         return self._areas()[1]
 
-    def city(self, tiles: Cells | None = None) -> City:
-        """The whole city with its places sorted, or the places of some tiles."""
-        if tiles is not None:
-            return self._city(self._places(tiles))
+    def city(self) -> City:
+        """The whole city, with its places sorted."""
         whole = self.beyond()
         city = whole._city(whole._places(self._store.features.tiles()).sort("key"))
         return self.city() if whole._part else city  # another thread has confined it meanwhile
+
+    def unbuilt(self, tiles: Cells) -> City:
+        """The places of some tiles, and every layer but the buildings."""
+        places, named = self._places(tiles).rechunk(), self.localities()
+        return City(
+            self._store.grid, places, self.streets(), ground=self.ground(), localities=named
+        )
 
     def around(self, cells: Cells, reach: float) -> City:
         """All that lies within `reach` metres of the centres of `cells`."""
@@ -102,10 +109,13 @@ class CityReader:
         places = self._places(distinct(self._store.grid.tiles_of(cells)))
         return places.filter(among(places["cell"].to_numpy(), np.sort(cells)))
 
-    def occupied_cells(self) -> Cells:
-        features = self._store.features
-        cells = features.read("trees", features.tiles()).select("cell")
-        return City(self._store.grid, cells, buildings=self.beyond().buildings()).occupied_cells()
+    def occupied_cells(self, partition: int) -> Cells:
+        """Those of one of its partitions, and perhaps others."""
+        store, tiles = self._store, self._store.features.tiles()
+        corners = store.grid.cells_of(tiles)[:: store.grid.tile_side**2]
+        own = tiles[store.grid.partitions_of(corners, store.partitions) == partition]
+        cells = store.features.read("trees", own).select("cell")
+        return City(store.grid, cells, buildings=self.buildings()).occupied_cells()
 
     def _city(self, places: pl.DataFrame) -> City:
         layers = self.streets(), self.buildings(), self.ground(), self.localities()
@@ -142,47 +152,7 @@ class CityReader:
     def _layer(
         self, parts: list[Document], schema: pl.Schema, within: Box | Territory | None = None
     ) -> Layer:
-        snapshots = [part for part in parts if part.facts(ShapeFacts).replaces]
-        found = (self._rows(part, snapshots) for part in parts if part not in snapshots)
-        if not (stored := [_closed_outside(within, rows) if within else rows for rows in found]):
-            return Layer.empty(schema)
-        rows = pl.concat([*stored, pl.DataFrame(schema=schema)], how="diagonal")
-        rows = (
-            rows.sort("time", maintain_order=True)
-            .unique("key", keep="last")
-            .filter(~pl.col("closed"))
-            .sort("key")
-        )
-        return Layer(rows.select(schema.names()), shapely.from_wkb(rows["geometry"].to_numpy()))
-
-    def _rows(self, part: Document, snapshots: list[Document]) -> pl.DataFrame:
-        """A part's shapes, but for those that a later snapshot of their source has replaced."""
-        read, source = self._store.documents.read, part.facts(ShapeFacts).source
-        rows = from_arrow(read(part)).with_columns(pl.col("time").fill_null(part.stamp))
-        areas = [
-            shapely.from_wkb(read(snapshot))
-            for snapshot in snapshots
-            if snapshot.stamp > part.stamp and source in (None, snapshot.facts(ShapeFacts).source)
-        ]
-        if not areas:
-            return rows
-        shapely.prepare(area := shapely.union_all(areas))
-        return rows.filter(~shapely.intersects(area, shapely.from_wkb(rows["geometry"].to_numpy())))
-
-
-def _closed_outside(part: Box | Territory, rows: pl.DataFrame) -> pl.DataFrame:
-    """A shape elsewhere still ends its earlier versions, which may have been here."""
-    slices = (some["geometry"].to_numpy() for some in rows.iter_slices(_SHAPES_AT_ONCE))
-    met = (part.meets(shapely.bounds(shapely.from_wkb(shapes))) for shapes in slices)
-    here = np.concatenate([np.empty(0, bool), *met])
-    elsewhere = (
-        rows.filter(~here)
-        .select("key", "time", closed=True)
-        .with_columns(row=np.flatnonzero(~here))
-    )
-    # Through Arrow, since a filter alone would keep the bytes of every shape.
-    kept = from_arrow(to_arrow(rows.filter(here))).with_columns(row=np.flatnonzero(here))
-    return pl.concat([kept, elsewhere], how="diagonal").sort("row").drop("row")
+        return read_layer(self._store.documents, parts, schema, within)
 
 
 _NO_PLACES = pl.DataFrame(schema=PLACES)

@@ -2,7 +2,7 @@
 
 import hmac
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -132,15 +132,15 @@ class Connection:
         return self.identity.partitions
 
     @contextmanager
-    def fenced(self, key: str, expected: bytes | None) -> Iterator[Any]:
-        """A transaction that commits only while `key` holds `expected`, or raises `Stale`."""
+    def fenced(self, fences: Mapping[str, bytes | None]) -> Iterator[Any]:
+        """A transaction that commits only while these keys hold these values, or raises `Stale`."""
         with self.redis.pipeline() as pipe:
             try:
-                pipe.watch(key, self._identity_key)
-                found, identity = pipe.mget(key, self._identity_key)
+                pipe.watch(*fences, self._identity_key)
+                *found, identity = pipe.mget(*fences, self._identity_key)
                 if identity is None:
                     raise Unavailable(LOST)
-                if found != expected:
+                if found != list(fences.values()):
                     raise Stale
                 pipe.multi()
                 yield pipe

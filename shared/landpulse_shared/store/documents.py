@@ -227,7 +227,7 @@ class Documents:
             d for d in kept if d.slot == document.slot or (undo and str(d.load) == document.name)
         ]
         unused = self._unused(gone, by=[document, *(d for d in kept if d not in gone)])
-        with self._connection.fenced(self._keys.revision, revision) as pipe:
+        with self._connection.fenced({self._keys.revision: revision}) as pipe:
             if gone:
                 pipe.hdel(self._keys.documents, *(d.slot for d in gone))
             if unused:

@@ -2,10 +2,11 @@
 
 import secrets
 import time
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from itertools import compress
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -15,7 +16,10 @@ from landpulse_shared.store.connection import Connection, Stale
 
 __all__ = ["QUEUES", "WHOLE_MAP", "Claim", "Due"]
 
-QUEUES = ("matching", "classifier", "patterns", "weeks", "fusion", "regions", "overview", "unusual")
+QUEUES = (
+    *("matching", "classifier", "patterns", "weeks", "fusion"),
+    *("announcements", "regions", "overview", "unusual"),
+)
 WHOLE_MAP = 0  # no cell has this number
 # A score is when the cell's oldest unserved event was accepted; unhurried cells add this.
 _LATER = 1e10
@@ -34,38 +38,50 @@ redis.call('ZREMRANGEBYRANK', KEYS[1], 0, #members - 1)
 redis.call('SET', KEYS[2], held)
 return {held, 0}
 """
-_FINISH = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])"
+_FINISH = """
+for i, key in ipairs(KEYS) do
+  if redis.call('GET', key) ~= ARGV[i] then return nil end
+end
+return redis.call('DEL', unpack(KEYS))
+"""
 _URGENT_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
 class Claim:
-    key: str
-    token: bytes
+    tokens: dict[int, bytes]  # by partition
     cells: Cells
     since: float  # when the oldest event behind these cells was accepted
     urgent: bool
     retaken: bool  # an earlier worker may have written part of the results
 
+    @classmethod
+    def joined(cls, claims: Sequence[Self]) -> Self:
+        """Urgent claims as one, since a few cells cost nearly as much as many."""
+        tokens = {p: token for claim in claims for p, token in claim.tokens.items()}
+        cells, since = distinct(*(c.cells for c in claims)), min(c.since for c in claims)
+        return cls(tokens, cells, since, True, any(claim.retaken for claim in claims))
+
 
 class Due:
     def __init__(self, connection: Connection, queue: str) -> None:
         self._connection, self._redis, self._queue = connection, connection.redis, queue
-        self._claim = self._redis.register_script(_CLAIM)
         self._finish = self._redis.register_script(_FINISH)
 
-    def mark(self, grid: Grid, cells: Cells, since: float | None, urgent: bool) -> None:
-        if not len(cells):
-            return
-        score = (since or time.time()) + (0 if urgent else _LATER)
+    def mark(
+        self, grid: Grid, cells: Cells, since: float | None, urgent: bool, pipe: Any = None
+    ) -> None:
+        """At once, or as part of a `pipe`."""
+        score = repr((since or time.time()) + (0 if urgent else _LATER)).encode()
         owners = grid.partitions_of(cells, self._connection.partitions)
-        with self._redis.pipeline(transaction=False) as pipe:
-            for partition in distinct(owners):
-                own = cells[owners == partition]
-                pairs = zip(grid.tiles_of(own).tolist(), own.tolist(), strict=True)
-                marks = dict.fromkeys((b"%d%d" % pair for pair in pairs), repr(score).encode())
-                pipe.zadd(self._connection.keys.due(self._queue, partition), marks, lt=True)
-            pipe.execute()
+        writes = self._redis.pipeline(transaction=False) if pipe is None else pipe
+        for partition in distinct(owners):
+            own = cells[owners == partition]
+            pairs = zip(grid.tiles_of(own).tolist(), own.tolist(), strict=True)
+            marks = dict.fromkeys((b"%d%d" % pair for pair in pairs), score)
+            writes.zadd(self._connection.keys.due(self._queue, partition), marks, lt=True)
+        if pipe is None:
+            writes.execute()
 
     def request(self, pipe: Any = None) -> None:
         """Mark a queue that stands for one job and has no cells."""
@@ -73,9 +89,10 @@ class Due:
             self._connection.keys.due(self._queue, 0), {"0" * 32: 0}
         )
 
-    def mark_whole_map(self) -> None:
-        """Mark `WHOLE_MAP`, which is claimed before any other unhurried cell."""
-        self._redis.zadd(self._connection.keys.due(self._queue, 0), {"0" * 32: _LATER + 1})
+    def mark_whole_map(self, pipe: Any) -> None:
+        """Mark `WHOLE_MAP` in each partition, where it goes before any other unhurried cell."""
+        for partition in range(self._connection.partitions):
+            pipe.zadd(self._connection.keys.due(self._queue, partition), {"0" * 32: _LATER + 1})
 
     def waiting(self, partitions: Iterable[int], urgent: bool = True) -> list[int]:
         """The partitions that have work, the most pressing first. Without `urgent`, only those
@@ -100,21 +117,57 @@ class Due:
         Two workers may hold one claim. Either may finish it: both read their inputs after it
         was made, and a later change marks its cells again.
         """
-        keys = self._connection.keys
-        key = keys.claim(self._queue, partition)
-        found = self._claim(
-            [keys.due(self._queue, partition), key],
-            [secrets.token_hex(8), _LATER, _URGENT_AT_ONCE, unhurried],
-        )
-        if not found:
-            return None
-        _, score, members = msgspec.json.decode(found[0])
-        cells = np.sort(np.array([member[16:] for member in members], dtype=np.int64))
-        return Claim(key, found[0], cells, float(score) % _LATER, float(score) < _LATER, found[1])
+        return next(iter(self.claims([partition], unhurried)), None)
+
+    def claims(self, partitions: Sequence[int], unhurried: int) -> list[Claim]:
+        """The `claim` of each partition that has one."""
+        keys, token = self._connection.keys, secrets.token_hex(8)
+        with self._redis.pipeline(transaction=False) as pipe:
+            for partition in partitions:
+                names = keys.due(self._queue, partition), keys.claim(self._queue, partition)
+                pipe.eval(_CLAIM, 2, *names, token, _LATER, _URGENT_AT_ONCE, unhurried)
+            found = zip(partitions, pipe.execute(), strict=True)
+        return [_claim(partition, *held) for partition, held in found if held]
 
     def writing(self, claim: Claim) -> AbstractContextManager[Any]:
-        return self._connection.fenced(claim.key, claim.token)
+        return self._connection.fenced(self._fences(claim))
+
+    @contextmanager
+    def finishing(self, claim: Claim) -> Iterator[Any]:
+        """`writing`, in the same transaction as the end of the claim."""
+        with self.writing(claim) as pipe:
+            yield pipe
+            pipe.delete(*self._fences(claim))
 
     def finish(self, claim: Claim) -> None:
-        if not self._finish([claim.key], [claim.token]):
+        if not self._finish(list(self._fences(claim)), list(claim.tokens.values())):
             raise Stale
+
+    def reassign(self, grid: Grid) -> None:
+        """Give each waiting or claimed cell that is in another partition to its own."""
+        keys, count = self._connection.keys, self._connection.partitions
+        for partition in range(count):
+            queue, key = keys.due(self._queue, partition), keys.claim(self._queue, partition)
+            members, held = self._redis.zrange(queue, 0, -1), self._redis.get(key)
+            cells = _cells(members)
+            strays = (grid.partitions_of(cells, count) != partition) & (cells != WHOLE_MAP)
+            with self._redis.pipeline() as pipe:
+                if strays.any():
+                    pipe.zrem(queue, *compress(members, strays))
+                    self.mark(grid, cells[strays], None, False, pipe)
+                if held and (claimed := _claim(partition, held, True).cells)[0] != WHOLE_MAP:
+                    self.mark(grid, claimed, None, False, pipe.delete(key))
+                pipe.execute()
+
+    def _fences(self, claim: Claim) -> dict[str, bytes]:
+        return {self._connection.keys.claim(self._queue, p): t for p, t in claim.tokens.items()}
+
+
+def _claim(partition: int, held: bytes, retaken: bool) -> Claim:
+    _, score, members = msgspec.json.decode(held)
+    since, urgent = float(score) % _LATER, float(score) < _LATER
+    return Claim({partition: held}, np.sort(_cells(members)), since, urgent, retaken)
+
+
+def _cells(members: Sequence[str | bytes]) -> Cells:
+    return np.array([member[16:] for member in members], dtype=np.int64)

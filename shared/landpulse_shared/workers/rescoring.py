@@ -3,6 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ from landpulse_shared.workers.backlog import Backlog
 from landpulse_shared.workers.pace import Pace
 from landpulse_shared.workers.urgency import hurried, hurrying
 
-__all__ = ["Rescoring", "cells_with"]
+__all__ = ["News", "Rescoring", "cells_with"]
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +31,27 @@ _SHORT_SLICE, _REST = 0.02, 12  # seconds; slices
 _FEWEST = 25  # cells in a short slice, which costs little more than one
 
 
+class News(NamedTuple):
+    """What some messages of one topic say."""
+
+    topic: Topic
+    documents: set[str]  # the kinds that have changed
+    lanes: dict[bool, tuple[float, pl.DataFrame]]  # by urgency: since when, and which cells
+
+    @classmethod
+    def of(cls, messages: Sequence[Message]) -> "News":
+        decoded, lanes = [decode(message.body) for message in messages], {}
+        for urgent in (True, False):
+            if lane := [(h["since"], rows) for h, rows in decoded if h.get("urgent") is urgent]:
+                since, batches = zip(*lane, strict=True)
+                lanes[urgent] = min(since), pl.concat(map(from_arrow, batches))
+        return cls(messages[0].topic, {h["document"] for h, _ in decoded if "document" in h}, lanes)
+
+
 class Rescoring(ABC):
     name: str
     depends_on: frozenset[DocumentKind]  # a new document of these kinds makes every cell due
+    by_partition = False
     hurries = True  # whether its results are part of what a place change waits for
 
     def __init__(self, store: Store, bus: Bus, results: Results) -> None:
@@ -47,8 +66,8 @@ class Rescoring(ABC):
         """The cells whose results these changed cells can alter."""
 
     @abstractmethod
-    def occupied_cells(self) -> Cells:
-        """Every cell that holds something this service looks at."""
+    def occupied_cells(self, partition: int) -> Cells:
+        """At least a partition's cells that hold something this service looks at."""
 
     @abstractmethod
     def compute(self, cells: Cells) -> pl.DataFrame:
@@ -63,17 +82,19 @@ class Rescoring(ABC):
         return False
 
     def handle(self, messages: Sequence[Message]) -> None:
-        decoded = [decode(message.body) for message in messages]
-        if not self._store.has_grid():
-            return
-        topic, grid = messages[0].topic, self._store.grid
-        if any(header.get("document") in self.depends_on for header, _ in decoded):
-            self._due.mark_whole_map()  # its cells are listed once, when a load's last part is in
-        for urgent in (True, False):
-            if lane := [(h["since"], rows) for h, rows in decoded if h.get("urgent") is urgent]:
-                changed = pl.concat(from_arrow(rows) for _, rows in lane)
-                since = min(since for since, _ in lane)
-                self._due.mark(grid, self.affected(topic, changed), since, urgent and self.hurries)
+        news = News.of(messages)
+        if self._store.has_grid():
+            with self._store.redis.pipeline(transaction=False) as pipe:
+                self.mark(news, pipe)
+                pipe.execute()
+
+    def mark(self, news: News, pipe: Any) -> None:
+        """Add to `pipe` what the news makes due."""
+        if news.documents & self.depends_on:
+            self._due.mark_whole_map(pipe)  # its cells are listed when a load's last part is in
+        for urgent, (since, changed) in news.lanes.items():
+            cells = self.affected(news.topic, changed)
+            self._due.mark(self._store.grid, cells, since, urgent and self.hurries, pipe)
 
     def work(self, partitions: Collection[int]) -> bool:
         self._owned = partitions
@@ -85,7 +106,7 @@ class Rescoring(ABC):
     def _rescore(self, waiting: list[int]) -> Claim | None:
         if not waiting:
             return None
-        if not (claim := self._due.claim(waiting[0], 0) or self._bulk_claim(waiting[0])):
+        if not (claim := self._pressing_claim(waiting) or self._bulk_claim(waiting[0])):
             return None
         if claim.cells[0] == WHOLE_MAP:
             self._mark_every_cell(claim)
@@ -101,9 +122,14 @@ class Rescoring(ABC):
         return claim
 
     def _mark_every_cell(self, claim: Claim) -> None:
-        cells = distinct(claim.cells[1:], np.array(self._results.cells(), dtype=np.int64))
+        store, (partition,) = self._store, claim.tokens
+
+        def own(cells: Cells) -> Cells:
+            return cells[store.grid.partitions_of(cells, store.partitions) == partition]
+
+        cells = distinct(claim.cells[1:], own(np.array(self._results.cells(), dtype=np.int64)))
         try:
-            occupied = pl.DataFrame({"cell": self.occupied_cells()})
+            occupied = pl.DataFrame({"cell": own(self.occupied_cells(partition))})
             reached = self.affected(Topic.CELLS, occupied.with_columns(change=int(Change.ALL)))
             cells = distinct(cells, reached)
         except (*TRANSIENT, Stale):
@@ -115,6 +141,12 @@ class Rescoring(ABC):
             self._bus.reject(dead_letter(Topic.CELLS, f"{self.name}[0]@0", error, body))
         self._due.mark(self._store.grid, cells, None, urgent=False)
         self._due.finish(claim)
+
+    def _pressing_claim(self, partitions: list[int]) -> Claim | None:
+        """One that was left unfinished, else the urgent cells of all partitions."""
+        claims = self._due.claims(partitions, 0)
+        unfinished = (claim for claim in claims if not claim.urgent)
+        return next(unfinished, None) or (Claim.joined(claims) if claims else None)
 
     def _bulk_claim(self, partition: int) -> Claim | None:
         if (hurried() and not self._bulk.ready()) or self._backlog.holds_back() or self.can_wait():

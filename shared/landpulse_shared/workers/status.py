@@ -53,9 +53,10 @@ class Status(msgspec.Struct):
 
 def read_status(store: Store) -> Status:
     keys, partitions = store.keys, range(store.partitions)
-    before = store.documents.revision(), store.features.tallies()
-    rules, erasures = store.documents.rules(), store.erasures()
-    models = {str(kind): _model_status(store, Schedule(store, kind)) for kind in MODELS}
+    with store.documents.pinned():
+        before = store.documents.revision(), store.features.tallies()
+        rules, erasures = store.documents.rules(), store.erasures()
+        models = {str(kind): _model_status(store, Schedule(store, kind)) for kind in MODELS}
     # One transaction, because work is only ever handed on, never absent from every counter.
     with store.redis.pipeline() as pipe:
         pipe.exists(keys.loading).get(keys.revision).get(keys.rejected).zcard(keys.letter_order)

@@ -35,7 +35,7 @@ def test_bad_messages_cost_their_batch_nothing_and_are_named_by_offset(new_map):
         b"\n".join(json.dumps(visit).encode() for visit in visits[4:]),
     )
     for _ in range(2):
-        bench.worker("ingest").apply(messages, 107)
+        bench.worker("ingest").apply([messages])
     assert bench.store.offsets.read()["", "checkins", 0] == before.get(("", "checkins", 0), -1) + 2
     assert bench.settle().total("checkins") == 6
     letters = bench.store.letters.newest()
@@ -53,7 +53,7 @@ def test_a_place_with_no_time_takes_its_own_messages(new_map):
     bench = new_map()
     names = [[place("a", name=str(n)), place("b", name=str(-n))] for n in range(9)]
     messages = raw(Topic.RAW_PLACES, *names, b"?", place("a", name="last"), arrived=10**12)
-    bench.worker("ingest").apply(messages, 110)
+    bench.worker("ingest").apply([messages])
     assert sorted(bench.places()["name"]) == ["-8", "last"]
 
 

@@ -17,23 +17,30 @@ from landpulse_shared.store.city_reader import CityReader
 
 @pytest.fixture(scope="module")
 def tempe(new_map, data):
-    bench = new_map(partitions=4)
-    bench.load(data / "osm/tempe.osm.pbf")
-    return bench
+    """In blocks so small that it has several in each partition."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("landpulse_shared.grid._BLOCK", 4)
+        bench = new_map(partitions=4)
+        bench.load(data / "osm/tempe.osm.pbf")
+        yield bench
+
+
+def own_cells(grid, cells):
+    return cells[grid.partitions_of(cells, 4) == 1]
 
 
 def test_a_worker_holds_only_the_shapes_near_its_cells(tempe):
     whole, part, grid = tempe.city_reader, CityReader(tempe.store), tempe.store.grid
     part.confine([1], 500)
-    cells = whole.occupied_cells()
-    own = grid.squares(cells[grid.partitions_of(cells, 4) == 1])
+    cells = own_cells(grid, whole.city().occupied_cells())
+    own = grid.squares(cells)
     for name in ("streets", "buildings"):
         every, held = getattr(whole, name)(), getattr(part, name)()
         needed = every.near(shapely.buffer(own, 400, quad_segs=1))
         assert needed.rows["key"].is_in(held.rows["key"].implode()).all()
         assert 0 < len(held) < 0.6 * len(every)
     assert len(part.city().buildings) == len(whole.buildings())
-    assert np.array_equal(part.occupied_cells(), cells)
+    assert np.array_equal(own_cells(grid, part.occupied_cells(1)), cells)
 
 
 def test_a_city_to_train_on_is_whole_though_another_thread_confines_its_reader(tempe, monkeypatch):
@@ -45,7 +52,7 @@ def test_a_city_to_train_on_is_whole_though_another_thread_confines_its_reader(t
 def test_so_is_one_that_regions_are_named_from(tempe, monkeypatch):
     reader, grid, streets = CityReader(tempe.store), tempe.store.grid, []
     monkeypatch.setattr(
-        reader, "city", lambda tiles: reader.confine([1], 500) or CityReader.city(reader, tiles)
+        reader, "unbuilt", lambda at: reader.confine([1], 500) or CityReader.unbuilt(reader, at)
     )
     monkeypatch.setattr(job, "draw_regions", lambda *of: streets.append(of[2].city.streets) or [])
     regions = job.RegionJob(tempe.store, tempe.bus, tempe.reader.overview, reader, lambda: None)
@@ -61,7 +68,7 @@ def test_each_workers_scores_are_those_of_one_that_holds_everything(tempe):
         owned = np.isin(tempe.store.grid.partitions_of(cells, 4), partitions)
         return service.compute(cells[owned])
 
-    cells = tempe.city_reader.occupied_cells()
+    cells = tempe.city_reader.city().occupied_cells()
     changed = pl.DataFrame({"cell": cells, "change": int(Change.ALL)})
     shared = pl.concat(scores(partitions) for partitions in ([0, 2], [1], [3]))
     assert_frame_equal(shared.sort("cell"), scores([0, 1, 2, 3]), check_exact=True)

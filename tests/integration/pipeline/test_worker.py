@@ -3,13 +3,15 @@
 import numpy as np
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
+from landpulse.wiring.upgrade import upgrade
 from landpulse_ingest.loading.resending import resend
 from landpulse_shared.bus.worker import Worker
 from landpulse_shared.errors import Unavailable
 from landpulse_shared.messages import MAX_BYTES, READERS, Message, Topic, encode
 from landpulse_shared.store import DocumentKind, Stale
-from landpulse_shared.store.due import Due
+from landpulse_shared.store.due import Claim, Due
 from landpulse_shared.workers.rescoring import Rescoring
 from tests.integration.pipeline.bench import checkin, place
 
@@ -17,7 +19,7 @@ from tests.integration.pipeline.bench import checkin, place
 class Fussy:
     """Stands in for features, and raises on the messages it dislikes."""
 
-    name = "features"
+    name, by_partition = "features", True
 
     def __init__(self, dislikes, error):
         self.dislikes, self.error, self.applied = dislikes, error, set()
@@ -113,7 +115,7 @@ def test_documents_make_every_cell_due_once_and_outlive_the_worker_that_heard(ne
     class Reader(Echo):
         depends_on = frozenset({DocumentKind.STREETS})
 
-        def occupied_cells(self):
+        def occupied_cells(self, partition):
             listed.append(1 / (not fails))
             return cells + 100
 
@@ -167,6 +169,48 @@ def test_nor_does_one_in_several_partitions(new_map):
     due.mark(grid, np.array(urgent), None, urgent=True)
     Echo(bench.store, bench.bus, bench.store.labels).work(bench.partitions)
     assert waits in bench.store.labels.cells()
+
+
+def test_the_urgent_cells_of_all_partitions_are_worked_out_together(new_map):
+    bench, batches = new_map(partitions=3), []
+    bench.send("places", [place("a")])
+    grid, due = bench.settle().store.grid, Due(bench.store, "classifier")
+    cells = bench.cell_of(10, 50) + np.arange(3) * grid.block_side
+    due.mark(grid, cells, None, urgent=True)
+    service = Echo(bench.store, bench.bus, bench.store.labels)
+    service.compute = lambda some: batches.append(some.tolist()) or pl.DataFrame({"cell": some})
+    service.work(bench.partitions)
+    assert batches == [cells.tolist()] and not due.waiting(bench.partitions)
+
+
+def test_a_joined_claim_writes_nothing_once_another_worker_has_finished_a_part(new_map):
+    bench = new_map(partitions=2)
+    bench.send("places", [place("a")])
+    grid, due = bench.settle().store.grid, Due(bench.store, "classifier")
+    due.mark(grid, bench.cell_of(10, 50) + np.arange(2) * grid.block_side, None, urgent=True)
+    joined = Claim.joined(due.claims([0, 1], 0))
+    due.finish(due.claim(1, 0))
+    with pytest.raises(Stale), due.writing(joined):
+        pass
+    with pytest.raises(Stale):
+        due.finish(joined)
+    assert due.waiting([0, 1]) == [0]
+
+
+def test_cells_that_format_1_left_waiting_or_claimed_go_to_their_new_partitions(new_map):
+    bench = new_map(partitions=3)
+    bench.send("places", [place("a")])
+    grid, due = bench.settle().store.grid, Due(bench.store, "patterns")
+    cells = bench.cell_of(10, 50) + np.arange(0, 300, 7)
+    with pytest.MonkeyPatch.context() as format_1:
+        format_1.setattr("landpulse_shared.grid._BLOCK", 4)
+        due.mark(grid, cells, None, urgent=False)
+        due.claim(1, 5)
+    bench.store.identity = replace(bench.store.identity, format=1)
+    upgrade(bench)
+    for partition in bench.partitions:
+        own = cells[grid.partitions_of(cells, 3) == partition]
+        assert due.claim(partition, 100).cells.tolist() == own.tolist()
 
 
 def test_a_large_document_arrives_whole_and_an_older_one_never_replaces_it(new_map):

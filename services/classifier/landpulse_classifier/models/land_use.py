@@ -34,6 +34,7 @@ from landpulse_shared.city import PLACES, City
 from landpulse_shared.errors import Conflict
 from landpulse_shared.grid import Cells, Floats, Grid
 from landpulse_shared.land_uses import mix_of
+from landpulse_shared.results.rows import rows_for
 
 __all__ = ["LandUseModel", "Scorer"]
 
@@ -164,13 +165,8 @@ class LandUseModel:
 
 
 def _of(cells: Cells, given: pl.DataFrame) -> pl.DataFrame:
-    """A row for each cell, found in a time that does not grow with the labels."""
-    labelled, rows = remembered(_by_cell, given)
-    at = np.searchsorted(labelled[:-1], cells)
-    return rows[np.where(labelled[at] == cells, at, len(labelled) - 1)]
+    return rows_for(cells, remembered(_by_cell, given))
 
 
-def _by_cell(given: pl.DataFrame, _: None) -> tuple[Cells, pl.DataFrame]:
-    """Sorted, with a blank row last."""
-    rows = pl.concat([given.sort("cell"), given.clear(1)], rechunk=True)
-    return rows["cell"].fill_null(-1).to_numpy(), rows
+def _by_cell(given: pl.DataFrame, _: None) -> pl.DataFrame:
+    return given.sort("cell").rechunk()

@@ -45,8 +45,7 @@ class Matcher:
 
     def work(self, partitions: Collection[int]) -> bool:
         """Match some of the tiles that are due. True if there were any."""
-        found = (self._due.claim(p, _TILES_AT_ONCE) for p in self._due.waiting(partitions))
-        if not (claims := [claim for claim in found if claim]):
+        if not (claims := self._due.claims(self._due.waiting(partitions), _TILES_AT_ONCE)):
             return False
         store, grid = self._store, self._store.grid
         tiles = distinct(*(grid.tiles_of(claim.cells) for claim in claims))
@@ -69,11 +68,10 @@ class Matcher:
                 now = to_arrow(slices[owner, tile]) if (owner, tile) in slices else None
                 if now != was:
                     changed.append((owner, tile, now))
-        with self._due.writing(claim) as pipe:
+        with self._due.finishing(claim) as pipe:
             for owner, tile, rows in changed:
                 if rows:
                     pipe.hset(keys.links(owner), tile, rows)
                 else:
                     pipe.hdel(keys.links(owner), tile)
                 pipe.rpush(keys.relinked(owner), tile)
-            pipe.delete(claim.key)

@@ -179,7 +179,7 @@ class Partition:
             bool(owed),
         )
         fence = secrets.token_hex(8).encode()
-        with self._store.fenced(self._keys.fence(number), self.fence) as pipe:
+        with self._store.fenced({self._keys.fence(number): self.fence}) as pipe:
             yield pipe
             pipe.set(self._keys.fence(number), fence)
             if differs := owed != self._owed:

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -35,7 +36,7 @@ __all__ = ["BASIS", "DRAWN", "RegionJob", "basis_of", "drawn_regions"]
 # Fields of the map: the `basis_of` that all districts were last marked for, and one that changes
 # whenever a district is drawn.
 BASIS, DRAWN = "basis", "drawn"
-_LULL, _LONG_LULL = 0.3, 1.5  # seconds; the dearer regions are, the longer the lull they wait for
+_LULL, _LONG_LULL = 0.1, 1.5  # seconds; the dearer regions are, the longer the lull they wait for
 _REST, _LEAST_REST = 12, 4.0  # on a map that never pauses: in drawings, and in seconds
 _FARTHEST_SCORE = 4000.0  # metres from any place's own point
 _CELLS_AT_ONCE = 2000
@@ -74,10 +75,10 @@ class RegionJob(BackgroundJob):
         self._backlog = Backlog(store)
         self._took, self._rested = 0.0, time.monotonic()
 
-    def mark(self, cells: Cells) -> None:
+    def mark(self, cells: Cells, pipe: Any) -> None:
         if len(cells):
             grid = self._store.grid
-            self.due.mark(grid, districts_near(grid, cells), None, urgent=False)
+            self.due.mark(grid, districts_near(grid, cells), None, False, pipe)
 
     def tick(self, partitions: Collection[int], idle_for: float) -> None:
         waiting = [] if self.running() else self.due.waiting(partitions)
@@ -109,14 +110,13 @@ class RegionJob(BackgroundJob):
         """One transaction, so that the ranking never takes this district for still waiting."""
         keys = self._store.keys
         marked = self._store.redis.hget(keys.map, BASIS)
-        with self.due.writing(claim) as pipe:
+        with self.due.finishing(claim) as pipe:
             if drawing:
                 pipe.hset(keys.districts, int(claim.cells[0]), msgspec.msgpack.encode(drawing))
                 pipe.hset(keys.map, DRAWN, secrets.token_hex(8))
             if marked != basis.encode():  # it may be gone again before the overview has seen it
                 pipe.hdel(keys.map, BASIS)
             self._before[-1].request(pipe)
-            pipe.delete(claim.key)
 
     def _draw(self, district: int, overview: Overview, basis: str) -> Drawing | None:
         """None if nothing that it is drawn from has changed."""
@@ -136,7 +136,7 @@ class RegionJob(BackgroundJob):
         if (before := _stored(store, district)).inputs == inputs:
             return None
         reader = self._city_reader.beyond(box)
-        city, threshold = reader.city(tiles), store.documents.rules()[THRESHOLD]
+        city, threshold = reader.unbuilt(tiles), store.documents.rules()[THRESHOLD]
         held = reader is self._city_reader
         namer = Namer(city, self._gazetteer() if held else Gazetteer(city.streets, city.localities))
         if held and reader.part():  # confined meanwhile, so streets may be missing

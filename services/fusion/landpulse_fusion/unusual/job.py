@@ -8,7 +8,6 @@ from landpulse_fusion.background import BackgroundJob
 from landpulse_fusion.history import advance_sequence
 from landpulse_fusion.unusual.detector import Detector
 from landpulse_fusion.unusual.events import Event
-from landpulse_fusion.unusual.giving_way import GivingWay
 from landpulse_fusion.unusual.visits import Rewritten, VisitReader
 from landpulse_shared.bus import Bus
 from landpulse_shared.messages import Topic
@@ -16,6 +15,7 @@ from landpulse_shared.store import Stale, Store
 from landpulse_shared.store.due import Claim
 from landpulse_shared.store.offsets import Positions, lag
 from landpulse_shared.store.unusual import EVENTS_KEPT
+from landpulse_shared.workers.backlog import Backlog
 from landpulse_shared.workers.pace import Pace
 
 __all__ = ["UnusualJob"]
@@ -27,19 +27,21 @@ _EVENTS_A_MESSAGE = 20
 class UnusualJob(BackgroundJob):
     def __init__(self, store: Store, bus: Bus) -> None:
         super().__init__(store, bus, "unusual")
-        self._pace, self._giving_way = Pace(rest=9, least=0.5), GivingWay(store)
+        self._pace = Pace(rest=9, least=0.5)
+        self._backlog = Backlog(store, lambda store: not store.features_settled())
         self._accepted: Positions = {}
         self._held: tuple[object, Detector] | None = None
         self._features: dict[str, tuple[Event, bytes]] = {}
 
-    def request(self) -> None:
+    def request(self, pipe: Any) -> None:
         if self._store.features.visited() or self._store.redis.exists(self._store.keys.unusual):
-            self.due.request()
+            self.due.request(pipe)
 
     def tick(self, idle_for: float) -> None:
         rested = self._pace.ready() or idle_for > min(self._pace.took, _LONGEST_LULL)
         if rested and not self.running() and self.due.waiting([0]) and self._caught_up():
             self._accepted = {}
+            self._backlog.start_over()
             self.start(self._run)
 
     def _caught_up(self) -> bool:
@@ -47,7 +49,7 @@ class UnusualJob(BackgroundJob):
         now = self._store.offsets.read()
         self._accepted = self._accepted or {at: n for at, n in now.items() if not at[0]}
         applied = {at: n for at, n in now.items() if at[0]}
-        return not (lag(applied | self._accepted)["features"] or self._giving_way.waits())
+        return not (lag(applied | self._accepted)["features"] or self._backlog.holds_back())
 
     def _run(self, claim: Claim) -> None:
         with self._pace.working():

@@ -106,6 +106,7 @@ class EventConverter:
         rows = batch.rows.with_columns(
             key=place_keys(batch.rows["id"]),
             geometry=pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary),
+            bounds=pl.Series(shapely.bounds(shapes).round()),  # so that a reader can pass it over
         )
         return rows.drop("id").filter(~pl.int_range(pl.len()).is_in(verdict.left_out)), verdict
 

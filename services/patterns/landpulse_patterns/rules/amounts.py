@@ -8,11 +8,12 @@ import pyarrow as pa
 from landpulse_patterns.language.pattern import Pattern
 from landpulse_patterns.windows.extent import FARTHEST, HECTARE
 from landpulse_patterns.windows.geometry import Indices
-from landpulse_patterns.windows.nearby import Nearby, among_sorted
+from landpulse_patterns.windows.nearby import Nearby
 from landpulse_patterns.windows.selection import Selection
 from landpulse_patterns.windows.wholes import Wholes
 from landpulse_shared.grid import Cells, Floats
 from landpulse_shared.results.scores import AMOUNT_UNIT, JOINS, PART
+from landpulse_shared.sources import among
 
 __all__ = ["RADIUS", "Members", "amounts_around", "lists_of", "member_lists", "members_of"]
 
@@ -68,7 +69,7 @@ def amounts_around(members: Members, places: Nearby, x: Floats, y: Floats, radiu
 
 def member_lists(members: Members, places: Nearby, cells: Cells) -> pa.Array:
     """For each of the sorted `cells`, its own members as `Score.MEMBERS` has it."""
-    rows = np.flatnonzero((members.needed > _ABSENT) & among_sorted(places.cells, cells))
+    rows = np.flatnonzero((members.needed > _ABSENT) & among(places.cells, cells))
     rows = rows[np.lexsort((places.keys[rows], places.cells[rows]))]
     numbers = (
         places.keys[rows].view(np.int64),

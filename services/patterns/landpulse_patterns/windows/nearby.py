@@ -15,9 +15,10 @@ from landpulse_patterns.windows.geometry import Indices, Mask
 from landpulse_shared.city import City
 from landpulse_shared.compiled import kernel
 from landpulse_shared.grid import Cells, Floats, distinct
+from landpulse_shared.sources import among
 from landpulse_shared.tree import has_property
 
-__all__ = ["Nearby", "Windows", "among_sorted", "covering"]
+__all__ = ["Nearby", "Windows", "covering"]
 
 
 _NUMBERS = ("key", "x", "y", "cell", "visitor_step")
@@ -35,11 +36,6 @@ def covering(radius: float, cell_size: float) -> float:
     return float(max(radius, math.ceil(cell_size * math.sqrt(0.5))))
 
 
-def among_sorted(cells: Cells, known: Cells) -> Mask:
-    """`np.isin`, without sorting again."""
-    return np.append(known, -1)[np.searchsorted(known, cells)] == cells
-
-
 class Nearby:
     """The places that may lie within `reach` of some cells' centres, if only in part.
 
@@ -54,7 +50,7 @@ class Nearby:
         shapes = city.footprints
         spots, around = spots_of(x, y, shapes), city.grid.within_reach(cells, reach)
         spot_cells = np.append(own, city.grid.cells_at(spots.x[len(x) :], spots.y[len(x) :]))
-        kept = np.flatnonzero(among_sorted(spot_cells, around))
+        kept = np.flatnonzero(among(spot_cells, around))
         kept = kept[np.argsort(spot_cells[kept], kind="stable")]
         self._rows = rows = distinct(spots.places[kept])
         self.spot_cells, owners = spot_cells[kept], np.searchsorted(rows, spots.places[kept])
