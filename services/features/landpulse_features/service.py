@@ -31,7 +31,8 @@ _LULL = 0.3  # seconds without a message after which nothing is put off
 # How much activity is written at once, as `Shown.take` has it. Place changes wait for that.
 _EFFORT, _EFFORT_IN_A_LULL = 25_000, 400_000
 _FEW_MOVES = 1000  # are written at once; more are a load, which gathers
-_COUNTING, _COUNTED_A_SECOND = 0.8, 8000  # seconds between writes of counts; cells
+_COUNTING, _COUNTED_A_SECOND = 0.7, 14_000  # seconds between writes of counts; cells
+_GRACE = 0.3  # seconds for which counts that are due wait for a turn in which no place has moved
 _KEPT_UNOWNED = 30  # seconds: a partition often comes straight back after a rebalance
 
 
@@ -87,10 +88,10 @@ class FeatureService:
         if self._upkeep.ready():
             with self._upkeep.working():
                 self._keep_up(partitions)
+        if not loading and (lull or time.monotonic() > self._next_count + moved * _GRACE):
+            self._show_counts(partitions)
         if moved:  # the other services are waiting to take it from here
             return True
-        if not loading and (lull or time.monotonic() > self._next_count):
-            self._show_counts(partitions)
         if not (lull or self._activity.ready()):
             return matched
         with self._activity.working():

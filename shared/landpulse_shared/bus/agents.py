@@ -23,7 +23,7 @@ __all__ = ["FaustMember", "faust_app"]
 _QUEUED = 96  # messages, of up to a megabyte
 # A fetch leaves out the partitions whose last messages are still being handed over, so their next
 # ones wait until it ends. Faust would let it last 1.5 s.
-_FETCH_WAIT_MS = 20
+_FETCH_WAIT_MS = 50
 
 
 class FaustMember:
