@@ -2,14 +2,15 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import psutil
 
-__all__ = ["PeakMemory", "Row", "gigabytes", "timed"]
+__all__ = ["PeakMemory", "Row", "gigabytes", "spent", "timed"]
 
 _LESS_IS_BETTER = ("s", "ms", "µs", "us", "seconds", "MB", "GB", "nats")
 
@@ -46,6 +47,12 @@ def gigabytes(pid: int) -> float:
             if "aof" not in "".join(one.cmdline()[:1]):  # a fork that shares its parent's pages
                 total += one.memory_info().rss
     return total / 1e9
+
+
+def spent(pids: Iterable[int]) -> np.ndarray:
+    """For each process: its CPU seconds so far, and its resident megabytes."""
+    found = map(psutil.Process, pids)
+    return np.array([(sum(one.cpu_times()[:2]), one.memory_info().rss / 1e6) for one in found])
 
 
 class PeakMemory:

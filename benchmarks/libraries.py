@@ -29,19 +29,22 @@ def run(data: Path) -> list[Row]:
 
 
 def boosters(data: Path) -> Iterator[Row]:
-    """One fold of Tempe on one thread. All fit class shares, with trees of the same number and
-    depth, and sample as many rows and features."""
+    """The mean of five folds of Tempe, on one thread. All fit class shares, with trees of the same
+    number and depth, and sample as many rows and features."""
     tempe = city_named(data, "Tempe")
     examples = examples_for(
         "local", tempe.city, label_cells(tempe.labels, tempe.city.grid), own_classes=True
     )
-    rest, _, held = folds_of(examples.cells, tempe.city.grid, "blocks", 0)[0]
-    known, held = examples.usable(rest), examples.usable(held)
+    folds = folds_of(examples.cells, tempe.city.grid, "blocks", 0)
 
-    def measure(fit: Callable[[Any, Any], Predict]) -> tuple[float, float, float]:
+    def measure(fit: Callable[[Any, Any], Predict]) -> list[float]:
+        return np.mean([one_fold(fit, rest, held) for rest, _, held in folds], axis=0).tolist()
+
+    def one_fold(fit: Callable[[Any, Any], Predict], *cells: Any) -> tuple[float, float, float]:
+        known, held = map(examples.usable, cells)
         predict = fit(known.evidence.vectors, known.shares)
         loss = -(held.shares * log_softmax(predict(held.evidence.vectors), axis=1)).sum(1).mean()
-        training = _least(lambda: fit(known.evidence.vectors, known.shares), 3)
+        training = _least(lambda: fit(known.evidence.vectors, known.shares), 1)
         return training, _least(lambda: predict(held.evidence.vectors[:100]), 20), float(loss)
 
     ours = measure(lambda vectors, shares: boost(vectors, shares, np.random.default_rng(0)))

@@ -29,7 +29,10 @@ def run(data: Path, times: int = 1) -> Iterator[Row]:
         with live, PeakMemory(live.process.pid) as memory:
             cells = live.settled(3600)["cells"]
             yield Row(f"`up`, {size}: to {cells:,} settled cells", time.perf_counter() - started)
-            yield from delays(size, live, live, embedded_store(folder), pl.read_csv(city.places))
+            store = embedded_store(folder)
+            yield Row("Its peak memory with Valkey until then", memory.gigabytes, unit="GB")
+            yield Row("What Valkey holds", store.redis.info()["used_memory"] / 1e9, unit="GB")
+            yield from delays(size, live, live, store, pl.read_csv(city.places))
             yield Row(f"Memory with Valkey, {size}, peak", memory.gigabytes, unit="GB")
             yield Row("The same, after the load", gigabytes(live.process.pid), unit="GB")
             if times == 1:

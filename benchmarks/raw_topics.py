@@ -5,6 +5,7 @@ Landpulse's Redis syncs every write to disk. The peers stop at counts, so the li
 only ingest and features; in another, the services that score the cells share the same cores.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -14,9 +15,10 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 from kafka.admin import KafkaAdminClient
+from redis import Redis
 
 from benchmarks.cities import BigCity, big_city
-from benchmarks.harness import Row, timed
+from benchmarks.harness import Row, spent, timed
 from benchmarks.ingestion import UNIT, add_models, applied, fresh, kafka_city
 from tests.running import Process, eventually
 from tests.servers import RedisServer, broker
@@ -46,11 +48,21 @@ def run(data: Path) -> Iterator[Row]:
         def others(name: bytes) -> list[bytes]:
             return [event.replace(b"new-", name) for event in events[:_FEWER]]
 
+        pids = {
+            "ingest": cluster.ingest.process.pid,
+            "features": cluster.workers["features"][0].process.pid,
+            "Redis": Redis.from_url(cluster.env["LANDPULSE_REDIS"]).info()["process_id"],
+            "the producer": os.getpid(),
+        }
+        before = spent(pids.values())
         journalled, shown = rates(events, _EVENTS)
+        seconds = (spent(pids.values()) - before)[:, 0]
         what = "Raw topic, one check-in a message, to features"
         yield Row(what, shown, quix, "Quix Streams", UNIT, 5)
         yield Row(what, shown, faust, "textbook Faust", UNIT)
         yield Row("To the journal", journalled, unit=UNIT)
+        for name, used in zip(pids, seconds, strict=True):
+            yield Row(f"CPU for each check-in: {name}", used / _EVENTS * 1e6, unit="µs")
         lines = others(b"spoilt")
         lines[::1000] = [line[:-9] for line in lines[::1000]]
         journalled, _ = rates(lines, _FEWER - _FEWER // 1000)

@@ -11,10 +11,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from benchmarks.cities import many_tempes
-from benchmarks.harness import Row
+from benchmarks.harness import Row, spent
 from tests.cluster import WORKERS, Cluster
 from tests.running import landpulse
 from tests.servers import RedisServer, broker
@@ -31,15 +30,15 @@ def run(data: Path) -> Iterator[Row]:
         landpulse("map", data / "osm/tempe.osm.pbf", "-o", Path(folder) / "cells.csv", *saving)
         alone: dict[str, np.ndarray] = {}
         for count in (1, 2, 4):
-            for name, spent in _spent(loads, list(models.values()), count):
-                first = alone.setdefault(name, spent[0])
+            for name, used in _gains(loads, list(models.values()), count):
+                first = alone.setdefault(name, used[0])
                 for at, (what, unit) in enumerate((("CPU", "s"), ("memory gained", "MB"))):
-                    most = f"; the most is {spent[:, at].max():,.0f}" * (len(spent) > 1)
+                    most = f"; the most is {used[:, at].max():,.1f}" * (len(used) > 1)
                     each = f"{name}, {count} workers a service: {what}{most}"
-                    yield Row(each, spent[:, at].mean(), first[at], "one worker", unit, len(spent))
+                    yield Row(each, used[:, at].mean(), first[at], "one worker", unit, len(used))
 
 
-def _spent(
+def _gains(
     loads: Sequence[list[Path]], models: list[Path], count: int
 ) -> Iterator[tuple[str, np.ndarray]]:
     """For each service and for Redis: the CPU seconds and megabytes that each process gains."""
@@ -69,5 +68,4 @@ def _spent(
 
 
 def _used(processes: list) -> np.ndarray:
-    found = (psutil.Process(one.process.pid) for one in processes)
-    return np.array([(sum(one.cpu_times()[:2]), one.memory_info().rss / 1e6) for one in found])
+    return spent(one.process.pid for one in processes)
