@@ -11,6 +11,8 @@ from landpulse_shared.store.journals import read_places
 
 __all__ = ["upgrade"]
 
+_FOLLOWING = {"classifier": "fusion", "patterns": "fusion", "fusion": "announcements"}
+
 
 def upgrade(system: System) -> None:
     """Format 1's messages and journals are read as they are, and its features written again."""
@@ -28,6 +30,6 @@ def upgrade(system: System) -> None:
     for key in store.redis.scan_iter(store.keys.activity, count=1000):
         store.redis.unlink(key)
     if store.has_grid():  # format 1 shared cells out in smaller blocks
-        for queue in ("classifier", "patterns", "fusion"):
-            Due(store, queue).reassign(store.grid)
+        for queue, following in _FOLLOWING.items():
+            Due(store, queue).reassign(store.grid, Due(store, following))
     store.mark_upgraded()

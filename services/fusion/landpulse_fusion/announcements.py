@@ -39,7 +39,7 @@ class Announcer:
 
     def work(self, partitions: Collection[int]) -> bool:
         """Announce some that were left for later. True if there were any."""
-        if not self._bus.public or (hurried() and not self._pace.ready()):
+        if hurried() and not self._pace.ready():
             return False
         claims = self._due.claims(self._due.waiting(partitions)[:1], _CELLS_AT_ONCE)
         for claim in claims:

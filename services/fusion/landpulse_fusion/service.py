@@ -56,7 +56,8 @@ class FusionService(Rescoring):
 
     def mark(self, news: News, pipe: Any) -> None:
         super().mark(news, pipe)
-        for _, changed in news.lanes.values():
+        lanes = news.lanes if self._store.has_grid() else {}
+        for _, changed in lanes.values():
             if news.topic is Topic.SCORES:
                 self._regions.mark(changed["cell"].to_numpy(), pipe)
             if news.topic is Topic.CELLS:

@@ -3,13 +3,14 @@
 import secrets
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from landpulse_shared.grid import Cells, Grid, distinct
 from landpulse_shared.store.connection import Connection, Stale
@@ -143,21 +144,24 @@ class Due:
         if not self._finish(list(self._fences(claim)), list(claim.tokens.values())):
             raise Stale
 
-    def reassign(self, grid: Grid) -> None:
-        """Give each waiting or claimed cell that is in another partition to its own."""
+    def reassign(self, grid: Grid, following: "Due") -> None:
+        """Give each waiting or claimed cell that is in another partition to its own. A claim may
+        have been written and not passed on, so its cells are due in the `following` queue too."""
         keys, count = self._connection.keys, self._connection.partitions
+
+        def astray(cells: Cells, partition: int) -> NDArray[np.bool_]:
+            return (grid.partitions_of(cells, count) != partition) & (cells != WHOLE_MAP)
+
         for partition in range(count):
-            queue, key = keys.due(self._queue, partition), keys.claim(self._queue, partition)
-            members, held = self._redis.zrange(queue, 0, -1), self._redis.get(key)
-            cells = _cells(members)
-            strays = (grid.partitions_of(cells, count) != partition) & (cells != WHOLE_MAP)
-            with self._redis.pipeline() as pipe:
-                if strays.any():
-                    pipe.zrem(queue, *compress(members, strays))
-                    self.mark(grid, cells[strays], None, False, pipe)
-                if held and (claimed := _claim(partition, held, True).cells)[0] != WHOLE_MAP:
-                    self.mark(grid, claimed, None, False, pipe.delete(key))
-                pipe.execute()
+            members = self._redis.zrange(queue := keys.due(self._queue, partition), 0, -1)
+            if (strays := astray(cells := _cells(members), partition)).any():
+                self.mark(grid, cells[strays], None, urgent=False)
+                self._redis.zrem(queue, *compress(members, strays))
+            held = self._redis.get(keys.claim(self._queue, partition))
+            if held and astray((claim := _claim(partition, held, True)).cells, partition).any():
+                with suppress(Stale), self.finishing(claim) as pipe:  # unless another has done it
+                    for due in (self, following):
+                        due.mark(grid, claim.cells, None, False, pipe)
 
     def _fences(self, claim: Claim) -> dict[str, bytes]:
         return {self._connection.keys.claim(self._queue, p): t for p, t in claim.tokens.items()}

@@ -83,13 +83,14 @@ class Rescoring(ABC):
 
     def handle(self, messages: Sequence[Message]) -> None:
         news = News.of(messages)
-        if self._store.has_grid():
-            with self._store.redis.pipeline(transaction=False) as pipe:
-                self.mark(news, pipe)
-                pipe.execute()
+        with self._store.redis.pipeline(transaction=False) as pipe:
+            self.mark(news, pipe)
+            pipe.execute()
 
     def mark(self, news: News, pipe: Any) -> None:
         """Add to `pipe` what the news makes due."""
+        if not self._store.has_grid():
+            return
         if news.documents & self.depends_on:
             self._due.mark_whole_map(pipe)  # its cells are listed when a load's last part is in
         for urgent, (since, changed) in news.lanes.items():

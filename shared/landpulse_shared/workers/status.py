@@ -53,10 +53,14 @@ class Status(msgspec.Struct):
 
 def read_status(store: Store) -> Status:
     keys, partitions = store.keys, range(store.partitions)
+    # A document on its way may call for a model or be the one that was due, so this is first.
+    awaited = documents_behind(store.offsets.read())
     with store.documents.pinned():
         before = store.documents.revision(), store.features.tallies()
         rules, erasures = store.documents.rules(), store.erasures()
-        models = {str(kind): _model_status(store, Schedule(store, kind)) for kind in MODELS}
+        models = {
+            str(kind): _model_status(store, Schedule(store, kind), awaited) for kind in MODELS
+        }
     # One transaction, because work is only ever handed on, never absent from every counter.
     with store.redis.pipeline() as pipe:
         pipe.exists(keys.loading).get(keys.revision).get(keys.rejected).zcard(keys.letter_order)
@@ -110,9 +114,8 @@ def read_status(store: Store) -> Status:
     )
 
 
-def _model_status(store: Store, schedule: Schedule) -> ModelStatus:
-    # A document on its way may call for a model, or be the model that was due.
-    due = documents_behind(store.offsets.read()) or schedule.due() is not None
+def _model_status(store: Store, schedule: Schedule, awaited: bool) -> ModelStatus:
+    due = awaited or schedule.due() is not None
     notes = schedule.notes()
     model = store.documents.model(schedule.kind)
     return ModelStatus(

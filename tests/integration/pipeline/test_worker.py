@@ -12,8 +12,10 @@ from landpulse_shared.errors import Unavailable
 from landpulse_shared.messages import MAX_BYTES, READERS, Message, Topic, encode
 from landpulse_shared.store import DocumentKind, Stale
 from landpulse_shared.store.due import Claim, Due
+from landpulse_shared.store.facts import PatternFacts
 from landpulse_shared.workers.rescoring import Rescoring
 from tests.integration.pipeline.bench import checkin, place
+from tests.running import eventually
 
 
 class Fussy:
@@ -205,12 +207,23 @@ def test_cells_that_format_1_left_waiting_or_claimed_go_to_their_new_partitions(
     with pytest.MonkeyPatch.context() as format_1:
         format_1.setattr("landpulse_shared.grid._BLOCK", 4)
         due.mark(grid, cells, None, urgent=False)
-        due.claim(1, 5)
+        claimed = due.claim(1, 20).cells
     bench.store.identity = replace(bench.store.identity, format=1)
     upgrade(bench)
     for partition in bench.partitions:
         own = cells[grid.partitions_of(cells, 3) == partition]
         assert due.claim(partition, 100).cells.tolist() == own.tolist()
+    passed_on = Due(bench.store, "fusion").claims(bench.partitions, 100)
+    assert sorted(cell for claim in passed_on for cell in claim.cells) == claimed.tolist()
+
+
+def test_a_pattern_is_listed_though_the_map_has_no_grid_yet(new_map):
+    bench, facts = new_map(), PatternFacts("bakeries", "Bakeries")
+    bench.bus.publish_document(DocumentKind.PATTERN, facts.name, b"", facts)
+    fusion = bench.settle().worker("fusion")
+    bench.bus.deliver(fusion)
+    eventually(lambda: fusion.work([0]) or "bakeries" in bench.reader.overview().functions)
+    assert bench.reader.overview().functions["bakeries"].title == "Bakeries"
 
 
 def test_a_large_document_arrives_whole_and_an_older_one_never_replaces_it(new_map):
