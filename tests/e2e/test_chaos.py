@@ -157,6 +157,8 @@ def test_kafka_mode_survives(town, town_map, tmp_path, count):
         strike(feeder, each_round, count)
         assert cluster.settled()["rejected"] >= 6 * (count // 12)
         town_map.assert_same(cluster.api)
+        applied = redis.client().hkeys(f"{cluster.prefix}:offsets")
+        assert sum(name.startswith(b"fusion/scores/") for name in applied) > 1  # work was shared
 
 
 @pytest.mark.parametrize("count", [5, MANY])

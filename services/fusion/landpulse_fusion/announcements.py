@@ -9,7 +9,7 @@ import numpy as np
 
 from landpulse_fusion.reader import MapReader
 from landpulse_shared.bus import Bus
-from landpulse_shared.grid import Cells, cell_names, distinct
+from landpulse_shared.grid import Cells, Grid, cell_names, distinct
 from landpulse_shared.messages import Topic
 from landpulse_shared.sources import among
 from landpulse_shared.store import Store
@@ -20,7 +20,6 @@ from landpulse_shared.workers.urgency import hurried
 __all__ = ["Announcer"]
 
 _CELLS_A_MESSAGE, _CELLS_AT_ONCE = 100, 1000
-_BLOCK = 4  # tiles a side that share a partition. Readers count on a cell's never changing.
 
 
 class Announcer:
@@ -55,7 +54,7 @@ class Announcer:
         lon, lat = grid.unproject(*grid.centres(present))
         placed = rows.drop("cell").with_columns(lon=lon.round(6), lat=lat.round(6))
         lines = placed.write_ndjson().encode().splitlines()
-        owners = grid.partitions_of(cells, self._store.partitions, _BLOCK)
+        owners = _partitions_of(grid, cells, self._store.partitions)
         for partition in distinct(owners).tolist():
             own = cells[owners == partition]
             for part in np.split(own, range(_CELLS_A_MESSAGE, len(own), _CELLS_A_MESSAGE)):
@@ -67,3 +66,9 @@ class Announcer:
                     "removed": cell_names(part[~kept]).to_list(),
                 }
                 yield partition, msgspec.json.encode(message)
+
+
+def _partitions_of(grid: Grid, cells: Cells, partitions: int) -> Cells:
+    """Readers count on a cell's partition never changing, however the work is shared out."""
+    columns, rows = (grid.steps(cells) // (4 * grid.tile_side)).T
+    return (columns * 7919 + rows) % partitions

@@ -232,10 +232,11 @@ class Grid:
     def tiles_of(self, cells: Cells) -> Cells:
         return self.blocks_of(cells, self.tile_side)
 
-    def partitions_of(self, cells: Cells, partitions: int, tiles: int | None = None) -> Cells:
-        """A block is all in one partition; or else a square of so many `tiles` a side is."""
-        columns, rows = unpack(self.blocks_of(cells, (tiles or _BLOCK) * self.tile_side))
-        return (columns * 7919 + rows) % partitions
+    def partitions_of(self, cells: Cells, partitions: int) -> Cells:
+        """By block. Four meet at the map's home, so that workers share a city's busy centre."""
+        east, north = unpack(self.tiles_of(self.cells_at(*self._home)))
+        columns, rows = unpack(self.tiles_of(cells))
+        return ((columns - east) // _BLOCK * 7919 + (rows - north) // _BLOCK) % partitions
 
     def cells_of(self, tiles: Cells) -> Cells:
         """Every cell of `tiles`, tile by tile."""
