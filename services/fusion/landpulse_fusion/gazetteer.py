@@ -42,7 +42,10 @@ class _Names:
             rows = np.flatnonzero(metres == each)
             lines = shapely.segmentize(layer.shapes[rows], _STEP)
             points, owners = shapely.get_coordinates(lines, return_index=True)
-            self._trees.append((each, KDTree(points, 32, balanced_tree=False), rows[owners]))
+            # A junction goes to the first of its streets, or the tree's layout would decide.
+            kept = pl.DataFrame(points, orient="row").to_struct().is_first_distinct().to_numpy()
+            tree = KDTree(points[kept], 32, balanced_tree=False)
+            self._trees.append((each, tree, rows[owners[kept]]))
 
     def __bool__(self) -> bool:
         return bool(self._trees)

@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from landpulse_classifier.features.labels import label_cells
 from landpulse_classifier.models.training import train
 from landpulse_classifier.service import ClassifierService
+from landpulse_fusion.gazetteer import STREET_REACH, Gazetteer
 from landpulse_fusion.regions import job
 from landpulse_patterns.service import PatternService
 from landpulse_shared.messages import Change, Topic
@@ -72,6 +73,17 @@ def test_each_workers_scores_are_those_of_one_that_holds_everything(tempe):
     changed = pl.DataFrame({"cell": cells, "change": int(Change.ALL)})
     shared = pl.concat(scores(partitions) for partitions in ([0, 2], [1], [3]))
     assert_frame_equal(shared.sort("cell"), scores([0, 1, 2, 3]), check_exact=True)
+
+
+def test_each_workers_names_are_those_of_one_that_holds_everything(tempe):
+    part, grid = CityReader(tempe.store), tempe.store.grid
+    part.confine([1], STREET_REACH)
+    cells = own_cells(grid, tempe.city_reader.city().occupied_cells())
+    confined, whole = (
+        Gazetteer(one.streets(), one.localities()).addresses(np.column_stack(grid.centres(cells)))
+        for one in (part, tempe.city_reader)
+    )
+    assert whole.count() > 500 and confined.to_list() == whole.to_list()
 
 
 def test_each_workers_labels_are_those_of_one_that_holds_everything(tempe):
